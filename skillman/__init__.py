@@ -1,0 +1,1 @@
+"""A git-backed manager for AI-agent skills."""

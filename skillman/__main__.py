@@ -1,0 +1,3 @@
+from skillman._cli.main import main
+
+main()

@@ -1,0 +1,29 @@
+"""The errors that a caller can act on."""
+
+from collections.abc import Iterable
+
+
+class SkillmanError(Exception):
+    """The work could not be done. `message` says why, and `hint` what to do next."""
+
+    def __init__(self, message: str, hint: str = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+
+
+class BusyError(SkillmanError):
+    """Someone else is changing the library. Nothing was written, and trying again is safe."""
+
+
+class NotFoundError(SkillmanError):
+    """There is no such library, skill, source or operation."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str], hint: str = "") -> NotFoundError:
+    """The error for a mistyped name, with the nearest known one as its hint."""
+    from difflib import get_close_matches
+
+    nearest = get_close_matches(name, list(known), n=1)
+    suggestion = f"Did you mean '{nearest[0]}'?" if nearest else hint
+    return NotFoundError(f"There is no {kind} named '{name}'.", suggestion)

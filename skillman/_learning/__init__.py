@@ -1,0 +1,1 @@
+"""Learning and tidying: the work that may ask a model. It writes only through the operations."""

@@ -1,0 +1,1 @@
+"""What the commands do. Each operation returns a typed result and never prints."""

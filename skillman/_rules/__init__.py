@@ -1,0 +1,1 @@
+"""Pure rules: bytes in, values out. No disk, git, clock or printing."""
