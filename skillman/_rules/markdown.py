@@ -17,7 +17,7 @@ class Heading(NamedTuple):
 
 
 def blocks(text: str) -> list["Token"]:
-    """Block tokens, whose `map` counts lines from 0 at the top of the file, frontmatter included."""
+    """Block tokens, whose `map` counts lines from 0 at the very top of the file."""
     document = split(text)
     # A lone CR would count as a line here, and nowhere else.
     body = document.body.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", " ")
