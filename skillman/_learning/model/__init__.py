@@ -1,0 +1,1 @@
+"""Asking a model: fitted to its window, within the spending limit, and on record."""

@@ -1,0 +1,24 @@
+"""Why a model gave no answer."""
+
+from skillman._errors import SkillmanError
+
+
+class ModelError(SkillmanError):
+    """The model gave no usable answer."""
+
+
+class LimitReachedError(ModelError):
+    """The daily cap or the spending limit stopped a request before it was sent."""
+
+
+class ToolsRefusedError(ModelError):
+    """The server takes no tool calls."""
+
+
+class PassingError(ModelError):
+    """A rate limit or a server's trouble. `billed` is whether the work may have been done."""
+
+    def __init__(self, message: str, *, wait: float | None = None, billed: bool = False) -> None:
+        super().__init__(message, "Check that the server is up, and try again later.")
+        self.wait = wait
+        self.billed = billed

@@ -1,0 +1,82 @@
+"""The queue of changes that wait for a person."""
+
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from blake3 import blake3
+
+from skillman._errors import SkillmanError, unknown
+from skillman._learning.records import read_record, write_record
+from skillman._rules.tree import REGULAR, encode
+
+Status = Literal["waiting", "approved", "rejected"]
+
+
+@dataclass(frozen=True)
+class Change:
+    """A file, by its path from the library's root. None stands for no file."""
+
+    path: str
+    before: str | None
+    after: str | None
+    mode: int = REGULAR
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """`origin` is the command that made it, and `run` the model run behind it, if any."""
+
+    origin: str
+    reason: str
+    evidence: list[str]
+    changes: list[Change] = field(default_factory=list)
+    run: str | None = None
+    id: str = ""
+    created: str = ""
+    status: Status = "waiting"
+
+
+class Queue:
+    """Decided proposals stay on file, so that a rejected one is not made again."""
+
+    def __init__(self, state: Path) -> None:
+        self._folder = state / "proposals"
+
+    def add(self, proposal: Proposal, now: datetime) -> Proposal:
+        """Queue it. If the same changes are waiting or were rejected, that proposal is returned."""
+        digest = blake3(encode(repr(sorted(map(repr, proposal.changes))))).hexdigest()[:8]
+        if self._path(digest).exists() and (known := self._read(digest)).status != "approved":
+            return known
+        return self._write(replace(proposal, id=digest, created=now.isoformat(timespec="seconds")))
+
+    def all(self) -> list[Proposal]:
+        return sorted(map(self._read, self._ids()), key=lambda it: (it.created, it.id))
+
+    def waiting(self) -> list[Proposal]:
+        return [proposal for proposal in self.all() if proposal.status == "waiting"]
+
+    def get(self, start_of_id: str) -> Proposal:
+        ids = [id for id in self._ids() if id.startswith(start_of_id)]
+        if len(ids) > 1:
+            raise SkillmanError(f"'{start_of_id}' begins several ids.", "Give more of the id.")
+        if not ids:
+            raise unknown("proposal", start_of_id, self._ids(), "See `skillman proposals list`.")
+        return self._read(ids[0])
+
+    def decide(self, proposal: Proposal, status: Status) -> Proposal:
+        return self._write(replace(proposal, status=status))
+
+    def _ids(self) -> list[str]:
+        return [path.stem for path in self._folder.glob("*.json")]
+
+    def _path(self, id: str) -> Path:
+        return self._folder / f"{id}.json"
+
+    def _read(self, id: str) -> Proposal:
+        return read_record(self._path(id), Proposal, "Delete the file to drop that proposal.")
+
+    def _write(self, proposal: Proposal) -> Proposal:
+        write_record(self._path(proposal.id), proposal)
+        return proposal

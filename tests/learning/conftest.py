@@ -1,0 +1,1 @@
+from tests.learning.model_server import model  # noqa: F401
