@@ -1,9 +1,26 @@
 """Merge one text file: by line, then by each finer rule on what is left."""
 
-from skillman._rules.textmerge import saving
-from skillman._rules.textmerge.diff import merge_lines
+from collections.abc import Callable
+
+from skillman._rules.skill import Document, split
+from skillman._rules.textmerge import saving, validity
+from skillman._rules.textmerge.body import merge_body
+from skillman._rules.textmerge.diff import merge_lines, one_conflict
+from skillman._rules.textmerge.frontmatter import merge_keys
 from skillman._rules.textmerge.markers import render
-from skillman._rules.textmerge.values import Resolver, TextMerge, ask
+from skillman._rules.textmerge.values import (
+    Piece,
+    Resolution,
+    Resolver,
+    TextMerge,
+    ask,
+    pick,
+    plain,
+    settled,
+    text_of,
+)
+
+_MARKDOWN = ("md", "markdown", "mdx", "mdc")
 
 
 def merge_text(
@@ -18,11 +35,80 @@ def merge_text(
     marker_size: int = 7,
 ) -> TextMerge:
     """Merge three versions of the file at `path`, whose name says what kind of text it is."""
-    if base == ours or ours == theirs:
-        return TextMerge(theirs, ())
-    if base == theirs:
-        return TextMerge(ours, ())
-    versions = [saving.read(data) for data in (base, ours, theirs)]
-    pieces = [ask(resolver, piece) for piece in merge_lines(*(v.text for v in versions))]
+    if (data := pick(base, ours, theirs)) is not None:
+        return TextMerge(data, ())
+    saved = [saving.read(data) for data in (base, ours, theirs)]
+    texts = saved[0].text, saved[1].text, saved[2].text
+    suffix = path.rpartition(".")[2].lower() if "." in path else ""
+    if (text := pick(*texts)) is not None:
+        pieces: list[Piece] = [plain(text)]
+    elif suffix in _MARKDOWN:
+        was, mine, other = map(split, texts)
+        pieces = _merge_head(was, mine, other, line_only, resolver)
+        pieces += _merge_body(was.body, mine.body, other.body, line_only, resolver)
+    elif read := validity.reader_for(suffix):
+        pieces = _resolve_soundly(
+            merge_lines(*texts),
+            texts,
+            lambda merged: validity.is_sound(read, merged, *texts[1:]),
+            resolver,
+        )
+    else:
+        pieces = _resolve(merge_lines(*texts), resolver)
     text, hunks = render(pieces, labels, marker_size)
-    return TextMerge(saving.write(text, *versions), hunks)
+    return TextMerge(saving.write(text, *saved), hunks)
+
+
+def _merge_head(
+    base: Document, ours: Document, theirs: Document, line_only: bool, resolver: Resolver | None
+) -> list[Piece]:
+    if (head := pick(base.head, ours.head, theirs.head)) is not None:
+        return [plain(head)]
+    if not ours.head or not theirs.head:
+        return _resolve(one_conflict(base.head, ours.head, theirs.head), resolver)
+
+    def sound(merged: str) -> bool:
+        return validity.is_sound_frontmatter(merged, ours.frontmatter, theirs.frontmatter)
+
+    texts = base.frontmatter, ours.frontmatter, theirs.frontmatter
+    pieces = merge_lines(*texts)
+    if not line_only and not (settled(pieces) and sound(text_of(pieces))):
+        pieces = _named(merge_keys(*texts) or pieces, "frontmatter")
+    # Whichever side a person takes at each marker, no key may be left there twice.
+    if not settled(pieces) and not (sound(text_of(pieces)) and sound(text_of(pieces, "theirs"))):
+        pieces = one_conflict(*texts)
+    opening = pick(base.opening, ours.opening, theirs.opening) or ours.opening
+    closing = pick(base.closing, ours.closing, theirs.closing) or ours.closing
+    return [plain(opening), *_resolve_soundly(pieces, texts, sound, resolver), plain(closing)]
+
+
+def _merge_body(
+    base: str, ours: str, theirs: str, line_only: bool, resolver: Resolver | None
+) -> list[Piece]:
+    pieces = merge_lines(base, ours, theirs)
+    if not line_only and not settled(pieces):
+        pieces = merge_body(base, ours, theirs)
+    return _resolve(pieces, resolver)
+
+
+def _named(pieces: list[Piece], rule: str) -> list[Piece]:
+    return [Resolution(text_of(pieces), rule)] if settled(pieces) else pieces
+
+
+def _resolve(pieces: list[Piece], resolver: Resolver | None) -> list[Piece]:
+    return [ask(resolver, piece) for piece in pieces]
+
+
+def _resolve_soundly(
+    pieces: list[Piece],
+    texts: tuple[str, str, str],
+    sound: Callable[[str], bool],
+    resolver: Resolver | None,
+) -> list[Piece]:
+    """Where the pieces do not add up to something sound, all that differs is one conflict."""
+    whole = one_conflict(*texts)
+    for attempt in [pieces] if pieces == whole else [pieces, whole]:
+        answered = _resolve(attempt, resolver)
+        if not settled(answered) or sound(text_of(answered)):
+            return answered
+    return whole

@@ -1,14 +1,13 @@
 """How a file was saved: BOM, line ends and final newline. These merge apart from its text."""
 
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from skillman._rules.textmerge.diff import lines_of, matches
+from skillman._rules.textmerge.values import T
 from skillman._rules.tree import decode, encode
 
 _BOM = "\ufeff"
 _MIXED = "mixed"
-
-T = TypeVar("T")
 
 
 class Saved(NamedTuple):

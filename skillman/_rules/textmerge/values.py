@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeVar
 
 Side = Literal["ours", "theirs"]
+
+T = TypeVar("T")
 
 CONFLICT = "conflict"
 
@@ -57,8 +59,15 @@ def prefer(side: Side) -> Resolver:
     return lambda conflict: Resolution(getattr(conflict, side), side)
 
 
-def plain(lines: Iterable[str]) -> Resolution:
-    return Resolution("".join(lines), "")
+def pick(base: T, ours: T, theirs: T) -> T | None:
+    """The three-way merge of a value that has no parts. None where both sides changed it."""
+    if ours in (base, theirs):
+        return theirs
+    return ours if theirs == base else None
+
+
+def plain(text: str) -> Resolution:
+    return Resolution(text, "")
 
 
 def ask(resolver: Resolver | None, piece: Piece) -> Piece:
