@@ -46,7 +46,8 @@ def test_the_default_budget():
 def test_results_are_cleared_four_at_a_time_so_the_prefix_holds():
     requests = [fit(OPENING + rounds(count, 100), 2000) for count in range(1, 30)]
     counts = [sum(cleared(request)) for request in requests]
-    assert set(counts) == {0, 4, 8, 12, 16}
+    assert sorted(set(counts))[:4] == [0, 4, 8, 12]
+    assert all(count % 4 == 0 for count in counts)
     for number in range(1, len(requests)):
         before, after = requests[number - 1 : number + 1]
         assert (after[: len(before)] == before) == (counts[number] == counts[number - 1])

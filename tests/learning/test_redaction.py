@@ -34,8 +34,8 @@ SECRETS = [
     ('{{"cmd": "echo \\"secret\\": \\"{}\\""}}', "hunter22"),
     ("The staging password is {}, by the way.", "hunter22"),
     ("mysql --password {} main", "hunter22"),
-    ("DEPLOY_TOKEN={}", "9f86d081884c7d659a2feaa0c55ad015"),
-    ("curl -H 'Authorization: Bearer {}' host", "9f86d081884c7d659a"),
+    ("DEPLOY_TOKEN={}", "60303ae22b998861bce3b28f33eec1be"),
+    ("curl -H 'Authorization: Bearer {}' host", "fd61a03af4f77d870f"),
 ]
 
 PROSE = [

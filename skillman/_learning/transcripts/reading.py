@@ -1,0 +1,140 @@
+"""Reading the turns that are new, up to what one run can take."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from blake3 import blake3
+
+from skillman._errors import SkillmanError
+from skillman._learning.records import read_record, write_record
+from skillman._learning.transcripts.abridging import AbridgedTurn
+from skillman._learning.transcripts.lines import LONGEST_LINE, Lines, Position, open_lines
+from skillman._rules.conversation import estimate_tokens
+from skillman._rules.limits import MIB
+from skillman._rules.notice import Notice
+from skillman._rules.turns import Entry, Turn, entries_of, render
+
+FEWEST_TURNS = 4
+LONGEST_TURN = 6000
+_REMEMBERED_MESSAGES = 20_000
+
+
+@dataclass
+class Offsets:
+    """`seen` holds hashed ids of people's messages, to pass over what a forked session repeats."""
+
+    files: dict[str, Position] = field(default_factory=dict)
+    seen: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Batch:
+    """`offsets` are where reading stopped. `full` is whether more is waiting behind them."""
+
+    offsets: Offsets
+    conversations: list[list[Turn]] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
+    tokens: int = 0
+    full: bool = False
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [entry for turns in self.conversations for turn in turns for entry in turn]
+
+    @property
+    def turns(self) -> int:
+        return sum(entry.speaker == "person" for entry in self.entries)
+
+
+def load_offsets(state: Path) -> Offsets:
+    path, hint = state / "offsets.json", "Delete the file to read every transcript from its start."
+    return read_record(path, Offsets, hint) if path.exists() else Offsets()
+
+
+def commit_offsets(state: Path, offsets: Offsets) -> None:
+    files = {
+        key: position
+        for key, position in offsets.files.items()
+        if os.path.exists(key) or os.path.exists(f"{key}.zst")
+    }
+    write_record(state / "offsets.json", Offsets(files, offsets.seen[-_REMEMBERED_MESSAGES:]))
+
+
+def read_new(paths: Sequence[Path], offsets: Offsets, tokens: int) -> Batch:
+    """About `tokens` of redacted turns, in order. `offsets` is not changed."""
+    batch = Batch(Offsets(dict(offsets.files), list(offsets.seen)))
+    seen = set(offsets.seen)
+    for path in paths:
+        if not batch.full:
+            _read_file(path, batch, seen, tokens)
+    return batch
+
+
+def _read_file(path: Path, batch: Batch, seen: set[str], tokens: int) -> None:
+    if not path.is_file():
+        raise SkillmanError(f"{path} is not a file.", "Name a transcript in JSON Lines.")
+    key, status = str(path.resolve()).removesuffix(".zst"), path.stat()
+    known, stamp = (
+        batch.offsets.files.get(key, Position()),
+        f"{status.st_size}:{status.st_mtime_ns}",
+    )
+    if known.stamp == stamp:
+        return
+    for start in (known, Position()):
+        with open_lines(path) as lines:
+            if lines.skip_to(start):
+                turns, position = _read_turns(lines, batch, seen, tokens)
+                break
+        _notice(batch, path, "transcript-replaced", "was cut or replaced, and is read afresh")
+    batch.conversations += [turns] if turns else []
+    batch.offsets.files[key] = position if batch.full else replace(position, stamp=stamp)
+    if lines.passed_over:
+        problem = f"has {lines.passed_over:,} line(s) that were passed over: each must be one "
+        problem += f"JSON object in UTF-8, of under {LONGEST_LINE // MIB} MiB"
+        _notice(batch, path, "transcript-damaged", problem)
+    elif not (start.offset or turns or batch.full) and status.st_size and not lines.records:
+        _notice(batch, path, "transcript-unknown", "holds no whole line of JSON")
+
+
+def _read_turns(
+    lines: Lines, batch: Batch, seen: set[str], tokens: int
+) -> tuple[list[Turn], Position]:
+    turn_tokens = min(LONGEST_TURN, tokens // FEWEST_TURNS)
+    turns: list[Turn] = []
+    turn, repeated = AbridgedTurn(turn_tokens), False
+
+    def end_turn() -> None:
+        if entries := turn.entries():
+            turns.append(entries)
+            batch.tokens += estimate_tokens(render(entries))
+
+    for record in lines:
+        for entry in entries_of(record):
+            if entry.speaker == "person":
+                end_turn()
+                if batch.tokens + turn_tokens > tokens:
+                    batch.full = True
+                    return turns, lines.position
+                turn, repeated = AbridgedTurn(turn_tokens), _is_repeat(entry, batch, seen)
+            if not repeated:
+                turn.add(entry)
+    end_turn()
+    batch.full = batch.tokens > tokens
+    return turns, lines.position
+
+
+def _is_repeat(message: Entry, batch: Batch, seen: set[str]) -> bool:
+    if not message.id:
+        return False
+    mark = blake3(f"{message.id}\0{message.text}".encode(errors="replace")).hexdigest(6)
+    if mark in seen:
+        return True
+    seen.add(mark)
+    batch.offsets.seen.append(mark)
+    return False
+
+
+def _notice(batch: Batch, path: Path, code: str, problem: str) -> None:
+    batch.notices.append(Notice("warning", code, f"{path} {problem}"))
