@@ -1,0 +1,42 @@
+"""Which twins are found: a skill's releases are twins, and two skills of one release are not.
+
+Run `python -m tests.benchmarks.similarity`.
+"""
+
+from itertools import combinations
+
+from skillman._rules.similarity import Skill, find_twins
+from skillman._rules.skill import read_header, split
+from tests.rules.releases import releases
+
+
+def as_skill(name, tree):
+    header = read_header(tree, name)
+    return Skill(header.name, header.description, split(tree["SKILL.md"].data.decode()).body)
+
+
+def main():
+    packs = [
+        {name: as_skill(name, tree) for name, tree in release.items()}
+        for release in releases().values()
+    ]
+    pairs = sum(len(list(combinations(pack, 2))) for pack in packs)
+    print(f"false twins: {sum(len(find_twins(pack)) for pack in packs)} of {pairs} pairs")
+    versions = {name: list(dict.fromkeys(pack[name] for pack in packs)) for name in packs[-1]}
+    edits = [(name, *pair) for name in versions for pair in combinations(versions[name], 2)]
+    for title, disguise in (
+        ("under another name", lambda old: old._replace(name="unrelated")),
+        ("by the body alone", lambda old: Skill("unrelated", "", old.body)),
+    ):
+        found = sum(
+            any(
+                {pair.first, pair.second} == {name, "twin"}
+                for pair in find_twins({**packs[-1], name: new, "twin": disguise(old)})
+            )
+            for name, old, new in edits
+        )
+        print(f"another release of a skill, {title}: {found} of {len(edits)} found")
+
+
+if __name__ == "__main__":
+    main()
