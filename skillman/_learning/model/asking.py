@@ -107,7 +107,7 @@ def _converse(session: Session, question: Question[T]) -> T:
                     f"See `skillman runs show {session.run.id}`, or use a stronger model.",
                 )
             corrections += 1
-            objection = _sendable(f"That answer was not accepted. {objection} Answer again.")
+            objection = _sendable(f"Not accepted: {objection}\nAnswer again.")
         for call in calls:
             result = objection if call.tool == ANSWER else _run_tool(question, call, budget // 2)
             history.append(Message("tool", result, answers=call.id))
@@ -129,7 +129,7 @@ def _judge(question: Question[T], text: str) -> tuple[T | None, str]:
     try:
         answer: T = _adapter(question.answer).validate_json(text)
     except ValidationError as error:
-        return None, f"It does not fit the schema: {_faults(error)}."
+        return None, f"it does not fit the schema: {_faults(error)}"
     return answer, question.check(answer) if question.check else ""
 
 

@@ -1,0 +1,105 @@
+"""Scores the reviewer on labelled conversations, with the user's own model.
+
+python -m skillman._learning.evaluation fixtures/learning-evaluation.json
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+from skillman._errors import SkillmanError
+from skillman._learning.model.asking import ask
+from skillman._learning.model.errors import LimitReachedError, ModelError, PassingError
+from skillman._learning.model.ledger import user_state_folder
+from skillman._learning.model.runs import RunStore
+from skillman._learning.model.session import Session, open_session
+from skillman._learning.records import read_record
+from skillman._learning.review import Shelf, objection, reviewing, tidied, witness_of
+from skillman._learning.settings import load_settings
+from skillman._rules.fitting import TooLongError
+from skillman._rules.notes import new_skill
+from skillman._rules.skill import SKILL_FILE
+from skillman._rules.tree import File
+from skillman._rules.turns import entries_of
+
+LABELS = ("skip", "update", "create")
+OUTCOMES = (*LABELS, "wrong target", "rejected", "failed")
+
+
+@dataclass(frozen=True)
+class Skill:
+    name: str
+    description: str
+    steps: list[str]
+
+
+@dataclass(frozen=True)
+class Case:
+    id: str
+    label: str
+    messages: list[dict[str, Any]]
+    target: str = ""
+
+
+@dataclass(frozen=True)
+class Suite:
+    skills: list[Skill]
+    conversations: list[Case]
+
+    def shelf(self) -> Shelf:
+        texts = {
+            it.name: new_skill(it.name, it.description, it.name, it.steps) for it in self.skills
+        }
+        return Shelf(
+            {skill.name: skill.description for skill in self.skills},
+            lambda name: {SKILL_FILE: File(texts[name].encode())},
+        )
+
+
+def outcome_of(session: Session, case: Case, shelf: Shelf) -> str:
+    """What `learn` would make of the case. An answer that its checks refuse is `rejected`."""
+    conversations = [[[entry for message in case.messages for entry in entries_of(message)]]]
+    try:
+        review = ask(session, reviewing(conversations, shelf, session.endpoint.budget))
+    except (LimitReachedError, PassingError):
+        raise
+    except (ModelError, TooLongError):
+        return "failed"
+    review = tidied(review, shelf)
+    if objection(review, witness_of(conversations), shelf):
+        return "rejected"
+    if review.action == case.label == "update" and review.skill != case.target:
+        return "wrong target"
+    return review.action
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+def main(file: Path) -> None:
+    """Ask the configured model about each conversation in FILE. No library is touched."""
+    counts: Counter[tuple[str, str]] = Counter()
+    try:
+        suite = read_record(file, Suite, "See docs/learning.md for its format.")
+        with open_session(load_settings(None), user_state_folder(), "evaluation") as session:
+            for case in suite.conversations:
+                outcome = outcome_of(session, case, suite.shelf())
+                counts[case.label, outcome] += 1
+                click.echo(f"{case.id:36}{case.label:8}{outcome}")
+    except SkillmanError as error:
+        raise click.UsageError(f"{error.message} {error.hint}") from None
+    click.echo("\nlabel " + "".join(f"{outcome:>14}" for outcome in OUTCOMES))
+    for label in LABELS:
+        click.echo(f"{label:6}" + "".join(f"{counts[label, it]:14}" for it in OUTCOMES))
+    right, run = sum(counts[label, label] for label in LABELS), session.run
+    skips = sum(case.label == "skip" for case in suite.conversations)
+    click.echo(f"\n{run.model}: {right} of {counts.total()} right; always skipping gets {skips}.")
+    click.echo(
+        f"It cost ${run.cost:.2f}. The run is in {RunStore(user_state_folder()).path(run.id)}"
+    )
+
+
+if __name__ == "__main__":
+    main()

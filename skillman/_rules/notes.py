@@ -1,0 +1,90 @@
+"""Writing what was learned as Markdown. It only ever adds, and a model's words stay words."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from skillman._rules.markdown import code_lines
+from skillman._rules.meaning import CODE_SPAN
+from skillman._rules.statements import statements
+from skillman._rules.words import words
+
+# `@path` makes an agent import a file, and a comment or a tag hides text from a reviewer.
+_ACTIVE = re.compile(rf"({CODE_SPAN})|(?<![\w`])(@[^\s`]*[^\s`.,;:)]|<[A-Za-z/!?][^\s`]*)")
+_LIST_MARK = re.compile(r"^(?:(?:[-*+>]|#+|\d+[.)]) +)+")
+_SYMBOLS = re.compile(r"(?<=\w)[+#]+|[<>]=?|!=")
+
+
+def one_line(text: str) -> str:
+    """Without line breaks, hidden characters, a list mark, or anything that an agent expands."""
+    line = _LIST_MARK.sub("", visible(text))
+    # Claude Code runs a command written as !`this` when it loads the skill.
+    line = re.sub(r"(?<!\S)!(?=`)|(?<=```)!", "", line)
+    line = _ACTIVE.sub(lambda match: match[1] or f"`{match[2]}`", line)
+    return f"\\{line}" if line.startswith(("```", "~~~")) else line
+
+
+def visible(text: str) -> str:
+    kept = (
+        it
+        for it in " ".join(text.split())
+        if unicodedata.category(it) not in ("Cc", "Cf", "Cs") or it in "\u200c\u200d"
+    )
+    return "".join(kept).strip()
+
+
+class Known:
+    """What some files already say, so that nothing is written twice."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        self._keys: set[tuple[str, ...]] = set()
+        for text in texts:
+            self._keys.update(_key(_LIST_MARK.sub("", line.strip())) for line in text.split("\n"))
+            self._keys.update(_key(statement.text) for statement in statements(text))
+
+    def add(self, line: str) -> bool:
+        """Whether the line is new."""
+        key = _key(line)
+        new = bool(key) and key not in self._keys
+        self._keys.add(key)
+        return new
+
+
+def with_bullets(text: str | None, title: str, lines: Sequence[str]) -> str:
+    bullets = "".join(f"- {line}\n" for line in lines)
+    if not text:
+        return f"# {title}\n\n{bullets}"
+    in_list = text.rstrip().rpartition("\n")[2].startswith("- ")
+    return _appended(text, bullets, blank_line=not in_list)
+
+
+def with_section(text: str, title: str, steps: Sequence[str]) -> str:
+    return _appended(text, f"## {title}\n\n{_numbered(steps)}", blank_line=True)
+
+
+def new_skill(name: str, description: str, title: str, steps: Sequence[str]) -> str:
+    # A JSON string is a YAML string. Some readers end the frontmatter at any `---`.
+    quoted = json.dumps(re.sub(r"-{3,}", "--", description), ensure_ascii=False)
+    plain = name[0].isalpha() and name not in ("true", "false", "null", "yes", "no", "on", "off")
+    shown = name if plain else f'"{name}"'
+    return f"---\nname: {shown}\ndescription: {quoted}\n---\n\n# {title}\n\n{_numbered(steps)}"
+
+
+def ends_in_code(text: str) -> bool:
+    """Whether an unclosed fence would swallow whatever is added."""
+    return text.count("\n") + 2 in code_lines(f"{text}\n\nmore")
+
+
+def _appended(text: str, addition: str, *, blank_line: bool) -> str:
+    ending = text[len(text.rstrip("\r\n")) :].count("\n")
+    addition = "\n" * max(0, 1 + blank_line - ending) + addition
+    return text + (addition.replace("\n", "\r\n") if "\r\n" in text else addition)
+
+
+def _numbered(steps: Sequence[str]) -> str:
+    return "".join(f"{number}. {step}\n" for number, step in enumerate(steps, 1))
+
+
+def _key(text: str) -> tuple[str, ...]:
+    return (*(word for word in words(text) if word not in ("an", "the")), *_SYMBOLS.findall(text))
