@@ -1,5 +1,6 @@
 """Both sides added steps, bullets, rows, paragraphs or sections at one place."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 from skillman._rules.textmerge.rewrap import unwrapped
@@ -14,6 +15,7 @@ class _Entry(NamedTuple):
 
     rank: int
     units: list[Unit]
+    ours: bool
 
     @property
     def content(self) -> tuple[str, ...]:
@@ -25,9 +27,12 @@ def merge_additions(ours: list[Unit], theirs: list[Unit], below: Unit | None) ->
     mine, other = _content(ours), _content(theirs)
     if mine == other:
         return max(ours, theirs, key=lambda units: (len(units), units))
-    if contains(mine, other) or contains(other, mine):
+    first, second = _entries(ours, True), _entries(theirs, False)
+    if not first or not second:
+        return ours if first else theirs
+    # The same words under a new heading or lead-in are not the same addition.
+    if first[0].rank == second[0].rank and (contains(mine, other) or contains(other, mine)):
         return ours if len(mine) > len(other) else theirs
-    first, second = _entries(ours), _entries(theirs)
     if below and all(_adopts(entries[-1], below) for entries in (first, second)):
         return None
     shared = {entry.content for entry in first} & {entry.content for entry in second}
@@ -38,10 +43,7 @@ def merge_additions(ours: list[Unit], theirs: list[Unit], below: Unit | None) ->
         return None
     # What continues the text above comes first, so that no heading or bullet adopts it.
     entries = sorted(first + second_only, key=lambda entry: -entry.rank)
-    trailing = max(_trailing_blanks(ours), _trailing_blanks(theirs), key=len)
-    return (
-        _spaced(entries, loose=bool(_trailing_blanks(ours) and _trailing_blanks(theirs))) + trailing
-    )
+    return _spaced(entries, _trailing_blanks(ours), _trailing_blanks(theirs))
 
 
 def _content(units: list[Unit]) -> list[str]:
@@ -57,7 +59,7 @@ def _content(units: list[Unit]) -> list[str]:
     ]
 
 
-def _entries(units: list[Unit]) -> list[_Entry]:
+def _entries(units: list[Unit], ours: bool) -> list[_Entry]:
     entries: list[_Entry] = []
     pending: list[Unit] = []
     for unit in units:
@@ -65,7 +67,7 @@ def _entries(units: list[Unit]) -> list[_Entry]:
         if unit.kind == "blank":
             continue
         if not entries or unit.rank <= entries[-1].rank:
-            entries.append(_Entry(unit.rank, []))
+            entries.append(_Entry(unit.rank, [], ours))
         entries[-1].units.extend(pending)
         pending = []
     return entries
@@ -85,12 +87,13 @@ def _trailing_blanks(units: list[Unit]) -> list[Unit]:
     return units[last + 1 :]
 
 
-def _spaced(entries: list[_Entry], loose: bool) -> list[Unit]:
-    units: list[Unit] = []
-    for entry in entries:
+def _spaced(entries: list[_Entry], *trailing: list[Unit]) -> list[Unit]:
+    """A blank line where the sides meet, except within a table or a tight list."""
+    units = list(entries[0].units)
+    for above, entry in pairwise(entries):
         kind = entry.units[0].kind
-        tight = kind == "row" or (kind in ("item", "other") and not loose)
-        if units and kind != "blank" and not tight:
+        tight = kind == "row" or (kind in ("item", "other") and not all(trailing))
+        if above.ours != entry.ours and kind != "blank" and not tight:
             units.append(BLANK)
         units += entry.units
-    return units
+    return units + max(trailing, key=len)

@@ -1,12 +1,13 @@
-"""Merge one text file: by line, then by each finer rule on what is left."""
+"""Merge one text file: by line, then by each finer rule on what is left.
+
+Most merges need no finer rule, so the rules are imported only when a line merge has stopped.
+"""
 
 from collections.abc import Callable
 
 from skillman._rules.skill import Document, split
 from skillman._rules.textmerge import saving, validity
-from skillman._rules.textmerge.body import merge_body
 from skillman._rules.textmerge.diff import merge_lines, one_conflict
-from skillman._rules.textmerge.frontmatter import merge_keys
 from skillman._rules.textmerge.markers import render
 from skillman._rules.textmerge.values import (
     Piece,
@@ -73,7 +74,11 @@ def _merge_head(
     texts = base.frontmatter, ours.frontmatter, theirs.frontmatter
     pieces = merge_lines(*texts)
     if not line_only and not (settled(pieces) and sound(text_of(pieces))):
-        pieces = _named(merge_keys(*texts) or pieces, "frontmatter")
+        from skillman._rules.textmerge.frontmatter import merge_keys
+
+        pieces = merge_keys(*texts) or pieces
+        if settled(pieces):
+            pieces = [Resolution(text_of(pieces), "frontmatter")]
     # Whichever side a person takes at each marker, no key may be left there twice.
     if not settled(pieces) and not (sound(text_of(pieces)) and sound(text_of(pieces, "theirs"))):
         pieces = one_conflict(*texts)
@@ -87,12 +92,10 @@ def _merge_body(
 ) -> list[Piece]:
     pieces = merge_lines(base, ours, theirs)
     if not line_only and not settled(pieces):
+        from skillman._rules.textmerge.body import merge_body
+
         pieces = merge_body(base, ours, theirs)
     return _resolve(pieces, resolver)
-
-
-def _named(pieces: list[Piece], rule: str) -> list[Piece]:
-    return [Resolution(text_of(pieces), rule)] if settled(pieces) else pieces
 
 
 def _resolve(pieces: list[Piece], resolver: Resolver | None) -> list[Piece]:

@@ -1,12 +1,14 @@
 """A section that one side moved: move it in the other two versions too, and merge as usual."""
 
 from collections import Counter
+from itertools import pairwise
 
 from skillman._rules.textmerge.diff import counterparts
 from skillman._rules.textmerge.units import Unit
 from skillman._rules.textmerge.values import pick
 
 Versions = tuple[list[Unit], list[Unit], list[Unit]]
+_Sections = dict[str, list[Unit]]
 
 
 def follow_moves(
@@ -21,6 +23,8 @@ def follow_moves(
     if order is None or order == was:
         return None
     mover = sections[1 if order == mine else 2]
+    if any(_captures(found, mover, order) for found in sections):
+        return None
     base, ours, theirs = (
         [unit for heading in order for unit in _spaced_like(mover[heading], found[heading])]
         for found in sections
@@ -34,7 +38,7 @@ def _unique_headings(units: list[Unit]) -> set[str]:
     return {heading for heading, count in counts.items() if count == 1}
 
 
-def _sections(units: list[Unit], headings: set[str]) -> dict[str, list[Unit]]:
+def _sections(units: list[Unit], headings: set[str]) -> _Sections:
     """Each of these headings with all that follows it. What precedes the first is under ""."""
     current: list[Unit] = []
     sections = {"": current}
@@ -43,6 +47,17 @@ def _sections(units: list[Unit], headings: set[str]) -> dict[str, list[Unit]]:
             current = sections[unit.text] = []
         current.append(unit)
     return sections
+
+
+def _captures(sections: _Sections, mover: _Sections, order: list[str]) -> bool:
+    """Whether a heading that the mover lacks, carried along, would take in the next section."""
+    successors = dict(pairwise(sections))
+    return any(
+        unit.kind == "heading" and unit.rank < mover[below][0].rank and unit not in mover[heading]
+        for heading, below in pairwise(order)
+        if successors.get(heading) != below
+        for unit in sections[heading][1:]
+    )
 
 
 def _spaced_like(model: list[Unit], section: list[Unit]) -> list[Unit]:

@@ -13,6 +13,7 @@ from skillman._rules.textmerge.spans import Edit, Span, cut, spans
 from skillman._rules.textmerge.splits import merge_split
 from skillman._rules.textmerge.units import Unit, filled, joined
 from skillman._rules.textmerge.values import Piece, Resolution, pick, settled, text_of
+from skillman._rules.textmerge.words import negative
 
 _PREFIX = re.compile(r"[ \t>]*(?:(?:[-*+]|\d+[.)])[ \t]+(?:\[[ xX]\] )?)?")
 
@@ -37,6 +38,8 @@ def merge_units(
     found = list(spans(keys, leans=leans))
     if are_rivals(_new_text(found, ours, True), _new_text(found, theirs, False)):
         return None
+    if _under_negated_lead_in([edit for span in found for edit in span.edits], base, ours, theirs):
+        return None
     parts: list[Part] = []
     for span in found:
         rest = (base[at] for at in range(span.base.stop, len(base)))
@@ -54,6 +57,25 @@ def _belongs_to(removed: list[Unit], added: list[Unit]) -> bool:
         return False
     stands_alone = added[0].kind in ("heading", "item", "row")
     return not stands_alone or added[0].rank > min(unit.rank for unit in removed)
+
+
+def _under_negated_lead_in(
+    edits: list[Edit], base: list[Unit], ours: list[Unit], theirs: list[Unit]
+) -> bool:
+    """Whether one side turned "Always:" into "Never:" above something that the other changed."""
+    negated: dict[bool, Unit] = {}
+    for edit in edits:
+        before = filled(cut(base, edit.old))
+        after = filled(cut(ours if edit.ours else theirs, edit.new))
+        lead_in = negated.get(not edit.ours)
+        if lead_in and any(
+            u.kind != "heading" or u.rank > lead_in.rank for u in (before + after)[:1]
+        ):
+            return True
+        was, now = ([unit for unit in units if unit.leads_in] for units in (before, after))
+        if was and now and negative(was[-1].text) != negative(now[-1].text):
+            negated[edit.ours] = now[-1]
+    return False
 
 
 def _new_text(found: list[Span], side: list[Unit], ours: bool) -> list[str]:
@@ -82,7 +104,7 @@ def _merge_span(
         yield _settle(both, "additions")
     elif len(base) == len(ours) == len(theirs) == 1:
         yield from _merge_unit(*base, *ours, *theirs)
-    elif len(base) == 1 and (split := _merge_split(*base, ours, theirs)):
+    elif len(base) == 1 and (split := _merge_split(base[0], ours, theirs)):
         yield _settle(split, "sentences")
     else:
         yield from map(Part, one_conflict(joined(base), joined(ours), joined(theirs)))
@@ -98,21 +120,22 @@ def _merge_unit(base: Unit, ours: Unit, theirs: Unit) -> Iterator[Part]:
     merged = None
     if settled(by_line):
         merged = Resolution(text_of(by_line), "")
-    elif base.kind == ours.kind == theirs.kind:
+    else:
         merged = _merge_text(base, ours, theirs)
     if merged is None:
         yield from map(Part, by_line)
     else:
-        depth = theirs.depth if ours.depth == base.depth else ours.depth
-        unit = _with_merged_number(Unit(merged.text, base.kind, depth), base, ours, theirs)
+        reshaped = theirs if (ours.kind, ours.depth) == (base.kind, base.depth) else ours
+        unit = _with_merged_number(reshaped._replace(text=merged.text), base, ours, theirs)
         yield _settle([unit], merged.rule)
 
 
 def _merge_text(base: Unit, ours: Unit, theirs: Unit) -> Resolution | None:
-    if base.kind == "row":
+    kinds = {base.kind, ours.kind, theirs.kind}
+    if kinds == {"row"}:
         merged = merge_row(base.text[:-1], ours.text[:-1], theirs.text[:-1])
         return merged and Resolution(merged.text + "\n", merged.rule)
-    if base.kind not in ("paragraph", "item"):
+    if not kinds <= {"paragraph", "item"}:
         return None
     texts = [
         unit.text if unit.number is None else unit.numbered(1).text for unit in (base, ours, theirs)

@@ -57,7 +57,7 @@ def _merge_asides(base: str, ours: str, theirs: str) -> Resolution | None:
     merged = []
     for was, mine, other in zip(*versions, strict=True):
         text = pick(was, mine, other)
-        if text is None and len(encode(was)) >= _LONG_BYTES and "(" not in was:
+        if text is None and len(encode(was)) >= _LONG_BYTES and segments.asides(was) == [was]:
             inner = merge_prose(was, mine, other)
             text = inner and inner.text
         if text is None:
@@ -88,7 +88,10 @@ def _merge_parts(
     merged: list[str] = []
     added: dict[bool, list[str]] = {True: [], False: []}
     keys = ([unwrapped(part) for part in parts] for parts in (base, ours, theirs))
-    for span in spans(keys, leans=leans):
+    found = list(spans(keys, leans))
+    if _adds_to_rewrite([edit for span in found for edit in span.edits], len(base)):
+        return None
+    for span in found:
         was, mine, other = span.of(base, ours, theirs)
         sides = {edit.ours for edit in span.edits}
         if len(sides) == 1:
@@ -108,6 +111,15 @@ def _merge_parts(
     if are_rivals(added[True], added[False]):
         return None
     return Resolution("".join(merged), rule)
+
+
+def _adds_to_rewrite(edits: list[Edit], size: int) -> bool:
+    """Whether one side added to a text of which the other replaced most."""
+    for ours in (True, False):
+        replaced = sum(len(edit.old) for edit in edits if edit.ours == ours and not edit.revision)
+        if replaced > max(size / 2, 1) and any(e.ours != ours and not e.old for e in edits):
+            return True
+    return False
 
 
 def _both_added(ours: list[str], theirs: list[str], joined: bool) -> list[str] | None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from skillman._rules.textmerge.segments import sentences
 from skillman._rules.textmerge.spans import MOST_PAIRS
-from skillman._rules.textmerge.words import Words, likeness, negative, topic, words
+from skillman._rules.textmerge.words import Words, likeness, negative, opening, topic, words
 
 # Shares of words in common. A three-word instruction with one word swapped has two in three.
 _RESTATED = 2 / 3
@@ -15,6 +15,8 @@ _RELATED = 1 / 4
 # Among more pairs of sentences than this, or in longer ones, a few words are shared by chance.
 _FEW_PAIRS = 25
 _FEW_WORDS = 8
+# Sibling bullets often share a verb and a command. Texts that agree for longer set out alike.
+_SAME_START = 4
 
 _MARKER = r"[ \t>]*+(?:(?:[-*+]|\d+[.)])[ \t]+)?"
 _FIRST_CELL = re.compile(r" *\|((?:\\.|[^|\\])++)\|")
@@ -38,6 +40,9 @@ def are_rivals(ours: Sequence[str], theirs: Sequence[str]) -> bool:
     if not ours or not theirs:
         return False
     if _labels(ours) & _labels(theirs) or {*map(str.strip, ours)} & {*map(str.strip, theirs)}:
+        return True
+    start = opening(ours[0], _SAME_START)
+    if len(start) == _SAME_START and start == opening(theirs[0], _SAME_START):
         return True
     mine, others = _claims(ours), _claims(theirs)
     pairs = len(mine) * len(others)

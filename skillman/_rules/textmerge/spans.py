@@ -52,7 +52,8 @@ def cut(items: Sequence[T], part: range) -> list[T]:
 def spans(versions: Iterable[Sequence[str]], leans: Leans) -> Iterator[Span]:
     """Cover base, ours and theirs, given in that order, from start to end."""
     base, ours, theirs = versions
-    edits = [*_edits(base, ours, True), *_edits(base, theirs, False)]
+    mine, other = _edits(base, ours, True), _edits(base, theirs, False)
+    edits = [*_clear_of(other, mine, base, ours), *_clear_of(mine, other, base, theirs)]
     edits.sort(key=lambda edit: (edit.old.start, edit.old.stop))
     span = Span(range(0), range(0), range(0))
     for group in _overlapping(edits, leans):
@@ -68,6 +69,19 @@ def contains(whole: Sequence[str], part: Sequence[str]) -> bool:
     """Whether all of `part` is in `whole`, in order."""
     rest = iter(whole)
     return all(item in rest for item in part)
+
+
+def _clear_of(
+    others: list[Edit], edits: list[Edit], base: Sequence[str], side: Sequence[str]
+) -> Iterator[Edit]:
+    """An insertion fits on either side of a blank line. Keep it out of the other side's edits."""
+    inside = {e.old.start + 1 for e in others if len(e.old) > 1 and base[e.old.start] == "\n"}
+    inside -= {edit.old.stop for edit in edits if edit.old}
+    for edit in edits:
+        old, new = edit.old, edit.new
+        if not old and old.start in inside and side[new[-1]] == "\n":
+            old, new = range(old.start - 1, old.stop - 1), range(new.start - 1, new.stop - 1)
+        yield edit._replace(old=old, new=new)
 
 
 def _next(last: Span, stop: int, edits: Sequence[Edit]) -> Span:

@@ -45,6 +45,10 @@ class Unit(NamedTuple):
             return _DEEPEST_HEADING + (1 if self.kind == "header" else 2)
         return _DEEPEST_HEADING + 1 + 2 * self.depth + (self.kind == "item")
 
+    @property
+    def leads_in(self) -> bool:
+        return self.kind == "heading" or self.text.rstrip("*_ \n").endswith((":", "："))
+
     def numbered(self, number: int) -> "Unit":
         return self._replace(text=NUMBER.sub(rf"\g<1>{number}", self.text, count=1))
 

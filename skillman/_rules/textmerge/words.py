@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import islice
 
 # Chinese and Japanese have no spaces, so each of their characters counts as a word.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
@@ -39,6 +40,12 @@ def topic(text: str) -> Words:
     """What a text is about: its words without the filler, cut so that their forms are equal."""
     found = words(_LINK_TARGET.sub(" ", text)) - _FILLER
     return frozenset(word.removesuffix("s")[:_STEM] for word in found)
+
+
+def opening(text: str, count: int) -> list[str]:
+    """The first words of substance."""
+    found = (word[0] for word in _WORD.finditer(text.lower()))
+    return list(islice((word for word in found if word not in _FILLER), count))
 
 
 def likeness(one: Words, other: Words) -> float:

@@ -44,7 +44,7 @@ def _both_removed(base: list[str], ours: list[str], theirs: list[str]) -> list[s
 def _once(
     merged: list[str], base: list[str], ours: list[str], theirs: list[str]
 ) -> list[str] | None:
-    """Drop the second copy of what both sides added. None where two items claim one name."""
+    """Drop the second copy of what both sides added. None if that loses or repeats anything."""
     allowed = Counter(ours) | Counter(theirs)
     removed = set(base) - (set(ours) & set(theirs))
     items = []
@@ -55,6 +55,8 @@ def _once(
         if allowed[key]:
             allowed[key] -= 1
             items.append(item)
+        elif "#" in item:
+            return None
     names, mine, other = (
         Counter(key.partition("\n")[0] for key in keys) for keys in (map(_key, items), ours, theirs)
     )
