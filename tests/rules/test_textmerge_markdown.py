@@ -154,6 +154,7 @@ def test_merges(name):
     ("base", "ours", "theirs", "both"),
     [
         ("- a@", "\n- Lint.", "\n- Sign.", "- a\n- Lint.\n- Sign."),
+        ("- a@", "\n- Run ruff.", "\n- Run mypy.", "- a\n- Run ruff.\n- Run mypy."),
         ("- a@", "\n- Same.\n- Lint.", "\n- Same.\n- Sign.", "- a\n- Same.\n- Lint.\n- Sign."),
         ("- a\n\n@- z", "- Lint.\n\n", "- Sign.\n\n", "- a\n\n- Lint.\n\n- Sign.\n\n- z"),
         ("1. a@\n1. z", "\n1. Lint.", "\n1. Sign.", "1. a\n1. Lint.\n1. Sign.\n1. z"),
@@ -211,6 +212,10 @@ CONFLICTS = {
     "a condition over other clauses": edited(
         LONG, ("channel", "channel unless told"), ("read", "skim")
     ),
+    "a negated lead-in over statements": edited(
+        "Always: " + LONG.replace(",", ";"), ("Always", "Never"), ("channel", "chat")
+    ),
+    "a sentence after what became a lead-in": ("Run these.", "Run these:", "Run these. Be quick."),
     "one clause": edited(LONG, ("run the", "time the"), ("Linux", "macOS")),
     "an abbreviation": edited("Use a linter, e.g. Ruff.", ("Use", "Avoid"), ("Ruff", "Pylint")),
     "a full stop in code": edited("Run `cd .. Make` now.", ("Run", "Avoid"), ("now", "later")),

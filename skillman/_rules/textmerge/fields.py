@@ -30,8 +30,8 @@ def _merge_fields(base: list[str], ours: list[str], theirs: list[str]) -> Resolu
     # The first cell says what the others are about. With a new subject it is another row.
     subject = next((at for at, cell in enumerate(base) if words(cell)), 0)
     mine, other = ours[subject], theirs[subject]
-    if words(mine) and not (
-        likeness(words(mine), words(other)) > _SAME_SUBJECT and force(mine) == force(other)
+    if words(mine) != words(other) and (
+        likeness(words(mine), words(other)) <= _SAME_SUBJECT or force(mine) != force(other)
     ):
         return None
     return Resolution("".join(filter(None, merged)), "cells")

@@ -33,6 +33,9 @@ def merge_prose(base: str, ours: str, theirs: str) -> Resolution | None:
 def _merge_sentence(base: str, ours: str, theirs: str) -> Resolution | None:
     if len(encode(base)) < _LONG_BYTES:
         return None
+    # A lead-in, as in "Never: a; b", governs every statement after it.
+    if len({negative(text[: text.find(": ") + 1]) for text in (base, ours, theirs)}) > 1:
+        return None
     # The full stop belongs to the sentence, not to whichever clause comes last.
     stop = "." if all(text.endswith(".") for text in (base, ours, theirs)) else ""
     parts = (segments.statements(text.removesuffix(stop)) for text in (base, ours, theirs))
@@ -80,7 +83,8 @@ def _merge_parts(
     def leans(insertion: Edit, above: Edit) -> bool:
         one, other = (ours, theirs) if insertion.ours else (theirs, ours)
         was, now = "".join(cut(base, above.old)), "".join(cut(other, above.new))
-        if joined or not now or negative(was) != negative(now):
+        left_open = was.endswith(".") and not now.rstrip("*_").endswith((".", "!", "?"))
+        if joined or left_open or not now or negative(was) != negative(now):
             return True
         same_subject = above.revision and not names(was) - names(now)
         return refers_back(one[insertion.new.start]) and not same_subject

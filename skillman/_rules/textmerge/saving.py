@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from skillman._rules.textmerge.diff import lines_of, matches
+from skillman._rules.textmerge.diff import counterparts, lines_of
 from skillman._rules.textmerge.values import T
 from skillman._rules.tree import decode, encode
 
@@ -27,9 +27,9 @@ def read(data: bytes) -> Saved:
     crlf, ends = len(original) - len(text), text.count("\n")
     newline = None if not ends else "\n" if not crlf else "\r\n" if crlf == ends else _MIXED
     final = text.endswith("\n") if text else None
-    return Saved(
-        text + "\n" if final is False else text, decoded != original, newline, final, original
-    )
+    if final is False:
+        text += "\n"
+    return Saved(text, decoded != original, newline, final, original)
 
 
 def write(text: str, base: Saved, ours: Saved, theirs: Saved) -> bytes:
@@ -40,11 +40,7 @@ def write(text: str, base: Saved, ours: Saved, theirs: Saved) -> bytes:
     elif newline == "\r\n":
         text = text.replace("\n", newline)
     if _changed(base.final_newline, ours.final_newline, theirs.final_newline) is False:
-        text = (
-            text.removesuffix("\n")
-            if newline == "\n"
-            else text.removesuffix("\n").removesuffix("\r")
-        )
+        text = text.removesuffix("\r\n" if newline != "\n" and text.endswith("\r\n") else "\n")
     return encode(_BOM * bool(_changed(base.bom, ours.bom, theirs.bom)) + text)
 
 
@@ -68,7 +64,7 @@ def _with_mixed_ends(text: str, *versions: Saved) -> str:
 def _ends(lines: list[str], version: Saved) -> dict[int, str]:
     saved = lines_of(version.original)
     return {
-        start + offset: "\r\n" if line.endswith("\r\n") else "\n"
-        for start, other, size in matches(lines, lines_of(version.text))
-        for offset, line in enumerate(saved[other : other + size])
+        at: "\r\n" if saved[there].endswith("\r\n") else "\n"
+        for at, there in counterparts(lines, lines_of(version.text)).items()
+        if there < len(saved)
     }

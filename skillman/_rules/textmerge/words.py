@@ -24,7 +24,9 @@ _FILLER = frozenset(
     re.findall(
         r"\w+",
         "a an and are as at be by do don for from in is it its of on or s so t that the then this "
-        "to with you your always never no not",
+        "to with you your always never no not "
+        # Any two steps of a procedure may share these.
+        "add check read review run update verify item note rule section step",
     )
 )
 _STEM = 5
