@@ -1,46 +1,37 @@
-"""Dataclasses as versioned JSON files that only their owner can read."""
+"""Dataclasses as stored records, in folders that only their owner can read."""
 
 import dataclasses
-import json
-import os
-import tempfile
 import types
 import typing
 from pathlib import Path
 from typing import Any, TypeVar
 
-from skillman._errors import SkillmanError
+from skillman._storage import records
 
-FORMAT = 1
 T = TypeVar("T")
 
 
 def write_record(path: Path, record: Any) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile("w", dir=path.parent, suffix=".tmp", delete=False) as file:
-        file.write(json.dumps({"format": FORMAT, **dataclasses.asdict(record)}, indent=1))
-    os.replace(file.name, path)
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    records.write_atomically(str(path), records.dump(dataclasses.asdict(record)))
 
 
 def read_record(path: Path, kind: type[T], hint: str) -> T:
-    try:
-        data = json.loads(path.read_bytes())
-        if data["format"] > FORMAT:
-            raise SkillmanError(f"{path} is in a newer format.", "Upgrade skillman.")
-        return typing.cast(T, _build(kind, data))
-    except (OSError, ValueError, TypeError, KeyError, AttributeError) as error:
-        raise SkillmanError(f"{path} cannot be read: {error!r}.", hint) from None
+    with records.parsing(path.read_bytes(), str(path), hint) as record:
+        return typing.cast(T, _build(kind, record))
 
 
 def _build(kind: Any, data: Any) -> Any:
     origin, inner = typing.get_origin(kind), typing.get_args(kind)
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
-        fields = [it for it in dataclasses.fields(kind) if it.name in data]
+        fields = [it for it in dataclasses.fields(kind) if it.name in records.typed(data, dict)]
         return kind(**{it.name: _build(it.type, data[it.name]) for it in fields})
-    if origin is types.UnionType and isinstance(data, dict):
-        return _build(inner[0], data)
+    if origin is types.UnionType:
+        return data if type(data) in inner else _build(inner[0], data)
     if origin in (list, tuple):
-        return origin(_build(inner[0], item) for item in data)
+        return origin(_build(inner[0], item) for item in records.typed(data, list))
     if origin is dict:
         return {key: _build(inner[1], item) for key, item in data.items()}
-    return data
+    if kind is float and isinstance(data, int):
+        return float(data)
+    return records.typed(data, kind) if kind in (str, int, float, bool) else data

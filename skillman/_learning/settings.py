@@ -18,9 +18,8 @@ from skillman._rules.policy import (
     Value,
     resolve,
 )
+from skillman._storage import layout, records
 
-FORMAT = 1
-LIBRARY_FILE = "skillman.toml"
 VARIABLES = {"SKILLMAN_MODEL": "model.name", "SKILLMAN_BASE_URL": "model.base_url"}
 
 
@@ -92,7 +91,7 @@ def user_config_path() -> Path:
 def load_settings(root: Path | None) -> Settings:
     """The settings for the library at `root`, or the user's alone."""
     root = root and root.resolve()
-    library = read_toml(root / LIBRARY_FILE) if root else {}
+    library = read_toml(root / layout.CONFIG) if root else {}
     return settings_from(root, read_toml(user_config_path()), library)
 
 
@@ -100,11 +99,15 @@ def settings_from(
     root: Path | None, user: Mapping[str, Any], library: Mapping[str, Any]
 ) -> Settings:
     place = str(user_config_path())
-    if user.get("format", FORMAT) != FORMAT:
-        raise SkillmanError(f"{place} is in a newer format.", "Upgrade skillman.")
+    version = user.get("format", records.FORMAT)
+    if not isinstance(version, int):
+        raise SkillmanError(
+            f"{place}: format is not a number.", f"Write format = {records.FORMAT}."
+        )
+    records.require_format(version, place)
     layers = [
         Layer("user", place, _flatten(user, place)),
-        Layer("library", LIBRARY_FILE, _flatten(library, LIBRARY_FILE)),
+        Layer("library", layout.CONFIG, _flatten(library, layout.CONFIG)),
     ]
     libraries = _table(user, "libraries", place)
     if root and (key := library_key(libraries, root)) in libraries:
@@ -114,7 +117,7 @@ def settings_from(
             layers.append(Layer("environment", variable, {name: text}))
     values, ignored = resolve(layers)
     ignored += [
-        Ignored(name, place, "settings go under [policy] or [model]")
+        Ignored(name, "user", place, "settings go under [policy] or [model]")
         for name in user
         if name not in ("format", "policy", "model", "libraries")
     ]
@@ -150,7 +153,7 @@ def workspace_path(root: Path, path: str) -> str:
     root = root.resolve()
     real = Path(os.path.realpath(root / path))
     inside = real.relative_to(root).parts if real.is_relative_to(root) else ()
-    if not inside or inside[0].lower() == "skill-library" or ".git" in map(str.lower, inside):
+    if not inside or inside[0].lower() == layout.STORE or ".git" in map(str.lower, inside):
         raise SkillmanError(
             f"{path} leads out of the library's workspace, to {real}.",
             "Name a path inside the library and outside skill-library/: see `skillman config`.",

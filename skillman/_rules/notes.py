@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
-from skillman._rules.markdown import code_lines
+from skillman._rules.markdown import code_lines, headings
 from skillman._rules.meaning import CODE_SPAN
 from skillman._rules.statements import statements
 from skillman._rules.words import words
@@ -51,16 +51,20 @@ class Known:
         return new
 
 
-def with_bullets(text: str | None, title: str, lines: Sequence[str]) -> str:
+def with_bullets(
+    text: str | None, title: str, lines: Sequence[str], *, section: bool = False
+) -> str:
+    """As a `section`, they get a heading, lest they fall under one such as "Never do this"."""
     bullets = "".join(f"- {line}\n" for line in lines)
     if not text:
         return f"# {title}\n\n{bullets}"
-    in_list = text.rstrip().rpartition("\n")[2].startswith("- ")
-    return _appended(text, bullets, blank_line=not in_list)
+    if section and [heading.title for heading in headings(text)[-1:]] != [title]:
+        return appended(text, f"## {title}\n\n{bullets}")
+    return appended(text, bullets)
 
 
 def with_section(text: str, title: str, steps: Sequence[str]) -> str:
-    return _appended(text, f"## {title}\n\n{_numbered(steps)}", blank_line=True)
+    return appended(text, f"## {title}\n\n{_numbered(steps)}")
 
 
 def new_skill(name: str, description: str, title: str, steps: Sequence[str]) -> str:
@@ -76,7 +80,11 @@ def ends_in_code(text: str) -> bool:
     return text.count("\n") + 2 in code_lines(f"{text}\n\nmore")
 
 
-def _appended(text: str, addition: str, *, blank_line: bool) -> str:
+def appended(text: str, addition: str) -> str:
+    """With the text's own line ends, and a blank line between unless a list goes on."""
+    blank_line = not (
+        addition.startswith("- ") and text.rstrip().rpartition("\n")[2].startswith("- ")
+    )
     ending = text[len(text.rstrip("\r\n")) :].count("\n")
     addition = "\n" * max(0, 1 + blank_line - ending) + addition
     return text + (addition.replace("\n", "\r\n") if "\r\n" in text else addition)

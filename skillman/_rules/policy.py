@@ -133,6 +133,7 @@ class Ignored:
     """A value that had no effect, and why."""
 
     name: str
+    origin: Origin
     place: str
     reason: str
 
@@ -151,16 +152,19 @@ def resolve(layers: list[Layer]) -> tuple[dict[str, Value], list[Ignored]]:
         if name == "daily_runs":
             preset = values["preset"].value
             values[name] = Value(name, PRESETS[preset].daily_runs, "preset", preset)
+        for_all = values[name]
         for layer in layers:
             if name not in layer.values:
                 continue
             value = layer.values[name]
             if not (layer.origin == "library" and setting.library == "never"):
                 _validate(name, value, layer.place)
-            if reason := _objection(name, value, layer.origin, values[name]):
-                ignored.append(Ignored(name, layer.place, reason))
+            users = for_all if layer.origin == "here" else values[name]
+            if reason := _objection(name, value, layer.origin, users):
+                ignored.append(Ignored(name, layer.origin, layer.place, reason))
             else:
                 values[name] = Value(name, value, layer.origin, layer.place)
+                for_all = values[name] if layer.origin == "user" else for_all
     return values, ignored
 
 
@@ -196,7 +200,9 @@ def _unknown_names(layer: Layer) -> Iterator[Ignored]:
     for name in layer.values:
         if name not in SETTINGS:
             hint = unknown("setting", name, SETTINGS).hint
-            yield Ignored(name, layer.place, f"there is no such setting. {hint}".strip(". "))
+            yield Ignored(
+                name, layer.origin, layer.place, f"there is no such setting. {hint}".strip(". ")
+            )
 
 
 def _objection(name: str, value: Any, origin: Origin, current: Value) -> str:
@@ -210,6 +216,6 @@ def _objection(name: str, value: Any, origin: Origin, current: Value) -> str:
         return "the hold is lifted for one library at a time, in your own config (--scope here)"
     if origin == "here" and name == "spending_limit" and value > current.value:
         return "one library cannot have more than the limit for all"
-    if origin == "here" and name == "enabled" and value and current.origin == "user":
-        return "" if current.value else "the master switch is off for every library"
+    if origin == "here" and name == "enabled" and value > current.value:
+        return "the master switch is off for every library"
     return ""

@@ -111,7 +111,7 @@ def test_a_wrong_value_names_its_file(tmp_path, library):
 
 
 def test_a_newer_config_is_refused():
-    with pytest.raises(SkillmanError, match="newer format"):
+    with pytest.raises(SkillmanError, match="newer skillman"):
         settings_from(None, {"format": 2}, {})
 
 

@@ -4,7 +4,7 @@ import inspect
 import json
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from skillman._errors import SkillmanError
@@ -65,7 +65,7 @@ def ask(session: Session, question: Question[T]) -> T:
 
 def opening(question: Question[T], takes_tools: bool) -> Conversation:
     """The first request, with secrets taken out."""
-    schema = _adapter(question.answer).json_schema()
+    schema = _schema(question.answer)
     if takes_tools:
         answer = ToolSpec(ANSWER, "Give your final answer.", schema)
         offer = Offer(tools=(*map(_spec, question.tools), answer))
@@ -73,7 +73,7 @@ def opening(question: Question[T], takes_tools: bool) -> Conversation:
         prompt = question.prompt
     else:
         offer = Offer(schema=schema)
-        manner = f"Reply with one JSON object that fits this schema:\n{json.dumps(schema)}"
+        manner = f"Reply with one JSON object that fits this schema:\n{schema}"
         prompt = "\n\n".join(filter(None, [question.prompt, question.without_tools]))
     system = Message("system", f"{question.instructions}\n\n{manner}".strip())
     return Conversation(question.purpose, offer, [system, Message("user", _sendable(prompt))])
@@ -83,7 +83,7 @@ def _converse(session: Session, question: Question[T]) -> T:
     conversation = opening(question, session.takes_tools)
     session.run.conversations.append(conversation)
     history, corrections = conversation.history, 0
-    budget = session.endpoint.budget - estimate_tokens(json.dumps(asdict(conversation.offer)))
+    budget = session.endpoint.budget - estimate_tokens(repr(conversation.offer))
     for _ in range(MOST_ROUNDS):
         reply = session.send(conversation, fit(history, budget))
         if reply.cut_short:
@@ -159,7 +159,11 @@ def _faults(error: Any) -> str:
 
 
 def _spec(tool: Tool) -> ToolSpec:
-    return ToolSpec(tool.__name__, inspect.getdoc(tool) or "", _adapter(tool).json_schema())
+    return ToolSpec(tool.__name__, inspect.getdoc(tool) or "", _schema(tool))
+
+
+def _schema(subject: Any) -> str:
+    return json.dumps(_adapter(subject).json_schema())
 
 
 def _adapter(subject: Any) -> "TypeAdapter[Any]":

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from skillman._errors import SkillmanError, unknown
 from skillman._learning.model.endpoint import Usage
@@ -12,9 +11,11 @@ from skillman._rules.conversation import Message
 
 @dataclass(frozen=True)
 class ToolSpec:
+    """A schema is kept as JSON text, since the order of its fields guides the model."""
+
     name: str
     description: str
-    schema: dict[str, Any]
+    schema: str
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Offer:
     """How the model may reply: by calling `tools`, or else with JSON that fits `schema`."""
 
     tools: tuple[ToolSpec, ...] = ()
-    schema: dict[str, Any] = field(default_factory=dict)
+    schema: str = ""
 
 
 @dataclass(frozen=True)
@@ -107,4 +108,7 @@ class RunStore:
             raise SkillmanError(f"'{part_of_id}' fits several runs.", "Give more of the id.")
         if not found:
             raise unknown("run", part_of_id, ids, "See `skillman runs`.")
-        return read_record(self.path(found[0]), Run, "Delete the file; nothing depends on it.")
+        return self.read(found[0])
+
+    def read(self, id: str) -> Run:
+        return read_record(self.path(id), Run, "Delete the file; nothing depends on it.")

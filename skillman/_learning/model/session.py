@@ -1,11 +1,10 @@
 """A run in progress: each request is booked, sent, retried if that can help, and recorded."""
 
-import json
 import random
 import secrets
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from datetime import UTC
 from pathlib import Path
 from time import sleep
@@ -59,7 +58,7 @@ class Session:
             self._store.save(self.run)
 
     def _attempt(self, conversation: Conversation, request: list[Message]) -> Reply:
-        texts = [json.dumps(asdict(conversation.offer)), *(it.whole_text for it in request)]
+        texts = [repr(conversation.offer), *(it.whole_text for it in request)]
         most_tokens = sum(len(encode(text)) + 32 for text in texts) + _SERVER_TOKENS
         worst = self.endpoint.worst_cost(most_tokens)
         booking = self._ledger.book(worst)

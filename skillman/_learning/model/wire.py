@@ -1,6 +1,7 @@
 """One request to a server, through pydantic-ai. No other module knows that library."""
 
 import asyncio
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -121,12 +122,14 @@ def _connect(endpoint: Endpoint) -> tuple[Any, Model]:
 
 def _parameters(offer: Offer) -> ModelRequestParameters:
     if offer.schema:
-        output = OutputObjectDefinition(offer.schema, name="answer", strict=True)
+        output = OutputObjectDefinition(json.loads(offer.schema), name="answer", strict=True)
         return ModelRequestParameters(output_mode="native", output_object=output)
     return ModelRequestParameters(
         function_tools=[
             ToolDefinition(
-                name=tool.name, description=tool.description, parameters_json_schema=tool.schema
+                name=tool.name,
+                description=tool.description,
+                parameters_json_schema=json.loads(tool.schema),
             )
             for tool in offer.tools
         ]

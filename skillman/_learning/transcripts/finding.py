@@ -7,9 +7,9 @@ from itertools import islice
 from pathlib import Path
 
 from skillman._errors import SkillmanError
-from skillman._learning.settings import LIBRARY_FILE
 from skillman._learning.transcripts.lines import open_lines
 from skillman._rules.turns import opens_subagent, working_folder
+from skillman._storage import layout
 
 # Claude Code cuts a longer folder name here, and adds a hash.
 _LONGEST_SLUG = 200
@@ -53,7 +53,7 @@ def _is_within(folder: Path, root: Path) -> bool:
     folder = Path(os.path.realpath(folder))
     below = [it for it in (folder, *folder.parents) if it != root and it.is_relative_to(root)]
     return folder.is_relative_to(root) and not any(
-        os.path.exists(it / LIBRARY_FILE) for it in below
+        os.path.exists(it / layout.CONFIG) for it in below
     )
 
 

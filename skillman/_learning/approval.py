@@ -1,0 +1,148 @@
+"""Carrying a proposal out: through the transaction and the gate, merged if it has gone stale."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from skillman._errors import SkillmanError
+from skillman._learning.proposals import Change as FileChange
+from skillman._learning.proposals import Proposal, Queue
+from skillman._learning.settings import workspace_path
+from skillman._operations import authoring
+from skillman._operations.change import Change, Options
+from skillman._operations.forking import delete_local
+from skillman._operations.report import Outcome, Report
+from skillman._operations.transacting import changing
+from skillman._rules.notes import appended
+from skillman._rules.skill import skill_file
+from skillman._rules.textmerge import merge_text
+from skillman._rules.tree import LINK, File, decode, encode, is_text, with_lf
+from skillman._storage import layout
+from skillman._storage.layout import Place
+from skillman._storage.serving import Standing
+
+
+class StaleError(SkillmanError):
+    """A file has changed since the proposal was made, and the two changes do not merge."""
+
+    def __init__(self, path: str, how: str = "has changed in a way that does not merge") -> None:
+        super().__init__(
+            f"The proposal is stale: {path} {how}. Nothing was written.",
+            "Make the change by hand, and drop it with `skillman proposals reject`.",
+        )
+
+
+def approve(place: Place, options: Options, id: str) -> Report:
+    """A decided proposal can be approved too: after a change of mind, or an undo."""
+    queue = Queue(Path(place.state))
+    proposal = queue.get(id)
+    try:
+        with changing(place, options, f"approve {proposal.id}") as change:
+            for subject in draft_proposal(change, proposal):
+                change.did(subject, "approved", proposal.reason)
+    except (StaleError, authoring.GateError) as error:
+        change.refuse(error.message, error.hint)
+        return change.report
+    if not options.dry_run:
+        queue.decide(proposal, "approved")
+    return change.report
+
+
+def reject(place: Place, options: Options, id: str) -> Report:
+    queue = Queue(Path(place.state))
+    proposal = queue.get(id)
+    if proposal.status == "approved":
+        raise SkillmanError(
+            f"{proposal.id} was approved already.", "`skillman undo` takes it back."
+        )
+    if not options.dry_run:
+        queue.decide(proposal, "rejected")
+    outcome = Outcome(proposal.id, "rejected", proposal.reason)
+    return Report(f"reject {proposal.id}", options.dry_run, [outcome])
+
+
+def draft_proposal(change: Change, proposal: Proposal) -> list[str]:
+    """Add a proposal's files to a change. Returns the skills and other files that it touches."""
+    skills: dict[str, dict[str, FileChange]] = defaultdict(dict)
+    touched = []
+    for file in proposal.changes:
+        if file.path.startswith(f"{layout.LOCAL}/"):
+            folder, _, inner = file.path.removeprefix(f"{layout.LOCAL}/").partition("/")
+            skills[folder][inner] = file
+        else:
+            _draft_file(change, file)
+            touched.append(file.path)
+    return touched + [_draft_skill(change, folder, files) for folder, files in skills.items()]
+
+
+def _draft_file(change: Change, file: FileChange) -> None:
+    path = workspace_path(Path(change.place.root), file.path)
+    data = _brought_up_to_date(file, change.draft.read_file(path))
+    if data is None:
+        change.draft.remove(path)
+    else:
+        change.draft.write_file(path, data)
+
+
+def _draft_skill(change: Change, folder: str, files: dict[str, FileChange]) -> str:
+    standing, place = _standing(change, folder), layout.local_folder(folder)
+    main = skill_file(files)
+    creates = main is not None and files[main].before is None
+    if standing and standing.kind == "upstream":
+        if creates:
+            raise StaleError(place, "would now hide an upstream skill")
+        standing = authoring.editable(change, standing.key)
+    tree = dict(standing.tree) if standing else {}
+    for path, file in files.items():
+        present = tree.pop(path, None)
+        if creates and present and with_lf(present.data) != encode(file.after or ""):
+            raise StaleError(file.path, "has been created since")
+        if (data := _brought_up_to_date(file, present and present.data)) is not None:
+            tree[path] = File(data, present.mode if present else file.mode)
+    if tree and not skill_file(tree):
+        raise StaleError(place, "has files that the proposal does not know")
+    if standing is None:
+        return authoring.write_learned(change, tree) if tree else folder
+    if tree:
+        authoring.revise(change, standing, tree)
+    elif standing.kind == "fork":
+        raise StaleError(place, "is a fork now, and only `unfork` deletes one")
+    else:
+        delete_local(change, standing)
+    return standing.key
+
+
+def _standing(change: Change, folder: str) -> Standing | None:
+    """A hand-written skill's folder need not bear its name."""
+    survey, place = change.survey(), layout.local_folder(folder)
+    named = survey.get(folder)
+    if named and named.local == place:
+        return named
+    local = map(survey.find, survey.local_names())
+    return next((standing for standing in local if standing.local == place), named)
+
+
+def _brought_up_to_date(file: FileChange, present: bytes | None) -> bytes | None:
+    before, after = (None if text is None else encode(text) for text in (file.before, file.after))
+    if present in (before, after):
+        return after
+    if present is None:
+        raise StaleError(file.path, "is gone")
+    if after is None and before is not None and with_lf(before) == with_lf(present):
+        return None
+    if after is None or file.mode == LINK or not (is_text(present) and is_text(after)):
+        raise StaleError(file.path)
+    merged = merge_text(file.path, before or b"", present, after)
+    if merged.clean:
+        return merged.data
+    if file.path.lower().endswith(".md") and after.startswith(before or b""):
+        return _with_addition(present, decode(with_lf(after[len(before or b"") :])))
+    raise StaleError(file.path)
+
+
+def _with_addition(present: bytes, addition: str) -> bytes:
+    """An addition at the end has a place, whatever became of the text above it."""
+    title, _, rest = addition.partition("\n\n")
+    # Two proposals that each begin the same file both bring its title.
+    if title.startswith("# ") and decode(with_lf(present)).startswith(f"{title}\n"):
+        addition = rest
+    return encode(appended(decode(present), addition.lstrip("\n")))

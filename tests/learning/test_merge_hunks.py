@@ -1,0 +1,55 @@
+import pytest
+
+from skillman._errors import SkillmanError
+from skillman._learning.merge_hunks import model_resolver
+from skillman._rules.textmerge import merge_text
+from tests.learning.model_server import Refusal
+
+BASE = "# Ship\n\nRun the tests before a push.\n\nKept out of sight.\n"
+OURS, THEIRS = (BASE.replace("tests", f"{kind} tests") for kind in ("unit", "slow"))
+GOOD = "Run the slow unit tests before a push.\n"
+
+
+def merged(project, ours=OURS):
+    resolver = model_resolver(project.place)
+    result = merge_text(
+        "SKILL.md", BASE.encode(), ours.encode(), THEIRS.encode(), resolver=resolver
+    )
+    return result, "".join(notice.message for notice in resolver.notices)
+
+
+def test_the_model_sees_and_changes_one_hunk(project, model):
+    model.script = [{"compatible": True, "text": GOOD}]
+
+    result, _ = merged(project)
+
+    assert result.data.decode() == BASE.replace("tests", "slow unit tests")
+    assert [hunk.rule for hunk in result.hunks] == ["model"]
+    assert "out of sight" not in model.requests[0].text
+
+
+@pytest.mark.parametrize(
+    ("reply", "why"),
+    [
+        ({"compatible": True, "text": "Run the unit tests before a push."}, "would be lost"),
+        ({"compatible": True, "text": f"# Ship\n\n{GOOD}"}, "more often"),
+        ({"compatible": False, "text": GOOD}, "contradict"),
+        (Refusal(400), "refused"),
+    ],
+)
+def test_any_other_answer_leaves_the_conflict(project, model, reply, why):
+    model.script = lambda _: reply
+    result, said = merged(project)
+    assert not result.clean
+    assert why in said
+
+
+def test_neither_a_settled_hunk_nor_a_secret_is_sent(project, model):
+    assert merged(project, BASE.replace("Ship", "Release"))[0].clean
+    assert "secret" in merged(project, OURS.replace("unit", "ghp_" + "a1B2c3D4e5F6" * 3))[1]
+    assert model.requests == []
+
+
+def test_no_model_is_an_error_at_once(project):
+    with pytest.raises(SkillmanError, match="No model is set"):
+        model_resolver(project.place)
