@@ -1,5 +1,6 @@
 """A skill's files as values, and their fingerprints."""
 
+from codecs import BOM_UTF8
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -40,6 +41,12 @@ def encode(text: str) -> bytes:
 def with_lf(data: bytes) -> bytes:
     """Text with CRLF as LF, since an editor's choice of line ends is no edit."""
     return data.replace(b"\r\n", b"\n") if b"\r" in data and is_text(data) else data
+
+
+def saved_like(old: bytes, text: str) -> bytes:
+    """New text, written with LF, in the line ends and the BOM of the file that it replaces."""
+    data = encode(text).replace(b"\n", b"\r\n") if b"\r\n" in old else encode(text)
+    return BOM_UTF8 + data if old.startswith(BOM_UTF8) else data
 
 
 def fingerprint(data: bytes) -> str:

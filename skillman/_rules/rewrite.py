@@ -1,0 +1,159 @@
+"""Rewriting a fork's references, so that what resolved from the old place resolves from the new."""
+
+import posixpath
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
+from typing import NamedTuple
+
+from skillman._rules.tree import LINK, File, Tree, decode, encode, is_text
+
+# Something shaped like a path, taken whole so that a URL or a longer path never matches in part.
+_PATH = r"(?:\$\{\w+\}|[\w$~%+./-]|:(?=//))+"
+_PLUGIN_ROOTS = ("${CLAUDE_PLUGIN_ROOT}/", "$CLAUDE_PLUGIN_ROOT/")
+
+
+class Rewrite(NamedTuple):
+    """Replace `length` characters at a line and column, both from 0.
+
+    It holds the place and not the old text, which may be one machine's absolute path.
+    """
+
+    line: int
+    column: int
+    length: int
+    text: str
+
+
+Rewrites = Mapping[str, list[Rewrite]]
+
+
+class Sibling(NamedTuple):
+    """Another skill of the source. Its files are unknown when it is not installed."""
+
+    key: str
+    files: Collection[str] | None
+
+
+class Move(NamedTuple):
+    """Where a skill was, and where its fork is."""
+
+    key: str
+    source_path: str
+    old_places: list[str]
+    new_place: str
+    sibling_at: Callable[[str], Sibling | None]
+
+
+def plan_rewrites(tree: Tree, move: Move) -> Rewrites:
+    places = _own_places(move)
+    hints = {"../", *(place.rpartition("/")[2] for place in places)}
+    planned = {}
+    for path, (data, mode) in sorted(tree.items()):
+        if mode == LINK or not is_text(data) or not any(encode(hint) in data for hint in hints):
+            continue
+        rewrites = [
+            rewrite
+            for number, line in enumerate(_lines(data))
+            if any(hint in line for hint in hints)
+            for rewrite in _line_rewrites(number, line, path, tree, move, places)
+        ]
+        if rewrites:
+            planned[path] = rewrites
+    return planned
+
+
+def apply_rewrites(tree: Tree, rewrites: Rewrites) -> Tree:
+    rewritten = dict(tree)
+    for path in rewrites.keys() & tree.keys():
+        lines = _lines(tree[path].data)
+        for line, column, length, text in sorted(rewrites[path], reverse=True):
+            if line < len(lines):
+                lines[line] = lines[line][:column] + text + lines[line][column + length :]
+        rewritten[path] = File(encode("\n".join(lines)), tree[path].mode)
+    return rewritten
+
+
+def replaced_texts(tree: Tree, rewrites: Rewrites) -> Iterator[tuple[str, str, str]]:
+    """Each rewrite of a pristine tree, as its file, the old text and the new."""
+    for path in sorted(rewrites.keys() & tree.keys()):
+        lines = _lines(tree[path].data)
+        for line, column, length, text in rewrites[path]:
+            if line < len(lines):
+                yield path, lines[line][column : column + length], text
+
+
+def has_path(files: Collection[str], path: str) -> bool:
+    """Whether a file or a folder is at this path. The empty path is the skill's own folder."""
+    path = posixpath.normpath(path)
+    return path == "." or path in files or any(file.startswith(f"{path}/") for file in files)
+
+
+def _lines(data: bytes) -> list[str]:
+    return decode(data).split("\n")
+
+
+def _own_places(move: Move) -> list[str]:
+    """Every spelling of the skill's old folder, longest first."""
+    parts = move.source_path.split("/") if move.source_path else []
+    # A plugin's root may be any folder above the skill, or the skill itself.
+    tails = ["/".join(parts[start:]) for start in range(len(parts) + 1)]
+    places = {*move.old_places, *(tail for tail in tails if tail.startswith("skills/"))}
+    places |= {(root + tail).rstrip("/") for root in _PLUGIN_ROOTS for tail in tails}
+    places |= {move.source_path} - {""}
+    places |= {f"./{place}" for place in places if place[0] not in "/$"}
+    served = (".agents/skills/", ".claude/skills/")
+    unserved = [place for place in places if not place.removeprefix("./").startswith(served)]
+    return sorted(unserved, key=len, reverse=True)
+
+
+def _line_rewrites(
+    number: int, line: str, path: str, tree: Tree, move: Move, places: list[str]
+) -> Iterator[Rewrite]:
+    # An absolute path may hold spaces, so the known places are tried as they are spelled.
+    odd = [re.escape(place) for place in move.old_places if not re.fullmatch(_PATH, place)]
+    pattern = f"(?:{'|'.join(odd)})(?:{_PATH})?|{_PATH}" if odd else _PATH
+    for match in re.finditer(pattern, line):
+        reference = match[0].rstrip(".")
+        if reference.startswith(("../", "./../")):
+            change = _climbing(reference, path, tree, move)
+        else:
+            change = _own(reference, path, tree, move, places)
+        if change and change[0] != change[1]:
+            yield Rewrite(number, match.start(), len(change[0]), change[1])
+
+
+def _own(
+    reference: str, path: str, tree: Tree, move: Move, places: list[str]
+) -> tuple[str, str] | None:
+    for place in places:
+        if not f"{reference}/".startswith(f"{place}/"):
+            continue
+        inner = reference[len(place) + 1 :]
+        is_plain_word = "/" not in place and not inner
+        resolves_here = has_path(tree, reference) or has_path(tree, _beside(path, reference))
+        if has_path(tree, inner) and not is_plain_word and not resolves_here:
+            return place, move.new_place
+    return None
+
+
+def _climbing(reference: str, path: str, tree: Tree, move: Move) -> tuple[str, str] | None:
+    """A `../` reference that leaves the skill, for a sibling or to come back in."""
+    if not _beside(path, reference).startswith("../"):
+        return None
+    parts = reference.split("/")
+    up = "../" * path.count("/")
+    for count in range(2, len(parts) + 1):
+        head, inner = "/".join(parts[:count]), "/".join(parts[count:])
+        folder = _beside(posixpath.join(move.source_path, path), head)
+        if parts[count - 1] in ("..", ".", ""):
+            continue
+        if folder == move.source_path:
+            return (head, f"{up}../{move.key}") if has_path(tree, inner) else None
+        if sibling := move.sibling_at(folder):
+            resolves = sibling.files is None or has_path(sibling.files, inner)
+            return (head, f"{up}../../../.agents/skills/{sibling.key}") if resolves else None
+    return None
+
+
+def _beside(path: str, reference: str) -> str:
+    return posixpath.normpath(posixpath.join(posixpath.dirname(path), reference))
