@@ -1,0 +1,122 @@
+"""Where each agent looks for skills, and which of those folders a library serves."""
+
+import os
+from typing import NamedTuple
+
+from skillman._errors import SkillmanError, unknown
+from skillman._storage import records
+from skillman._storage.layout import SERVED, STORE
+from skillman._storage.library import Library
+
+
+class Agent(NamedTuple):
+    """The folders that it reads, the one that skillman serves first.
+
+    `prefers` is the scope that wins when both have a name, where that is known.
+    """
+
+    project: tuple[str, ...]
+    user: tuple[str, ...]
+    prefers: str | None = None
+    needs_copies: bool = False
+
+
+def _skills_in(*folders: str) -> tuple[str, ...]:
+    return tuple(f"{folder}/skills" for folder in folders)
+
+
+AGENTS = {
+    "claude": Agent(_skills_in(".claude"), _skills_in(".claude"), prefers="user"),
+    "codex": Agent(_skills_in(".agents", ".codex"), _skills_in(".agents", ".codex")),
+    "copilot": Agent(
+        _skills_in(".agents", ".github", ".claude"), _skills_in(".agents", ".copilot")
+    ),
+    "cursor": Agent(
+        _skills_in(".agents", ".cursor", ".claude"), _skills_in(".agents", ".cursor", ".claude")
+    ),
+    "gemini": Agent(
+        _skills_in(".agents", ".gemini"), _skills_in(".agents", ".gemini"), prefers="project"
+    ),
+    "hermes": Agent((), _skills_in(".hermes")),
+    "openclaw": Agent(
+        (SERVED, "skills"), _skills_in(".agents", ".openclaw"), prefers="project", needs_copies=True
+    ),
+    "opencode": Agent(
+        _skills_in(".agents", ".claude", ".opencode"),
+        _skills_in(".agents", ".claude", ".config/opencode"),
+    ),
+}
+
+_PRODUCT_NAMES = {"claude-code": "claude", "gemini-cli": "gemini", "github-copilot": "copilot"}
+
+
+def agent_name(entry: str) -> str | None:
+    """The agent that a config entry names, or None when the entry is a folder."""
+    if "/" in entry or os.sep in entry:
+        return None
+    name = _PRODUCT_NAMES.get(entry.lower(), entry.lower())
+    if name not in AGENTS:
+        hint = f"Agents: {', '.join(AGENTS)}. For a folder, write ./{entry}."
+        raise unknown("agent", entry, AGENTS, hint)
+    return name
+
+
+def user_folder(folder: str) -> str:
+    if folder.startswith(".claude/") and (moved := os.environ.get("CLAUDE_CONFIG_DIR")):
+        return os.path.join(moved, folder.removeprefix(".claude/"))
+    return os.path.join(os.path.expanduser("~"), folder)
+
+
+def served_folders(library: Library) -> tuple[list[str], list[str]]:
+    """The real folders to serve as a plan names them, and those withheld for want of trust.
+
+    A config may be a stranger's, so a folder outside a project's library is served only once
+    this clone's user has named it.
+    """
+    place = library.place
+    wanted = [SERVED, *([user_folder(SERVED)] if place.is_user else [])]
+    wanted += [folder for entry in library.config.agents if (folder := _folder(entry, library))]
+    folders = list(dict.fromkeys(real_folder(library, folder) for folder in wanted))
+    for folder in folders:
+        if folder == place.root or f"{folder}/".startswith(f"{STORE}/"):
+            message = f"{folder} cannot be served: it is the library's own."
+            raise SkillmanError(message, "Name another folder under `agents`.")
+    outside = [folder for folder in folders if os.path.isabs(folder) and not place.is_user]
+    withheld = [folder for folder in outside if folder not in trusted_folders(library)]
+    return [folder for folder in folders if folder not in withheld], withheld
+
+
+def known_folders(library: Library) -> list[str]:
+    """Every folder of the library's scope that some agent reads."""
+    user = library.place.is_user
+    names = {name for agent in AGENTS.values() for name in (agent.user if user else agent.project)}
+    folders = {real_folder(library, user_folder(name) if user else name) for name in names}
+    if user:
+        return sorted({SERVED, *folders})
+    return sorted(folder for folder in folders if not os.path.isabs(folder))
+
+
+def real_folder(library: Library, folder: str) -> str:
+    place = library.place
+    return place.planned(os.path.realpath(place.absolute(os.path.expanduser(folder))))
+
+
+def trust_file(library: Library) -> str:
+    return os.path.join(library.place.state, "trusted.json")
+
+
+def trusted_folders(library: Library) -> list[str]:
+    path = trust_file(library)
+    if (data := library.files.read_file(path)) is None:
+        return []
+    with records.parsing(data, path, "Delete it, and run `skillman init --agent` again.") as record:
+        return records.list_of(record["folders"], str)
+
+
+def _folder(entry: str, library: Library) -> str | None:
+    name = agent_name(entry)
+    if name is None:
+        return entry
+    if library.place.is_user:
+        return user_folder(AGENTS[name].user[0])
+    return next(iter(AGENTS[name].project), None)

@@ -1,0 +1,44 @@
+"""This clone's record of each served copy, by which an edit to one is known."""
+
+import os
+from typing import NamedTuple
+
+from blake3 import blake3
+
+from skillman._storage import records
+from skillman._storage.disk import Disk
+from skillman._storage.layout import Place
+from skillman._storage.records import dict_of, list_of, object_id, typed
+
+
+class Copy(NamedTuple):
+    """The folder at `path` was made from `origin`, when that had this tree and these files."""
+
+    path: str
+    origin: str
+    tree: str
+    files: dict[str, str]
+    executable: list[str]
+
+
+def record_path(place: Place, path: str) -> str:
+    return os.path.join(_folder(place), f"{blake3(os.fsencode(path)).hexdigest(12)}.json")
+
+
+def read_copies(files: Disk) -> dict[str, Copy]:
+    copies = {}
+    for name in files.entries(_folder(files.place)):
+        path = os.path.join(_folder(files.place), name)
+        with records.parsing(files.read_file(path) or b"", path, "Delete it.") as record:
+            copies[typed(record["path"], str)] = Copy(
+                record["path"],
+                typed(record["origin"], str),
+                object_id(record["tree"]),
+                dict_of(record["files"], str),
+                list_of(record["executable"], str),
+            )
+    return copies
+
+
+def _folder(place: Place) -> str:
+    return os.path.join(place.state, "copies")

@@ -1,0 +1,136 @@
+"""Files and folders as git objects, so that a plan can name them by id."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from hashlib import sha1
+from typing import TYPE_CHECKING, NamedTuple
+
+from skillman._rules.tree import FOLDER, File, Tree, decode, encode
+
+if TYPE_CHECKING:
+    import pygit2
+
+_TYPE_NUMBERS = {b"commit": 1, b"tree": 2, b"blob": 3}
+_FIXED_SIGNATURE = "skillman <skillman@localhost> 946684800 +0000"
+
+
+class Node(NamedTuple):
+    """A file, link or folder in git."""
+
+    mode: int
+    id: str
+
+
+def node_of(content: File | Tree) -> Node:
+    """The id that this content has in any repository."""
+    return _build(content, _hash)
+
+
+class Objects:
+    def __init__(self, repository: "pygit2.Repository") -> None:
+        self._repository = repository
+        self._odb = repository.odb
+
+    def put(self, content: File | Tree) -> Node:
+        return _build(content, self._write)
+
+    def put_fixed_commit(self, tree: str, message: str) -> str:
+        """A parentless commit whose id depends on the tree and the message alone."""
+        people = f"author {_FIXED_SIGNATURE}\ncommitter {_FIXED_SIGNATURE}"
+        return self._write(b"commit", f"tree {tree}\n{people}\n\n{message}\n".encode())
+
+    def read_file(self, node: Node) -> File:
+        return File(self._odb.read(node.id)[1], node.mode)
+
+    def read_tree(self, node: Node) -> Tree:
+        return {path: self.read_file(file) for path, file in self.listing(node).items()}
+
+    def read(self, node: Node) -> File | Tree:
+        return self.read_tree(node) if node.mode == FOLDER else self.read_file(node)
+
+    def find_tree(self, tree: str) -> Tree | None:
+        try:
+            return self.read_tree(Node(FOLDER, tree))
+        except KeyError:
+            return None
+
+    def children(self, tree: str) -> dict[str, Node]:
+        raw, position = self._odb.read(tree)[1], 0
+        found = {}
+        while position < len(raw):
+            end = raw.index(b"\0", position)
+            mode, name = raw[position:end].split(b" ", 1)
+            found[decode(name)] = Node(int(mode, 8), raw[end + 1 : end + 21].hex())
+            position = end + 21
+        return found
+
+    def listing(self, node: Node, prefix: str = "") -> dict[str, Node]:
+        """Every file under a folder, by path."""
+        found: dict[str, Node] = {}
+        for name, child in self.children(node.id).items():
+            if child.mode == FOLDER:
+                found |= self.listing(child, f"{prefix}{name}/")
+            else:
+                found[prefix + name] = child
+        return found
+
+    def at(self, tree: str | None, path: str) -> Node | None:
+        try:
+            entry = self._repository[tree][path] if tree else None  # type: ignore[index]
+        except KeyError:
+            return None
+        return None if entry is None else Node(entry.filemode, str(entry.id))
+
+    def graft(self, tree: str | None, changes: Mapping[str, Node | None]) -> str | None:
+        """A tree with some paths replaced or removed. None when nothing is left in it."""
+        entries = self.children(tree) if tree else {}
+        below: dict[str, dict[str, Node | None]] = defaultdict(dict)
+        for path, node in changes.items():
+            name, _, rest = path.partition("/")
+            if rest:
+                below[name][rest] = node
+            elif node:
+                entries[name] = node
+            else:
+                entries.pop(name, None)
+        for name, inner in below.items():
+            old = entries.get(name)
+            if new := self.graft(old.id if old and old.mode == FOLDER else None, inner):
+                entries[name] = Node(FOLDER, new)
+            elif old and old.mode == FOLDER:
+                del entries[name]
+        return self._write(b"tree", _tree_bytes(entries)) if entries else None
+
+    def _write(self, kind: bytes, data: bytes) -> str:
+        id = _hash(kind, data)
+        if not self._odb.exists(id):
+            self._odb.write(_TYPE_NUMBERS[kind], data)
+        return id
+
+
+def _hash(kind: bytes, data: bytes) -> str:
+    return sha1(b"%b %d\0%b" % (kind, len(data), data), usedforsecurity=False).hexdigest()
+
+
+def _build(content: File | Tree, store: Callable[[bytes, bytes], str]) -> Node:
+    if isinstance(content, File):
+        return Node(content.mode, store(b"blob", content.data))
+    entries: dict[str, Node] = {}
+    folders: dict[str, dict[str, File]] = defaultdict(dict)
+    for path, file in content.items():
+        name, _, rest = path.partition("/")
+        if rest:
+            folders[name][rest] = file
+        else:
+            entries[name] = _build(file, store)
+    entries |= {name: _build(tree, store) for name, tree in folders.items()}
+    return Node(FOLDER, store(b"tree", _tree_bytes(entries)))
+
+
+def _tree_bytes(entries: Mapping[str, Node]) -> bytes:
+    # Git sorts a folder as if its name ended in a slash.
+    order = sorted(entries, key=lambda name: encode(name) + b"/" * (entries[name].mode == FOLDER))
+    return b"".join(
+        b"%o %b\0%b" % (entries[name].mode, encode(name), bytes.fromhex(entries[name].id))
+        for name in order
+    )

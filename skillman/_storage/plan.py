@@ -1,0 +1,108 @@
+"""A change to a library, as paths and git ids. The journal and the undo log both store one."""
+
+import json
+import os
+from typing import Any, NamedTuple
+
+from skillman._errors import BusyError
+from skillman._storage import records
+from skillman._storage.disk import read_bytes
+from skillman._storage.layout import Place
+from skillman._storage.objects import Node
+from skillman._storage.records import list_of, object_id, typed
+
+
+class Step(NamedTuple):
+    """One file, link or whole folder, replaced in one move. None is absence."""
+
+    path: str
+    before: Node | None
+    after: Node | None
+
+
+class Plan(NamedTuple):
+    """`commit` is what each path becomes in git, and `refs` each ref's id before and after.
+
+    `generated` names the links and copies that merely follow from the rest. An undo makes them
+    anew, and a plan with nothing else has no undo.
+    """
+
+    summary: str
+    skills: list[str]
+    steps: list[Step]
+    commit: dict[str, Node | None]
+    refs: dict[str, tuple[str | None, str | None]]
+    generated: list[str]
+    undoes: str | None = None
+
+    @property
+    def own_steps(self) -> list[Step]:
+        generated = set(self.generated)
+        return [s for s in self.steps if s.before != s.after and s.path not in generated]
+
+
+class Operation(NamedTuple):
+    """A plan under way or done. `parent` is HEAD before it."""
+
+    id: str
+    time: int
+    plan: Plan
+    parent: str | None
+    commit: str | None = None
+
+
+class ChangedMeanwhileError(BusyError):
+    def __init__(self, path: str) -> None:
+        super().__init__(
+            f"{path} was changed while skillman worked, so nothing was written.",
+            "Run the command again.",
+        )
+
+
+def dump_operation(operation: Operation) -> bytes:
+    # Compact, because it can name tens of thousands of paths and nobody merges it.
+    record = operation._asdict() | {"format": records.FORMAT, "plan": operation.plan._asdict()}
+    return json.dumps(record).encode()
+
+
+def read_operation(path: str) -> Operation:
+    hint = "Delete that file. It is one of this clone's own records, and holds no skill."
+    with records.parsing(read_bytes(path), path, hint) as record:
+        plan = record["plan"]
+        return Operation(
+            id=str(int(record["id"])),
+            time=typed(record["time"], int),
+            plan=Plan(
+                summary=typed(plan["summary"], str),
+                skills=list_of(plan["skills"], str),
+                steps=[
+                    Step(typed(p, str), _node(old), _node(new)) for p, old, new in plan["steps"]
+                ],
+                commit={name: _node(node) for name, node in plan["commit"].items()},
+                refs={name: (old, new) for name, (old, new) in plan["refs"].items()},
+                generated=list_of(plan["generated"], str),
+                undoes=plan["undoes"],
+            ),
+            parent=record["parent"],
+            commit=record["commit"],
+        )
+
+
+def operation_path(place: Place, id: str) -> str:
+    return os.path.join(place.state, "operations", f"{id}.json")
+
+
+def operation_ids(place: Place) -> list[str]:
+    """Newest first."""
+    folder = os.path.dirname(operation_path(place, "0"))
+    names = os.listdir(folder) if os.path.isdir(folder) else []
+    ids = (name.removesuffix(".json") for name in names)
+    return sorted(filter(str.isdecimal, ids), key=int, reverse=True)
+
+
+def journal_path(place: Place) -> str:
+    return os.path.join(place.state, "journal.json")
+
+
+def _node(record: Any) -> Node | None:
+    return None if record is None else Node(typed(record[0], int), object_id(record[1]))

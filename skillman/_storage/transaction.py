@@ -1,0 +1,169 @@
+"""The one way to write: snapshot, journal, write, commit, record. Or none of it."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from skillman._errors import BusyError, SkillmanError
+from skillman._storage import records
+from skillman._storage.disk import Disk
+from skillman._storage.layout import Place
+from skillman._storage.objects import Node
+from skillman._storage.plan import (
+    ChangedMeanwhileError,
+    Operation,
+    Plan,
+    Step,
+    dump_operation,
+    journal_path,
+    operation_ids,
+    operation_path,
+    read_operation,
+)
+from skillman._storage.repository import Commit, Repository, unfinished_git_work
+from skillman._storage.writer import Writer
+
+WAIT_SECONDS = 30
+
+
+@contextmanager
+def exclusive(place: Place) -> Iterator[None]:
+    """The library's lock. The system frees it when its holder dies, so it is never stale."""
+    from filelock import FileLock, Timeout
+
+    os.makedirs(place.state, exist_ok=True)
+    lock = FileLock(os.path.join(place.state, "mutex"), timeout=WAIT_SECONDS)
+    try:
+        lock.acquire()
+    except Timeout:
+        message = "The library is busy: another skillman is changing it."
+        raise BusyError(message, "Try again when that has finished.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def carry_out(disk: Disk, repository: Repository, plan: Plan) -> Operation:
+    """Apply a plan whole, or roll it back and raise. The caller holds the lock."""
+    head = repository.head()
+    number = int(next(iter(operation_ids(disk.place)), 0)) + 1
+    operation = Operation(str(number), int(time.time()), plan, head and head.id)
+    records.write_atomically(journal_path(disk.place), dump_operation(operation))
+    return _Transaction(disk, repository, operation).run(0)
+
+
+def recover(disk: Disk) -> tuple[Operation, bool]:
+    """Finish the operation that was cut short, or else roll it back. True means finished."""
+    repository = Repository(disk.place)
+    repository.clear_our_locks()
+    operation = read_operation(journal_path(disk.place))
+    return operation, _Transaction(disk, repository, operation).resume()
+
+
+class _Transaction:
+    def __init__(self, disk: Disk, repository: Repository, operation: Operation) -> None:
+        self._place = disk.place
+        self._repository = repository
+        self._operation = operation
+        self._plan = operation.plan
+        self._steps = [step for step in operation.plan.steps if step.before != step.after]
+        self._writer = Writer(disk, repository.objects)
+        self._message = f"skillman: {operation.plan.summary}\n"
+
+    def run(self, done: int) -> Operation:
+        try:
+            self._snapshot()
+            self._clean_up()
+            for path, before, after in self._steps[done:]:
+                self._writer.replace(path, before, after)
+            for name, (_, target) in self._plan.refs.items():
+                self._repository.set_ref(name, target)
+            if self._plan.commit:
+                self._repository.commit(self._plan.commit, self._message)
+        except BaseException:
+            # If even this fails, the journal stays, and the next command takes over.
+            with suppress(OSError, SkillmanError):
+                if not self._our_commit():
+                    self._roll_back()
+            raise
+        return self._record()
+
+    def resume(self) -> bool:
+        if os.path.exists(operation_path(self._place, self._operation.id)):
+            os.unlink(journal_path(self._place))
+            return True
+        if self._our_commit():
+            self.run(len(self._steps))
+            return True
+        head = self._repository.head()
+        moved_on = (head and head.id) != self._operation.parent or unfinished_git_work(self._place)
+        if self._plan.commit and moved_on:
+            return self._settle_uncommitted()
+        with suppress(ChangedMeanwhileError):
+            self.run(self._steps_done())
+            return True
+        return False
+
+    def _settle_uncommitted(self) -> bool:
+        """Git has moved on since, so the files are finished and committing is left to the user."""
+        self._plan = self._plan._replace(commit={})
+        self._operation = self._operation._replace(plan=self._plan)
+        return self.resume()
+
+    def _steps_done(self) -> int:
+        """Steps run in order: all before the last finished one are done, even if edited since."""
+        finished = (
+            count
+            for count, step in reversed(list(enumerate(self._steps, 1)))
+            if self._writer.holds(step.path, step.after)
+        )
+        return next(finished, 0)
+
+    def _roll_back(self) -> None:
+        self._clean_up()
+        for path, before, after in reversed(self._steps):
+            # Whatever is not as the plan left it is untouched, or somebody's newer work.
+            if self._writer.holds(path, after):
+                self._writer.replace(path, after, before)
+            elif before and self._writer.holds(path, None):
+                self._writer.replace(path, None, before)
+        for name, (target, _) in self._plan.refs.items():
+            self._repository.set_ref(name, target)
+        self._clean_up()
+        os.unlink(journal_path(self._place))
+
+    def _our_commit(self) -> Commit | None:
+        head, parent = self._repository.head(), self._operation.parent
+        ours = head and head.parents == ([parent] if parent else [])
+        return head if head and ours and head.message == self._message else None
+
+    def _snapshot(self) -> None:
+        """A commit of both states, so that git keeps every byte that undo may need."""
+        objects = self._repository.objects
+        nodes: dict[str, Node | None] = {}
+        for number, step in enumerate(self._steps):
+            nodes[f"before/{_snapshot_name(step, number)}"] = step.before
+            nodes[f"after/{_snapshot_name(step, number)}"] = step.after
+        if tree := objects.graft(None, nodes):
+            commit = objects.put_fixed_commit(tree, f"skillman snapshot: {self._plan.summary}")
+            self._repository.set_ref(f"refs/skillman/snapshots/{commit[:12]}", commit)
+
+    def _record(self) -> Operation:
+        self._clean_up()
+        commit = self._our_commit()
+        operation = self._operation._replace(commit=commit and commit.id)
+        path = operation_path(self._place, operation.id)
+        records.write_atomically(path, dump_operation(operation))
+        os.unlink(journal_path(self._place))
+        return operation
+
+    def _clean_up(self) -> None:
+        self._writer.clean_up([step.path for step in self._steps])
+
+
+def _snapshot_name(step: Step, number: int) -> str:
+    if os.path.isabs(step.path):
+        return f"outside/{number}-{os.path.basename(step.path)}"
+    return step.path
