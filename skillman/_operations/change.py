@@ -1,0 +1,110 @@
+"""A change in the making: the draft that an operation writes to, and the report that it fills."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from skillman._errors import SkillmanError
+from skillman._operations.report import Outcome, Report
+from skillman._rules.notice import Level, Notice
+from skillman._rules.tree import Tree, digest, saved_like
+from skillman._storage import layout
+from skillman._storage.config import toml_document
+from skillman._storage.draft import Draft
+from skillman._storage.git_command import Progress
+from skillman._storage.library import Library
+from skillman._storage.lock import PinnedSource, dump_lock
+from skillman._storage.objects import Node
+from skillman._storage.repository import Repository
+from skillman._storage.serving import Survey
+from skillman._storage.sources import Sources
+
+if TYPE_CHECKING:
+    from tomlkit import TOMLDocument
+
+
+class Options(NamedTuple):
+    """`commit` overrides the library's setting."""
+
+    dry_run: bool = False
+    commit: bool | None = None
+    progress: Progress | None = None
+
+
+class Change:
+    def __init__(self, draft: Draft, options: Options, summary: str, sources: Sources) -> None:
+        self.draft = draft
+        self.place = draft.place
+        self.library = Library(draft)
+        self.sources = sources
+        self.report = Report(summary, options.dry_run)
+        self.commits = self.library.config.commit if options.commit is None else options.commit
+        self.refs: dict[str, str | None] = {}
+        self.committed_as: dict[str, Node | None] = {}
+        """Paths that enter the commit otherwise than they are written."""
+        self.generated: set[str] = set()
+        self.damaged: set[str] = set()
+        """Upstream copies that differ from the lock, and could not be put back."""
+        self.undoes: str | None = None
+        self.refused = False
+        self.reports_every_quarantine = False
+        self._lock_changed = False
+
+    @cached_property
+    def repository(self) -> Repository | None:
+        """None only in the dry run of a library's first command."""
+        return Repository(self.place) if self.place.git_dir else None
+
+    def survey(self) -> Survey:
+        """The skills as the change so far would leave them."""
+        return Survey(self.library)
+
+    def did(self, name: str, action: str, detail: str = "") -> None:
+        self.report.skills.append(Outcome(name, action, detail))
+
+    def tell(
+        self, level: Level, code: str, message: str, skill: str | None = None, hint: str = ""
+    ) -> None:
+        self.report.notices.append(Notice(level, code, message, skill, hint=hint))
+
+    def tell_error(self, code: str, error: SkillmanError, skill: str | None = None) -> None:
+        """One skill's or source's failure, which must not hold up the others."""
+        self.tell("error", code, error.message, skill, error.hint)
+
+    def refuse(self, message: str, hint: str) -> None:
+        """Write nothing, and report why."""
+        self.refused = True
+        self.report.skills.clear()
+        self.tell("error", "refused", message, hint=hint)
+
+    @contextmanager
+    def editing_config(self) -> Iterator["TOMLDocument"]:
+        old = self.draft.read_file(layout.CONFIG) or b""
+        document = toml_document(old)
+        yield document
+        self.draft.write_file(layout.CONFIG, saved_like(old, document.as_string()))
+        self.library.read_config()
+
+    def pin(self, source: str, pinned: PinnedSource | None) -> None:
+        lock = {name: entry for name, entry in self.library.lock.items() if name != source}
+        self.library.set_lock(lock | ({source: pinned} if pinned else {}))
+        self._lock_changed = True
+
+    def start_lock(self) -> None:
+        """Begin again from an empty lock."""
+        self.library.set_lock({})
+        self._lock_changed = True
+
+    def write_lock(self) -> None:
+        if self._lock_changed:
+            data, old = dump_lock(self.library.lock), self.draft.read_file(layout.LOCK) or b""
+            self.draft.write_file(layout.LOCK, old if old.replace(b"\r\n", b"\n") == data else data)
+
+    def set_aside(self, key: str, tree: Tree, reason: str) -> None:
+        """Keep work that has no place in the library, where a person can find it."""
+        folder = os.path.join(self.place.state, "set-aside", f"{key}-{digest(tree)[:8]}")
+        self.draft.write(folder, tree)
+        hint = f"Copy what you want from {folder}"
+        self.tell("error", "set-aside", f"an edit was set aside: {reason}", key, hint)

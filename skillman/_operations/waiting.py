@@ -1,0 +1,87 @@
+"""A merge that waits for a person. It is kept in git's folder, where no agent looks."""
+
+import os
+from typing import NamedTuple
+
+from skillman._operations.change import Change
+from skillman._rules.markers import marked_files
+from skillman._rules.textmerge import Side, prefer, resolve_markers
+from skillman._rules.tree import File, Tree
+from skillman._rules.treemerge import TreeMerge
+from skillman._storage.disk import Disk
+from skillman._storage.layout import Place
+from skillman._storage.provenance import Provenance, dump_provenance, parse_provenance
+
+SIDE_SUFFIXES: dict[Side, str] = {"ours": ".fork-version", "theirs": ".upstream-version"}
+
+
+class Waiting(NamedTuple):
+    """The fork and its provenance when the merge stopped, and the base and record to come."""
+
+    fork: Tree
+    previous: Provenance
+    upstream: Tree
+    next: Provenance
+
+
+def waiting_folder(place: Place, key: str) -> str:
+    return os.path.join(place.state, "conflicts", key)
+
+
+def waiting_keys(files: Disk) -> list[str]:
+    return sorted(files.entries(os.path.dirname(_inputs_folder(files.place, "any"))))
+
+
+def hold(change: Change, key: str, merge: TreeMerge, waiting: Waiting) -> None:
+    files = dict(merge.tree)
+    for choice in merge.choices.values():
+        for side, suffix in SIDE_SUFFIXES.items():
+            files |= {path + suffix: file for path, file in getattr(choice, side).items()}
+    inputs = {f"fork/{path}": file for path, file in waiting.fork.items()}
+    inputs |= {f"upstream/{path}": file for path, file in waiting.upstream.items()}
+    inputs["previous.json"] = File(dump_provenance(waiting.previous))
+    inputs["next.json"] = File(dump_provenance(waiting.next))
+    change.draft.write(_inputs_folder(change.place, key), inputs)
+    change.draft.write(waiting_folder(change.place, key), files)
+
+
+def read_waiting(files: Disk, key: str) -> Waiting | None:
+    inputs = files.read_folder(_inputs_folder(files.place, key))
+    if not inputs:
+        return None
+    fork, upstream = (
+        {path.removeprefix(side): file for path, file in inputs.items() if path.startswith(side)}
+        for side in ("fork/", "upstream/")
+    )
+    previous, next = (
+        parse_provenance(inputs.get(name, File(b"")).data, key)
+        for name in ("previous.json", "next.json")
+    )
+    return Waiting(fork, previous, upstream, next)
+
+
+def resolution(files: Tree, waiting: Waiting, side: Side | None) -> tuple[Tree, list[str]]:
+    """The waiting folder as a skill, `side` deciding what is still open, and what is left."""
+    expected = {*waiting.previous.guard.baseline.marked, *waiting.next.guard.base.marked}
+    versions = {path for path in files if path.endswith(tuple(SIDE_SUFFIXES.values()))}
+    tree = {path: file for path, file in files.items() if path not in versions}
+    undecided = sorted(path for path in versions if path.rpartition(".")[0] not in tree)
+    if side:
+        for path in undecided:
+            if path.endswith(SIDE_SUFFIXES[side]):
+                tree[path.rpartition(".")[0]] = files[path]
+        for path in marked_files(tree).keys() - expected:
+            tree[path] = File(resolve_markers(tree[path].data, prefer(side)), tree[path].mode)
+        undecided = []
+    marked = [f"{path}:{line}" for path, line in marked_files(tree).items() if path not in expected]
+    return tree, marked + undecided
+
+
+def discard_waiting(change: Change, key: str) -> None:
+    for folder in (waiting_folder(change.place, key), _inputs_folder(change.place, key)):
+        if change.draft.kind(folder):
+            change.draft.remove(folder)
+
+
+def _inputs_folder(place: Place, key: str) -> str:
+    return os.path.join(place.state, "conflict-inputs", key)
