@@ -123,7 +123,8 @@ class _Cycle:
             message = f"no Claude Code or Codex session was started in {self._place.root}"
             self.tell("note", "no-transcripts", message, "Name a file with --transcript.")
         tokens = reviewer.transcript_tokens(self._budget)
-        batch = reading.read_new(paths, reading.load_offsets(self._state), tokens)
+        offsets = reading.load_offsets(self._state)
+        batch = reading.read_new(paths, offsets, tokens, named=bool(self._transcripts))
         self.report.turns = batch.turns
         self.report.notices += batch.notices
         if batch.full:
@@ -176,7 +177,7 @@ class _Cycle:
 
     def _write(self) -> None:
         report, lessons = self.report, self._teacher.lessons
-        report.notices += self._teacher.notices
+        report.notices += dict.fromkeys(self._teacher.notices)
         if applied := [lesson for lesson in lessons if not lesson.held]:
             with changing(self._place, self._options, "learn {skills}") as change:
                 for lesson in applied:

@@ -1,6 +1,6 @@
 """What a model may conclude from a conversation, and the checks that each conclusion must pass.
 
-The docstrings of the answer types are part of the schema that the model is sent.
+An answer type's docstring is part of the schema that the model is sent. Small models copy it.
 """
 
 import re
@@ -33,24 +33,18 @@ _QUOTE_MARKS = str.maketrans("‘’“”", "''\"\"")
 
 @dataclass(frozen=True)
 class Fact:
-    """One lasting fact, and an exact quote that shows it."""
-
     evidence: str
     fact: str
 
 
 @dataclass(frozen=True)
 class Instruction:
-    """One standing order, and an exact quote of the person giving it."""
-
     evidence: str
     instruction: str
 
 
 @dataclass(frozen=True)
 class Distilled:
-    """Both lists are often empty."""
-
     facts: list[Fact]
     instructions: list[Instruction]
 

@@ -151,6 +151,13 @@ def test_a_file_as_people_save_it(tmp_path):
     assert read(path) == ([], ["transcript-replaced", "transcript-damaged"])
 
 
+@pytest.mark.parametrize("data", [b'[\n {\n "role": "user"}\n]\n', jsonl({"speaker": "me"})])
+def test_a_named_file_in_another_format_is_an_error(tmp_path, data):
+    (tmp_path / "t.jsonl").write_bytes(data)
+    with pytest.raises(SkillmanError, match="holds no message"):
+        read_new([tmp_path / "t.jsonl"], Offsets(), 1000, named=True)
+
+
 def test_a_forked_session_repeats_nothing(tmp_path):
     first = [claude("user", "one", uuid="a"), claude("assistant", "reply")]
     (tmp_path / "a.jsonl").write_bytes(jsonl(*first))

@@ -4,7 +4,11 @@ from skillman._errors import SkillmanError
 
 
 class ModelError(SkillmanError):
-    """The model gave no usable answer."""
+    """The model gave no usable answer. `billed` is whether the work may have been done."""
+
+    def __init__(self, message: str, hint: str = "", *, billed: bool = False) -> None:
+        super().__init__(message, hint)
+        self.billed = billed
 
 
 class LimitReachedError(ModelError):
@@ -16,9 +20,10 @@ class ToolsRefusedError(ModelError):
 
 
 class PassingError(ModelError):
-    """A rate limit or a server's trouble. `billed` is whether the work may have been done."""
+    """A rate limit or a server's trouble. `wait` is the pause that the server asks for."""
 
     def __init__(self, message: str, *, wait: float | None = None, billed: bool = False) -> None:
-        super().__init__(message, "Check that the server is up, and try again later.")
+        super().__init__(
+            message, "Check that the server is up, and try again later.", billed=billed
+        )
         self.wait = wait
-        self.billed = billed

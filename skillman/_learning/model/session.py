@@ -14,7 +14,7 @@ from skillman._errors import SkillmanError
 from skillman._learning.clock import Clock, system_clock
 from skillman._learning.extra import model_extra
 from skillman._learning.model.endpoint import Endpoint, Usage, endpoint_of
-from skillman._learning.model.errors import PassingError
+from skillman._learning.model.errors import ModelError, PassingError
 from skillman._learning.model.ledger import Ledger
 from skillman._learning.model.runs import Conversation, Reply, Run, RunStore
 from skillman._learning.redaction import redact, redact_json
@@ -65,7 +65,7 @@ class Session:
         try:
             reply = self._wire.send(request, conversation.offer)
         except SkillmanError as error:
-            cost = worst if isinstance(error, PassingError) and error.billed else 0.0
+            cost = worst if isinstance(error, ModelError) and error.billed else 0.0
             self._ledger.settle(booking, cost)
             conversation.record(request, None, error.message, cost)
             raise

@@ -87,6 +87,7 @@ class Wire:
         return ModelError(
             f"{url} {outcome}: {said}.",
             "Check model.name and model.base_url; most OpenAI-style URLs end in /v1.",
+            billed=not status,
         )
 
 

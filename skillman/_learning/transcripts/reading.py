@@ -62,17 +62,17 @@ def commit_offsets(state: Path, offsets: Offsets) -> None:
     write_record(state / "offsets.json", Offsets(files, offsets.seen[-_REMEMBERED_MESSAGES:]))
 
 
-def read_new(paths: Sequence[Path], offsets: Offsets, tokens: int) -> Batch:
-    """About `tokens` of redacted turns, in order. `offsets` is not changed."""
+def read_new(paths: Sequence[Path], offsets: Offsets, tokens: int, *, named: bool = False) -> Batch:
+    """About `tokens` of redacted turns, in order. A `named` file is expected to hold some."""
     batch = Batch(Offsets(dict(offsets.files), list(offsets.seen)))
     seen = set(offsets.seen)
     for path in paths:
         if not batch.full:
-            _read_file(path, batch, seen, tokens)
+            _read_file(path, batch, seen, tokens, named)
     return batch
 
 
-def _read_file(path: Path, batch: Batch, seen: set[str], tokens: int) -> None:
+def _read_file(path: Path, batch: Batch, seen: set[str], tokens: int, named: bool) -> None:
     if not path.is_file():
         raise SkillmanError(f"{path} is not a file.", "Name a transcript in JSON Lines.")
     key, status = str(path.resolve()).removesuffix(".zst"), path.stat()
@@ -85,7 +85,7 @@ def _read_file(path: Path, batch: Batch, seen: set[str], tokens: int) -> None:
     for start in (known, Position()):
         with open_lines(path) as lines:
             if lines.skip_to(start):
-                turns, position = _read_turns(lines, batch, seen, tokens)
+                turns, position, repeats = _read_turns(lines, batch, seen, tokens)
                 break
         _notice(batch, path, "transcript-replaced", "was cut or replaced, and is read afresh")
     batch.conversations += [turns] if turns else []
@@ -94,13 +94,18 @@ def _read_file(path: Path, batch: Batch, seen: set[str], tokens: int) -> None:
         problem = f"has {lines.passed_over:,} line(s) that were passed over: each must be one "
         problem += f"JSON object in UTF-8, of under {LONGEST_LINE // MIB} MiB"
         _notice(batch, path, "transcript-damaged", problem)
-    elif not (start.offset or turns or batch.full) and status.st_size and not lines.records:
-        _notice(batch, path, "transcript-unknown", "holds no whole line of JSON")
+    if named and status.st_size and not (start.offset or turns or batch.full or repeats):
+        raise SkillmanError(
+            f"{path} holds no message that skillman can read.",
+            'Give a Claude Code or Codex session, or UTF-8 with one {"role": "user", "content": '
+            '"..."} on each line.',
+        )
 
 
 def _read_turns(
     lines: Lines, batch: Batch, seen: set[str], tokens: int
-) -> tuple[list[Turn], Position]:
+) -> tuple[list[Turn], Position, bool]:
+    """The turns, where they end, and whether the last was known from another session."""
     turn_tokens = min(LONGEST_TURN, tokens // FEWEST_TURNS)
     turns: list[Turn] = []
     turn, repeated = AbridgedTurn(turn_tokens), False
@@ -116,13 +121,13 @@ def _read_turns(
                 end_turn()
                 if batch.tokens + turn_tokens > tokens:
                     batch.full = True
-                    return turns, lines.position
+                    return turns, lines.position, repeated
                 turn, repeated = AbridgedTurn(turn_tokens), _is_repeat(entry, batch, seen)
             if not repeated:
                 turn.add(entry)
     end_turn()
     batch.full = batch.tokens > tokens
-    return turns, lines.position
+    return turns, lines.position, repeated
 
 
 def _is_repeat(message: Entry, batch: Batch, seen: set[str]) -> bool:

@@ -1,0 +1,1 @@
+"""The two passes that consolidate and never erase: `curate` and `consolidate`."""

@@ -1,0 +1,231 @@
+"""`curate`: merging twin skills, re-merging drifted forks, and repairing what is left.
+
+The library is read and the model is asked with no lock held. One transaction then writes each
+result whose skills are still as they were read.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from skillman._errors import BusyError, SkillmanError
+from skillman._learning.clock import Clock, system_clock
+from skillman._learning.schedule import SWITCHES
+from skillman._learning.tidy.adviser import Adviser
+from skillman._learning.tidy.renames import follow_merges
+from skillman._learning.tidy.repairs import Repair, repair_of
+from skillman._learning.tidy.tidying import INTERRUPTED, Tidying, file_changes
+from skillman._learning.tidy.twins import Group, Merged, RejectedError
+from skillman._operations import authoring
+from skillman._operations.change import Change, Options
+from skillman._operations.forking import delete_local
+from skillman._operations.merging import merge_fork
+from skillman._operations.report import Report
+from skillman._operations.transacting import changing
+from skillman._rules.similarity import Skill, Twins, find_twins, groups
+from skillman._rules.skill import skill_file, split
+from skillman._rules.tree import decode
+from skillman._storage import layout
+from skillman._storage.disk import Disk
+from skillman._storage.layout import Place
+from skillman._storage.library import Library
+from skillman._storage.serving import Standing, Survey
+
+LARGEST_GROUP = 5
+
+
+class _Merge(NamedTuple):
+    members: list[Standing]
+    result: Merged
+
+
+def curate(place: Place, options: Options, *, clock: Clock = system_clock) -> Report:
+    """Tidy the whole library as one operation. A dry run asks no model."""
+    tidying = Tidying("curate", SWITCHES["curate"], place, options, clock)
+    library = Library(Disk(place))
+    survey = Survey(library)
+    skills: dict[str, Skill] = {}
+    repairs: list[Repair] = []
+    drifted: list[str] = []
+    for standing in survey:
+        if not standing.failures and standing.serving:
+            skills[standing.key] = Skill(
+                standing.key, standing.description, _body(library, standing)
+            )
+        if repair := repair_of(tidying, library, standing):
+            repairs.append(repair)
+        if standing.drifted and _may_remerge(tidying, standing):
+            drifted.append(standing.key)
+    merges = _merge_twins(tidying, survey, find_twins(skills))
+    if not (merges or repairs or drifted):
+        return tidying.finish(None)
+    with changing(place, options, "curate {skills}") as change:
+        _write(tidying, change, merges, repairs, drifted)
+    return tidying.finish(change.report)
+
+
+def _body(library: Library, standing: Standing) -> str:
+    if standing.local:
+        data = standing.tree[skill_file(standing.tree) or ""].data
+    else:
+        assert standing.original
+        file = skill_file(standing.original.pin.files)
+        data = library.files.read_file(f"{standing.serving}/{file}") or b""
+    return split(decode(data)).body
+
+
+def _may_remerge(tidying: Tidying, fork: Standing) -> bool:
+    if fork.failures:
+        why = "It is out of service."
+    elif fork.human or not tidying.settings.policy.autonomous:
+        why = "It is a person's." if fork.human else "Autonomous mode is off."
+    else:
+        return True
+    hint = f"Run `skillman {'check' if fork.failures else 'merge-upstream'} {fork.key}`."
+    tidying.leave(f"merging upstream into {fork.key}", SkillmanError(why, hint))
+    return False
+
+
+def _merge_twins(tidying: Tidying, survey: Survey, pairs: list[Twins]) -> list[_Merge]:
+    if not pairs:
+        return []
+    found = {key: survey.find(key) for key in {key for pair in pairs for key in pair[:2]}}
+    # The machine's own twins pair up first, so that they never wait on anybody else's skill.
+    pairs.sort(key=lambda pair: not all(_is_learned(found[key]) for key in pair[:2]))
+    taken = set(survey.names())
+    merges = []
+    with tidying.consulting() as adviser:
+        for keys in groups(pairs, LARGEST_GROUP):
+            likeness = max(pair.likeness for pair in pairs if {*pair[:2]} <= {*keys})
+            shares = ", ".join(f"{part} {share:.0%}" for part, share in likeness._asdict().items())
+            tidying.tell("note", "twins", f"{', '.join(keys)} are alike: {shares}")
+            members = _mergeable([found[key] for key in keys])
+            if merge := members and _merge(tidying, adviser, members, taken):
+                taken.add(merge.result.key)
+                if tidying.settings.policy.autonomous and not any(it.human for it in members):
+                    merges.append(merge)
+                else:
+                    _propose(tidying, survey, merge)
+    return merges
+
+
+def _mergeable(alike: list[Standing]) -> list[Standing]:
+    """Those that may become one: never an upstream copy, and at most one fork, which survives."""
+    if len(learned := list(filter(_is_learned, alike))) > 1:
+        return learned
+    forks = [it for it in alike if it.kind == "fork"]
+    members = forks[:1] + [it for it in alike if it.kind in ("learned", "handwritten")]
+    return members if len(members) > 1 else []
+
+
+def _merge(
+    tidying: Tidying, adviser: Adviser, members: list[Standing], taken: set[str]
+) -> _Merge | None:
+    keeper = members[0].key if members[0].kind == "fork" else None
+    work = _reason(members)
+    try:
+        if tidying.was_proposed(work):
+            raise SkillmanError("It was proposed already.", "See `skillman proposals list`.")
+        group = Group({it.key: it.tree for it in members}, keeper)
+        return _Merge(members, group.as_copies() or group.by_model(adviser, taken))
+    except RejectedError as error:
+        tidying.reject(work, error.faults)
+    except SkillmanError as error:
+        tidying.leave(work, error)
+    return None
+
+
+def _propose(tidying: Tidying, survey: Survey, merge: _Merge) -> None:
+    members, (key, tree) = merge
+    changes = [
+        change
+        for it in members
+        for change in file_changes(it.local or "", it.tree, tree if it.key == key else {})
+    ]
+    if all(it.key != key for it in members):
+        changes += file_changes(layout.local_folder(key), {}, tree)
+    evidence = [f"{it.key}: {it.description}" for it in members]
+    for mention in follow_merges(tidying, survey, _renames(merge), besides={key}):
+        changes += mention.changes
+        evidence += [f"{place} may still name one of them" for place in mention.doubtful]
+    tidying.propose(key, _reason(members), evidence, changes)
+
+
+def _write(
+    tidying: Tidying,
+    change: Change,
+    merges: list[_Merge],
+    repairs: list[Repair],
+    drifted: list[str],
+) -> None:
+    renames: dict[str, str] = {}
+    survey = change.survey()
+    for merge in merges:
+        if _unchanged(tidying, survey, merge.members):
+            try:
+                _write_merge(change, merge)
+                renames |= _renames(merge)
+            except BusyError:
+                raise
+            except SkillmanError as error:
+                tidying.leave(_reason(merge.members), error)
+    merged = {*renames, *renames.values()}
+    for standing, tree, detail in repairs:
+        if standing.key not in merged and _unchanged(tidying, survey, [standing]):
+            authoring.revise(change, standing, tree)
+            change.did(standing.key, "repaired", detail)
+    for fork in map(survey.get, drifted):
+        if fork and fork.kind == "fork" and not fork.human:
+            merge_fork(change, fork)
+    if renames:
+        _write_references(tidying, change, renames)
+
+
+def _write_merge(change: Change, merge: _Merge) -> None:
+    members, (key, tree) = merge
+    if members[0].kind == "fork":
+        authoring.revise(change, members[0], tree)
+    elif any(it.key == key for it in members) or not change.survey().get(key):
+        authoring.write_learned(change, tree)
+    else:
+        raise SkillmanError(f"A skill named '{key}' has appeared meanwhile.")
+    change.did(key, "merged", f"from {', '.join(it.key for it in members)}")
+    for member in members:
+        if member.key != key:
+            delete_local(change, member)
+            change.did(member.key, "removed", f"merged into {key}")
+
+
+def _write_references(tidying: Tidying, change: Change, renames: Mapping[str, str]) -> None:
+    moves = ", ".join(f"{old} to {new}" for old, new in renames.items())
+    for mention in follow_merges(tidying, change.survey(), renames):
+        if mention.changes and mention.skill and _is_learned(mention.skill):
+            authoring.revise(change, mention.skill, mention.tree)
+            change.did(mention.name, "repaired", "it named a skill that was merged away")
+        elif mention.changes:
+            reason = f"mend the references in {mention.name}, from {moves}"
+            tidying.propose(mention.name, reason, [f"merged: {moves}"], mention.changes)
+        for place in mention.doubtful:
+            message = f"{place} may name a skill that was merged away ({moves})"
+            tidying.tell("warning", "reference", message)
+
+
+def _unchanged(tidying: Tidying, survey: Survey, then: list[Standing]) -> bool:
+    for old in then:
+        now = survey.get(old.key)
+        if not now or (now.tree, now.kind, now.human) != (old.tree, old.kind, old.human):
+            message = "it changed while curate worked, so it was left as it is"
+            tidying.tell("error", INTERRUPTED, message, old.key, "Run the command again.")
+            return False
+    return True
+
+
+def _is_learned(standing: Standing) -> bool:
+    return standing.kind == "learned" and not standing.human and not standing.failures
+
+
+def _renames(merge: _Merge) -> dict[str, str]:
+    return {it.key: merge.result.key for it in merge.members if it.key != merge.result.key}
+
+
+def _reason(members: list[Standing]) -> str:
+    return f"merge {', '.join(it.key for it in members)}"

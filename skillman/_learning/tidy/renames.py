@@ -1,0 +1,55 @@
+"""Finding every skill and instruction file that names a skill that was merged away."""
+
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from skillman._errors import SkillmanError
+from skillman._learning.proposals import Change as FileChange
+from skillman._learning.tidy.mentions import follow_renames, with_renames
+from skillman._learning.tidy.tidying import Tidying, file_changes
+from skillman._learning.tidy.workspace import read_prose
+from skillman._rules.tree import Tree
+from skillman._storage.disk import Disk
+from skillman._storage.serving import Standing, Survey
+
+
+class Mention(NamedTuple):
+    """A skill or a file, mended. `doubtful` has the places that no rule may or can mend."""
+
+    name: str
+    changes: list[FileChange]
+    doubtful: list[str]
+    skill: Standing | None
+    tree: Tree
+
+
+def follow_merges(
+    tidying: Tidying, survey: Survey, renames: Mapping[str, str], besides: Collection[str] = ()
+) -> Iterator[Mention]:
+    disk = Disk(tidying.place)
+    for skill in survey:
+        folder = skill.local or skill.serving
+        if not folder or skill.key in renames or skill.key in besides:
+            continue
+        tree = skill.tree or disk.read_folder(folder) or {}
+        mended, lines = with_renames(tree, renames)
+        changes = file_changes(folder, tree, mended)
+        doubtful = [f"{folder}/{line}" for line in lines]
+        if not skill.local or skill.failures:
+            changes, doubtful = [], doubtful + [change.path for change in changes]
+        yield Mention(skill.key, changes, doubtful, skill, mended)
+    for path, text in _prose(tidying).items():
+        new, numbers = follow_renames(text, renames, prose=True)
+        changes = [FileChange(path, text, new)] if new != text else []
+        yield Mention(path, changes, [f"{path}:{number}" for number in numbers], None, {})
+
+
+def _prose(tidying: Tidying) -> dict[str, str]:
+    root, policy, texts = Path(tidying.place.root), tidying.settings.policy, {}
+    for name in (*policy.instruction_files, policy.memory_file):
+        with suppress(SkillmanError):
+            if found := read_prose(root, policy, name, "instructions"):
+                texts[found[0]] = found[1].text
+    return texts

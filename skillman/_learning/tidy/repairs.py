@@ -1,0 +1,119 @@
+"""The repairs that need no model: broken frontmatter, and references to files that have moved."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from skillman._errors import SkillmanError
+from skillman._learning.tidy.frontmatter import repaired
+from skillman._learning.tidy.tidying import Tidying, file_changes
+from skillman._rules.gate import judge
+from skillman._rules.loss import is_prose
+from skillman._rules.rewrite import has_path
+from skillman._rules.skill import UnloadableError, skill_file
+from skillman._rules.tree import Tree, decode, encode
+from skillman._storage import layout
+from skillman._storage.library import Library
+from skillman._storage.serving import Standing
+
+# Any other path may be meant from the project's root, and be right as it is.
+_OWN_FILE = re.compile(
+    r"\]\((?P<link>[\w.][\w./-]*\.\w+)[)#]|`(?P<span>(?:scripts|references|assets)/[\w./-]+\.\w+)`"
+)
+_FENCE = re.compile(r"\n *(?:```|~~~)")
+
+
+class Repair(NamedTuple):
+    skill: Standing
+    tree: Tree
+    detail: str
+
+
+def repair_of(tidying: Tidying, library: Library, skill: Standing) -> Repair | None:
+    """The repair to apply. One to a person's skill is proposed, and what stays broken is told."""
+    if not skill.local:
+        return None
+    tree = _with_sound_frontmatter(library, skill)
+    details = ["mended the frontmatter"] if tree != skill.tree else []
+    if skill.failures and (not details or _still_fails(library, skill, tree)):
+        why = SkillmanError(f"{skill.failures[0].message}.", f"Run `skillman check {skill.key}`.")
+        tidying.leave(f"repairing {skill.key}", why)
+        return None
+    # What dangles in a fork is mostly upstream's, and mending it there invites a conflict.
+    if skill.kind != "fork":
+        tree, mended = _with_references_mended(tidying, library, skill, tree)
+        details += mended
+    if not details:
+        return None
+    if not skill.human and tidying.settings.policy.autonomous:
+        return Repair(skill, tree, "; ".join(details))
+    changes = file_changes(skill.local, skill.tree, tree)
+    tidying.propose(skill.key, f"repair {skill.key}", details, changes)
+    return None
+
+
+def _with_sound_frontmatter(library: Library, skill: Standing) -> Tree:
+    path = skill_file(skill.tree)
+    if not path or not is_prose(path, skill.tree[path]):
+        return skill.tree
+    description = skill.provenance.description if skill.provenance else ""
+
+    def mended(data: bytes) -> bytes:
+        try:
+            return encode(repaired(decode(data), skill.key, description))
+        except UnloadableError:
+            return data
+
+    file = skill.tree[path]
+    if (data := mended(file.data)) == file.data:
+        return skill.tree
+    if skill.kind == "fork":
+        base = library.files.read_file(f"{layout.base_folder(skill.key)}/{path}") or b""
+        if mended(base) != base:
+            return skill.tree
+    return {**skill.tree, path: file._replace(data=data)}
+
+
+def _still_fails(library: Library, skill: Standing, tree: Tree) -> bool:
+    outline = library.outlines.of(tree, skill.key)
+    if skill.human:
+        return bool(outline.problem)
+    return not skill.provenance or bool(judge(skill.key, tree, outline, skill.provenance.guard))
+
+
+def _with_references_mended(
+    tidying: Tidying, library: Library, skill: Standing, tree: Tree
+) -> tuple[Tree, list[str]]:
+    """A reference to no file is pointed at the skill's only file of that name, if it has one."""
+    mended, details, left = dict(tree), [], []
+    for path, file in tree.items():
+        text = decode(file.data) if is_prose(path, file) else ""
+        for match in reversed(list(_dangling(library, skill, path, text))):
+            form = "link" if match["link"] else "span"
+            name = posixpath.basename(match[form]).lower()
+            named = [it for it in tree if posixpath.basename(it).lower() == name]
+            if len(named) != 1 or match[form].startswith("../" * (path.count("/") + 1)):
+                left.append(match[form])
+                continue
+            start = posixpath.dirname(path) if form == "link" else ""
+            target = posixpath.relpath(f"/{named[0]}", f"/{start}")
+            text = text[: match.start(form)] + target + text[match.end(form) :]
+            mended[path] = file._replace(data=encode(text))
+            details.append(f"pointed {match[form]} in {path} at {target}")
+    if left:
+        why = SkillmanError(f"No file can be told to be {left[-1]}.", "Add it, or mend the text.")
+        tidying.leave(f"mending {len(left)} reference(s) in {skill.key}", why)
+    return mended, details
+
+
+def _dangling(library: Library, skill: Standing, path: str, text: str) -> Iterator[re.Match[str]]:
+    for match in _OWN_FILE.finditer(text):
+        reference = match["link"] or match["span"]
+        beside = posixpath.join(posixpath.dirname(path), reference)
+        if has_path(skill.tree, beside) or has_path(skill.tree, reference):
+            continue
+        places = (f"{skill.local}/{beside}", f"{layout.SERVED}/{skill.key}/{beside}", reference)
+        in_code = len(_FENCE.findall(text, 0, match.start())) % 2
+        if not in_code and not any(library.files.kind(posixpath.normpath(it)) for it in places):
+            yield match

@@ -1,0 +1,90 @@
+"""Removing what a Markdown file says twice, word for word. Every other byte stays."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from skillman._rules.markdown import blocks
+from skillman._rules.meaning import governs, plain
+
+# Such a heading narrows nothing, so what stands under it holds everywhere.
+_CATCH_ALL = re.compile(
+    r"(?:(?:more|other|general|additional|misc\w*) ?)?(?:notes?|reminders?|rules|facts)?", re.I
+)
+_BULLET = re.compile(r"\A\s*[-*+]\s+")
+_SHORTEST_PARAGRAPH = 20
+
+
+class _Block(NamedTuple):
+    """A bullet with all that is nested in it, or a paragraph. `context` is what it stands under."""
+
+    start: int
+    end: int
+    context: tuple[str, ...]
+
+
+def without_repeats(text: str) -> tuple[str, list[str]]:
+    """The text, and the repeats that were taken out of it.
+
+    The same words under "Frontend" and under "Backend" are two instructions, so both stay. So do
+    numbered steps, code, and a paragraph that introduces what follows it.
+    """
+    lines = text.split("\n")
+    seen: dict[str, list[tuple[str, ...]]] = defaultdict(list)
+    gone: set[int] = set()
+    removed = []
+    for start, end, context in _blocks(text):
+        while not lines[end - 1].strip():
+            end -= 1
+        said = _BULLET.sub("", "\n".join(lines[start:end]).removeprefix("\ufeff"))
+        if not any(_covers(earlier, context) for earlier in seen[plain(said)]):
+            seen[plain(said)].append(context)
+            continue
+        removed.append(" ".join(said.split()))
+        above = next(number for number in range(start - 1, -1, -1) if number not in gone)
+        ends_a_run = end == len(lines) or not lines[end].strip()
+        gone.update(range(above if ends_a_run and not lines[above].strip() else start, end))
+    kept = "\n".join(line for number, line in enumerate(lines) if number not in gone)
+    return kept + "\n" * (kept.endswith("\r") and bool(gone)), removed
+
+
+def _covers(earlier: tuple[str, ...], later: tuple[str, ...]) -> bool:
+    """Whether the first saying already holds where the second stands."""
+    if not later:
+        return not any(governs(part) or part.endswith(":") for part in earlier)
+    narrower = later[len(earlier) :]
+    return later[: len(earlier)] == earlier and not any(
+        governs(part) or part.endswith(":") for part in narrower
+    )
+
+
+def _blocks(text: str) -> Iterator[_Block]:
+    tokens = blocks(text)
+    tops = [index for index, token in enumerate(tokens) if token.level == 0 and token.map]
+    has_title = sum(tokens[index].tag == "h1" for index in tops) == 1
+    titles: dict[str, str] = {}
+    lead_in: tuple[str, ...] = ()
+    for index, following in zip(tops, [*tops[1:], len(tokens)], strict=False):
+        token = tokens[index]
+        context = tuple(filter(None, titles.values()))
+        if token.type == "heading_open":
+            title = tokens[index + 1].content.casefold()
+            is_title = has_title and token.tag == "h1" and not governs(title)
+            titles = {tag: kept for tag, kept in titles.items() if tag < token.tag}
+            titles[token.tag] = "" if is_title or _CATCH_ALL.fullmatch(title) else title
+        elif token.type == "bullet_list_open":
+            for item in tokens[index:following]:
+                if item.type == "list_item_open" and item.level == 1 and item.map:
+                    yield _Block(item.map[0], item.map[1], context + lead_in)
+        elif token.type == "html_block":
+            # A tag or a marker comment opens a region that may be another tool's to rewrite.
+            titles["h0"] = f"{index}:"
+        lead_in = ()
+        if token.type == "paragraph_open" and token.map:
+            said = tokens[index + 1].content.rstrip("*_")
+            after = tokens[following].type if following < len(tokens) else ""
+            if said.endswith((":", "：")) or said.startswith("**") or after == "fence":
+                lead_in = (said.casefold().rstrip(":") + ":",)
+            elif len(said) >= _SHORTEST_PARAGRAPH:
+                yield _Block(token.map[0], token.map[1], context)

@@ -1,0 +1,127 @@
+"""What the two passes share: their switches, their proposals, and saying what was left."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from skillman._errors import SkillmanError
+from skillman._learning.clock import Clock
+from skillman._learning.proposals import Change as FileChange
+from skillman._learning.proposals import Proposal, Queue
+from skillman._learning.settings import load_settings
+from skillman._learning.tidy.adviser import Adviser, consulting
+from skillman._operations.change import Options
+from skillman._operations.report import Outcome, Report
+from skillman._operations.transacting import changing, recover_if_needed
+from skillman._rules.notice import Level, Notice
+from skillman._rules.tree import Tree, decode, encode
+from skillman._storage.disk import Disk
+from skillman._storage.layout import Place
+
+INTERRUPTED = "interrupted"
+"""The code of a notice about work that is worth trying again soon."""
+
+_MOST_FAULTS = 10
+
+
+class Tidying:
+    """One pass. Nothing reaches the queue before `finish`, so a failed write proposes nothing."""
+
+    def __init__(
+        self, command: str, switches: tuple[str, ...], place: Place, options: Options, clock: Clock
+    ) -> None:
+        self.command = command
+        self.place = place
+        self.options = options
+        self.settings = load_settings(Path(place.root))
+        if reason := self.settings.why_off(*switches):
+            raise SkillmanError(f"`{command}` is switched off: {reason}.", "See `skillman config`.")
+        self.state = Path(place.state)
+        self._clock = clock
+        self._run: str | None = None
+        self._proposals: list[tuple[str, Proposal]] = []
+        self._left: dict[tuple[str, str], list[str]] = {}
+        recovery = None if options.dry_run else recover_if_needed(place)
+        self._notices = [recovery] if recovery else []
+
+    @contextmanager
+    def consulting(self) -> Iterator[Adviser]:
+        dry_run = self.options.dry_run
+        if self.settings.model.name and not dry_run:
+            # Whatever would stop the write, such as a rebase, is found before a model is paid.
+            with changing(self.place, self.options._replace(dry_run=True), "", capture=False):
+                pass
+        with consulting(self.settings, self.state, self.command, self._clock, dry_run) as adviser:
+            self._run = adviser.run
+            yield adviser
+        if adviser.interrupted:
+            self.tell("warning", INTERRUPTED, "the model stopped answering before the end")
+
+    def tell(
+        self, level: Level, code: str, message: str, skill: str | None = None, hint: str = ""
+    ) -> None:
+        self._notices.append(Notice(level, code, message, skill, hint=hint))
+
+    def leave(self, work: str, why: SkillmanError) -> None:
+        self._left.setdefault((why.message, why.hint), []).append(work)
+
+    def reject(self, work: str, faults: list[str]) -> None:
+        for fault in faults[:_MOST_FAULTS]:
+            self.tell("warning", "rejected", f"{work}: rejected, because {fault}")
+        if more := len(faults[_MOST_FAULTS:]):
+            hint = f"`skillman runs show {self._run}` shows the model's answer."
+            self.tell("warning", "rejected", f"{work}: and for {more} more reasons", hint=hint)
+
+    def propose(
+        self, subject: str, reason: str, evidence: list[str], changes: list[FileChange]
+    ) -> None:
+        self._proposals.append(
+            (subject, Proposal(self.command, reason, evidence, changes, self._run))
+        )
+
+    def was_proposed(self, reason: str) -> bool:
+        """Whether this waits, or was turned down, for the files as they are now."""
+        disk = Disk(self.place)
+        return any(
+            (earlier.origin, earlier.reason) == (self.command, reason)
+            and earlier.status != "approved"
+            and all(
+                disk.read_file(file.path) == (None if file.before is None else encode(file.before))
+                for file in earlier.changes
+            )
+            for earlier in Queue(self.state).all()
+        )
+
+    def finish(self, report: Report | None) -> Report:
+        """The report of the one transaction, if there was one, with all else that the pass did."""
+        report = report or Report(self.command, self.options.dry_run)
+        for subject, proposal in self._proposals:
+            detail = proposal.reason
+            if not self.options.dry_run:
+                if self.was_proposed(proposal.reason):
+                    continue
+                proposal = Queue(self.state).add(proposal, self._clock())
+                detail += f"; see `skillman proposals show {proposal.id}`"
+            if proposal.status == "waiting":
+                report.skills.append(Outcome(subject, "proposed", detail))
+        for (why, hint), works in self._left.items():
+            self.tell("note", "left", f"{a_few(works, '; ')}: left undone. {why}", hint=hint)
+        report.notices += self._notices
+        return report
+
+
+def a_few(items: list[str], separator: str = ", ") -> str:
+    return separator.join(items[:4]) + (f" and {len(items) - 4} more" if items[4:] else "")
+
+
+def file_changes(folder: str, before: Tree, after: Tree) -> list[FileChange]:
+    """A folder's change, as a proposal holds it."""
+
+    def text(tree: Tree, path: str) -> str | None:
+        return decode(tree[path].data) if path in tree else None
+
+    return [
+        FileChange(f"{folder}/{path}", text(before, path), text(after, path), file.mode)
+        for path, file in sorted({**before, **after}.items())
+        if before.get(path) != after.get(path)
+    ]
