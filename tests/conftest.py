@@ -1,7 +1,11 @@
 import os
 
+import pygit2
 import pytest
 from hypothesis import HealthCheck, settings
+from pygit2.enums import ConfigLevel
+
+pytest.register_assert_rewrite("tests.helpers")
 
 settings.register_profile(
     "seeded",
@@ -25,4 +29,7 @@ def home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("USERPROFILE", str(folder))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    # libgit2 read the real HOME when it was loaded.
+    for level in (ConfigLevel.SYSTEM, ConfigLevel.XDG, ConfigLevel.GLOBAL):
+        pygit2.settings.search_path[level] = str(folder)
     return folder

@@ -1,0 +1,148 @@
+"""The `skillman` command: finding the subcommand, and turning errors into exit codes."""
+
+import os
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from skillman._errors import SkillmanError, unknown
+
+# Summaries are here, not in the commands, so that `--help` has none of them to import.
+SECTIONS = {
+    "Install": {
+        "init": "Start a library, or serve more agents.",
+        "add": "Install a source's skills.",
+        "adopt": "Take over the skills already in the agents' folders.",
+        "update": "Fetch the sources' newest skills.",
+        "remove": "Remove a skill or a source.",
+        "sync": "Make the agents' folders true.",
+    },
+    "Change": {
+        "fork": "Make a skill yours to edit.",
+        "improve": "Add to a skill, through the gate.",
+        "new": "Start a skill of your own.",
+        "merge-upstream": "Bring upstream's changes into forks.",
+        "accept": "Vouch for a fork's present state.",
+        "restore": "Bring back what a fork has lost.",
+        "unfork": "Drop a fork, so that the original serves.",
+        "undo": "Take back an operation.",
+    },
+    "Look": {
+        "list": "List the skills.",
+        "show": "Describe a skill.",
+        "which": "Print the folder that serves for a skill.",
+        "diff": "Show a fork's own edits, or what upstream has waiting.",
+        "log": "List what was done.",
+        "check": "Check the library, for CI.",
+        "doctor": "Show what each agent will really load.",
+    },
+    "Learn and tidy": {
+        "learn": "Learn facts and skills from transcripts.",
+        "proposals": "Review the changes that wait for a person.",
+        "curate": "Merge twin skills, and repair the rest.",
+        "consolidate": "Tidy instruction files, memory and logs.",
+        "run": "Do whatever is due.",
+        "schedule": "Print the cron line for `run`.",
+        "runs": "Look into the model's runs.",
+        "config": "Show and change settings.",
+    },
+    "Tools": {
+        "hook": "Run `sync` whenever Claude Code starts.",
+        "merge-file": "Merge three versions of one file.",
+        "demo": "See the main job done, in a scratch folder.",
+    },
+}
+SUMMARIES = {name: summary for section in SECTIONS.values() for name, summary in section.items()}
+
+COULD_NOT_RUN = 2
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(SUMMARIES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in SUMMARIES:
+            return None
+        module = import_module(f"skillman._cli.commands.{cmd_name.replace('-', '_')}")
+        command: click.Command = module.command
+        command.name, command.short_help = cmd_name, SUMMARIES[cmd_name]
+        return command
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if args[0] not in SUMMARIES and not args[0].startswith("-") and not ctx.resilient_parsing:
+            raise unknown("command", args[0], SUMMARIES, "`skillman --help` lists them.")
+        return super().resolve_command(ctx, args)
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> Any:
+        from click.shell_completion import CompletionItem
+
+        names = [name for name in SUMMARIES if name.startswith(incomplete)]
+        commands = [CompletionItem(name, help=SUMMARIES[name]) for name in names]
+        return commands + click.Command.shell_complete(self, ctx, incomplete)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, SUMMARIES))
+        for title, section in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(width), text) for name, text in section.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        wants_json = ctx.params["json"] or "--json" in ctx.args
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            failure = _explained(error)
+        except SkillmanError as error:
+            failure = error
+        except click.UsageError as error:
+            if not wants_json:
+                raise
+            failure = SkillmanError(error.format_message(), "See --help.")
+        from skillman._cli.output import print_error
+
+        print_error(failure, as_json=wants_json)
+        raise click.exceptions.Exit(COULD_NOT_RUN)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option(
+    "-C",
+    "folder",
+    metavar="DIR",
+    type=click.Path(file_okay=False),
+    help="Work on the library in or above DIR.",
+)
+@click.option("-g", "--global", "user", is_flag=True, help="Work on your own library.")
+@click.option("--json", is_flag=True, help="Print the result as JSON.")
+@click.version_option(package_name="skillman", message="%(prog)s %(version)s")
+def cli(folder: str | None, user: bool, json: bool) -> None:
+    """Fork AI-agent skills, merge upstream's changes into them, and lose nothing.
+
+    Exit status: 0 done, 1 something needs a person, 2 could not run.
+    """
+    if folder and user:
+        raise click.UsageError("Give -C or -g, not both.")
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        # A skill's name may be in a script that the terminal's encoding lacks.
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    cli(prog_name="skillman")
+
+
+def _explained(error: OSError) -> SkillmanError:
+    import errno
+
+    where = f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes) else ""
+    is_full = error.errno in (errno.ENOSPC, errno.EDQUOT) or "No space left" in str(error)
+    remedy = "Free some space" if is_full else "Mend that"
+    return SkillmanError(
+        f"{where}{error.strerror or error}.", f"{remedy} and try again. Nothing is lost."
+    )

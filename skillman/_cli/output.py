@@ -1,0 +1,121 @@
+"""Printing. Text from a skill or a source is never let through as a terminal's control code."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+import click
+
+from skillman._errors import SkillmanError
+from skillman._rules.notice import Notice
+
+# Controls, line separators, and the marks that reorder what is shown.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_LEVEL_COLOURS = {"note": "cyan", "warning": "yellow", "error": "red"}
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def safe(text: str) -> str:
+    """Text with its control characters spelled out. Tabs and line ends stay."""
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(text: str) -> str:
+    """Safe text that cannot start a line, where a CI runner would look for its commands."""
+    return safe(text).replace("\n", " ").replace("##[", "# #[")
+
+
+def paint(text: str, colour: str | None = None, **style: Any) -> str:
+    """One safe line of text, styled. `say` drops the style unless it prints to a terminal."""
+    return click.style(one_line(text), fg=colour, **style) if colour or style else one_line(text)
+
+
+def say(text: str = "", *, err: bool = False) -> None:
+    """Print text that is already safe."""
+    click.echo(text, err=err, color=False if os.environ.get("NO_COLOR") else None)
+
+
+def print_json(result: object) -> None:
+    click.echo(json.dumps(result, default=_as_json, indent=2))
+
+
+def print_error(error: SkillmanError, *, as_json: bool) -> None:
+    if as_json:
+        print_json({"ok": False, "error": {"message": error.message, "hint": error.hint}})
+    else:
+        print_notices([Notice("error", "error", error.message, hint=error.hint)], err=True)
+
+
+def print_notices(notices: Iterable[Notice], *, err: bool = False) -> None:
+    lines = []
+    for notice in notices:
+        level = paint(f"{notice.level}:", _LEVEL_COLOURS[notice.level], bold=True)
+        subject = f"{notice.skill}: " if notice.skill else ""
+        lines.append(f"{level} {paint(subject + notice.message)}")
+        if notice.path:
+            line = f":{notice.line}" if notice.line else ""
+            lines.append(paint(f"  at {notice.path}{line}", dim=True))
+        if notice.hint:
+            lines.append(f"  {paint('hint:', 'cyan')} {paint(notice.hint)}")
+    if lines:
+        say("\n".join(lines), err=err)
+
+
+def print_table(rows: Sequence[Sequence[str]], colours: dict[str, str] | None = None) -> None:
+    """Aligned columns. `colours` gives the colour of each cell that has exactly that text."""
+    cells = [[one_line(cell) for cell in row] for row in rows]
+    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+
+    def padded(cell: str, width: int) -> str:
+        colour = (colours or {}).get(cell)
+        return (click.style(cell, fg=colour) if colour else cell) + " " * (width - _width(cell))
+
+    if cells:
+        say("\n".join("  ".join(map(padded, row, widths)).rstrip() for row in cells))
+
+
+def print_diff(patch: str) -> None:
+    """For reading: coloured, and safe."""
+    lines = safe(patch).split("\n")[:-1]
+    if lines:
+        say("\n".join(click.style(line, fg=_DIFF_COLOURS.get(line[:1])) for line in lines))
+
+
+def print_bytes(data: bytes) -> None:
+    """For another program: exact, unless a terminal would have to interpret it."""
+    if sys.stdout.isatty():
+        click.echo(safe(data.decode("utf-8", "replace")), nl=False)
+    else:
+        click.echo(data, nl=False)
+
+
+def progress_line() -> Callable[[str], None] | None:
+    """Something that shows git's progress on one line of the terminal, if there is one."""
+    if not sys.stderr.isatty():
+        return None
+    return lambda line: click.echo(f"\r\x1b[K{one_line(line)[:79]}", nl=False, err=True)
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if not is_dataclass(value):
+        raise TypeError(f"{type(value).__name__} has no JSON form")
+    verdict = {"ok": value.ok} if hasattr(value, "ok") else {}
+    return verdict | {field.name: getattr(value, field.name) for field in fields(value)}

@@ -1,0 +1,75 @@
+"""A changing command's report, for a terminal and for a pull request."""
+
+import re
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from skillman._cli.output import one_line, paint, print_diff, print_notices, say
+from skillman._operations.report import Report
+
+if TYPE_CHECKING:
+    from skillman._rules.treemerge import FileMerge
+
+_COLOURS = {"conflict": "red", "skipped": "yellow", "proposed": "yellow", "unchanged": None}
+
+
+def print_report(report: Report) -> None:
+    print_diff(report.diff)
+    width = max((len(outcome.action) for outcome in report.skills), default=0)
+    lines = []
+    for outcome in report.skills:
+        action = paint(outcome.action.ljust(width), _COLOURS.get(outcome.action, "green"))
+        detail = paint(f"  ({outcome.detail})", dim=True) if outcome.detail else ""
+        lines.append(f"{action}  {paint(outcome.name, bold=True)}{detail}")
+        for file in outcome.files:
+            about = f"  ({about})" if (about := _about(file)) else ""
+            colour = _COLOURS.get(file.action)
+            lines.append(f"  {paint(f'{file.action:8}', colour)}  {paint(file.path + about)}")
+    if report.dry_run:
+        lines += [paint(f"would {step.action} {step.path}") for step in report.changes]
+    if lines:
+        say("\n".join(lines))
+    print_notices(report.notices, err=True)
+    if closing := _closing(report):
+        say(paint(closing, dim=True))
+
+
+def print_markdown(report: Report) -> None:
+    counts = Counter(outcome.action for outcome in report.skills)
+    lines = [", ".join(f"{count} {action}" for action, count in counts.items()) or "Up to date."]
+    if report.skills:
+        lines += ["", "| skill | file | result | detail |", "|---|---|---|---|"]
+    for outcome in report.skills:
+        rows = [(outcome.name, "", outcome.action, outcome.detail)]
+        rows += [("", file.path, file.action, _about(file)) for file in outcome.files]
+        lines += ["| " + " | ".join(_code(cell, "\\|") for cell in row) + " |" for row in rows]
+    if report.notices:
+        lines += ["", "### Notices", ""]
+    for notice in report.notices:
+        line = f":{notice.line}" if notice.line else ""
+        where = f"{notice.path}{line}" if notice.path else notice.skill or ""
+        lines.append(f"- **{notice.level}** {_code(where)} {_code(notice.message)}")
+    say("\n".join(lines))
+
+
+def _about(file: "FileMerge") -> str:
+    hunks = [f"line {hunk.line}: {hunk.rule}" for hunk in file.hunks]
+    return "; ".join(filter(None, [file.detail, *hunks]))
+
+
+def _closing(report: Report) -> str:
+    if report.dry_run:
+        return "A dry run: nothing was written."
+    if report.operation:
+        commit = f"Committed as {report.commit[:7]}" if report.commit else "Not committed"
+        return f"{commit}. `skillman undo {report.operation}` takes it back."
+    if report.changes:
+        return "The agents' folders are up to date."
+    return "" if report.skills or not report.ok else "Nothing to do."
+
+
+def _code(text: str, pipe: str = "|") -> str:
+    """A code span, in which upstream's words can be no link, mention or HTML."""
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    space = " " if "`" in text else ""
+    return f"{fence}{space}{one_line(text).replace('|', pipe)}{space}{fence}" if text else ""
