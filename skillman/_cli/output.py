@@ -65,10 +65,19 @@ def print_notices(notices: Iterable[Notice], *, err: bool = False) -> None:
         say("\n".join(lines), err=err)
 
 
-def print_table(rows: Sequence[Sequence[str]], colours: dict[str, str] | None = None) -> None:
-    """Aligned columns. `colours` gives the colour of each cell that has exactly that text."""
+def print_table(
+    rows: Sequence[Sequence[str]], colours: dict[str, str] | None = None, room: int | None = None
+) -> None:
+    """Aligned columns. `colours` goes by a cell's text, and `room` cuts the last column to fit."""
     cells = [[one_line(cell) for cell in row] for row in rows]
     widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+    if room and cells:
+        from rich.cells import set_cell_size
+
+        widths[-1] = last = max(10, room - sum(width + 2 for width in widths[:-1]))
+        for row in cells:
+            if _width(row[-1]) > last:
+                row[-1] = set_cell_size(row[-1], last - 1) + "…"
 
     def padded(cell: str, width: int) -> str:
         colour = (colours or {}).get(cell)

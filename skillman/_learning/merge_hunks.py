@@ -26,8 +26,8 @@ class MergedHunk:
     text: str
 
 
-class ModelResolver:
-    """A `Resolver`: it sees one hunk, and can replace only that. `notices` says what it left."""
+class ModelArbiter:
+    """An `Arbiter`: it sees one hunk, and can replace only that. `notices` says what it left."""
 
     def __init__(self, place: Place) -> None:
         self._settings = load_settings(Path(place.root))
@@ -39,10 +39,13 @@ class ModelResolver:
         with open_session(self._settings, self._state, "merge"):
             pass
 
-    def __call__(self, conflict: Conflict) -> Resolution | None:
+    def settle_hunk(self, path: str, conflict: Conflict) -> Resolution | None:
         if conflict not in self._answers and not self._stopped:
             self._answers[conflict] = self._resolve(conflict)
         return self._answers.get(conflict)
+
+    def choose_file(self, path: str, reason: str) -> None:
+        """Whose file to drop is not a model's to say."""
 
     def _resolve(self, conflict: Conflict) -> Resolution | None:
         sides = {"original": conflict.base, "edit-1": conflict.ours, "edit-2": conflict.theirs}
@@ -67,7 +70,3 @@ class ModelResolver:
         start = (conflict.ours or conflict.theirs).strip().partition("\n")[0][:60]
         self.notices.append(Notice("note", "model-left", f"the model left {start!r}: {why}"))
         return None
-
-
-def model_resolver(place: Place) -> ModelResolver:
-    return ModelResolver(place)

@@ -48,9 +48,8 @@ def merge_upstream(
     fetch: bool = True,
     strategy: Strategy | None = None,
     strict: bool = False,
-    on_fork: Callable[[str], None] | None = None,
 ) -> Report:
-    """Merge the named forks, or all. `on_fork` is told whose hunks the resolver gets next."""
+    """Merge the named forks, or all."""
     recover_if_needed(place)
     sources = Sources(place, options.progress)
     if fetch:
@@ -74,15 +73,13 @@ def merge_upstream(
             refuse_if_risky(change)
         for standing in map(survey.find, () if change.refused else keys):
             if standing.kind == "fork":
-                if on_fork:
-                    on_fork(standing.key)
                 merge_fork(change, standing, strategy)
     return change.report
 
 
 def merge_fork(change: Change, fork: Standing, strategy: Strategy | None = None) -> None:
     """Merge what the library already holds of a fork's upstream."""
-    _each(change, fork, _merge, strategy or Strategy())
+    _each(change, fork, _merge, (strategy or Strategy())._replace(skill=fork.key))
 
 
 def continue_merge(

@@ -19,7 +19,7 @@ from skillman._storage.draft import Draft
 from skillman._storage.layout import Place
 from skillman._storage.library import Library
 from skillman._storage.objects import Node, Objects
-from skillman._storage.plan import Plan, Step, journal_path
+from skillman._storage.plan import Plan, Step
 from skillman._storage.repository import (
     Repository,
     create_repository,
@@ -32,6 +32,9 @@ from skillman._storage.transaction import carry_out, exclusive, recover
 ATTRIBUTES = b"""\
 # Skills are fingerprinted and merged by their bytes, so git must not convert them.
 * -text -filter -ident -working-tree-encoding
+
+# Where `merge.skillman.driver` is set, git merges skills as skillman does.
+local/*/** merge=skillman
 """
 
 
@@ -81,14 +84,14 @@ def sync(place: Place, options: Options) -> Report:
 
 def recover_if_needed(place: Place) -> Notice | None:
     """Settle an interrupted operation, for callers that read before they change."""
-    if not os.path.exists(journal_path(place)):
+    if not os.path.exists(place.journal):
         return None
     with exclusive(place):
         return _recover(place)
 
 
 def _recover(place: Place) -> Notice | None:
-    if not os.path.exists(journal_path(place)):
+    if not os.path.exists(place.journal):
         return None
     disk = Disk(place)
     Library(disk)  # It gives the disk its ignore patterns.

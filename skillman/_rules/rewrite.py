@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from skillman._rules.tree import LINK, File, Tree, decode, encode, is_text
@@ -73,6 +73,21 @@ def apply_rewrites(tree: Tree, rewrites: Rewrites) -> Tree:
     return rewritten
 
 
+def without_rewrites(fork: Tree, base: Tree, rewrites: Rewrites) -> Tree:
+    """An edited fork with its references as its source would spell them."""
+    rewritten, replaced = apply_rewrites(base, rewrites), list(replaced_texts(base, rewrites))
+    # A path from the library's root means the same in every file.
+    rooted = {new: old for _, old, new in replaced if not new.startswith("../")}
+    restored = dict(fork)
+    for path, (data, mode) in fork.items():
+        spellings = rooted | {new: old for file, old, new in replaced if file == path}
+        if spellings and mode != LINK and is_text(data):
+            then = (_lines(t[path].data) if path in t else [] for t in (rewritten, base))
+            text = "\n".join(_restored_lines(_lines(data), zip(*then, strict=True), spellings))
+            restored[path] = File(encode(text), mode)
+    return restored
+
+
 def replaced_texts(tree: Tree, rewrites: Rewrites) -> Iterator[tuple[str, str, str]]:
     """Each rewrite of a pristine tree, as its file, the old text and the new."""
     for path in sorted(rewrites.keys() & tree.keys()):
@@ -90,6 +105,23 @@ def has_path(files: Collection[str], path: str) -> bool:
 
 def _lines(data: bytes) -> list[str]:
     return decode(data).split("\n")
+
+
+def _restored_lines(
+    lines: list[str], rewritten: Iterable[tuple[str, str]], spellings: dict[str, str]
+) -> Iterator[str]:
+    """An unedited line gets its own old text back, and an edited one the file's spelling."""
+    originals: dict[str, list[str]] = {}
+    for new, old in rewritten:
+        originals.setdefault(new.rstrip("\r"), []).append(old.rstrip("\r"))
+    paths = "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
+    reference = re.compile(rf"(?<![\w./-])(?:{paths})(?![\w-])")
+    for line in lines:
+        text = line.rstrip("\r")
+        if unedited := originals.get(text):
+            yield unedited.pop(0) + line[len(text) :]
+        else:
+            yield reference.sub(lambda match: spellings[match[0]], line)
 
 
 def _own_places(move: Move) -> list[str]:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, Protocol
 
 from skillman._rules.renames import renamed_files
-from skillman._rules.textmerge import Hunk, Resolver, Side, merge_text, prefer
+from skillman._rules.textmerge import Conflict, Hunk, Resolution, Resolver, Side, merge_text, prefer
 from skillman._rules.tree import LINK, File, Tree, is_text, with_lf
 
 LABELS = ("fork", "base", "upstream")
@@ -25,12 +26,31 @@ class FileMerge:
     hunks: tuple[Hunk, ...] = ()
 
 
+class Arbiter(Protocol):
+    """Asked about each conflict that no rule settled. None leaves it a conflict."""
+
+    def settle_hunk(self, path: str, conflict: Conflict) -> Resolution | None: ...
+
+    def choose_file(self, path: str, reason: str) -> Side | None: ...
+
+
 class Strategy(NamedTuple):
-    """`side` decides whatever conflicts. `resolver` is asked about hunks of text."""
+    """`side` decides whatever conflicts, or else `arbiter`, which gets paths under `skill`."""
 
     side: Side | None = None
     line_only: bool = False
-    resolver: Resolver | None = None
+    arbiter: Arbiter | None = None
+    skill: str = ""
+
+    def resolver(self, path: str) -> Resolver | None:
+        if self.side:
+            return prefer(self.side)
+        return partial(self.arbiter.settle_hunk, f"{self.skill}/{path}") if self.arbiter else None
+
+    def choose(self, path: str, reason: str) -> Side | None:
+        if self.side or not self.arbiter:
+            return self.side
+        return self.arbiter.choose_file(f"{self.skill}/{path}", reason)
 
 
 class Choice(NamedTuple):
@@ -170,7 +190,7 @@ def _merge_versions(
         result.files.append(FileMerge(path, "merged", detail))
         return
     elif all(is_text(file.data) for file in files):
-        resolver = prefer(strategy.side) if strategy.side else strategy.resolver
+        resolver = strategy.resolver(path)
         merged = merge_text(
             path, old, mine, other, line_only=strategy.line_only, resolver=resolver, labels=LABELS
         )
@@ -197,11 +217,11 @@ def _separate_files_from_folders(
 
 
 def _choose(result: TreeMerge, path: str, reason: str, choice: Choice, strategy: Strategy) -> None:
-    if strategy.side:
-        result.tree.update(getattr(choice, strategy.side))
+    if side := strategy.choose(path, reason):
+        result.tree.update(getattr(choice, side))
     else:
         result.choices[path] = choice
-    result.files.append(FileMerge(path, strategy.side or "conflict", reason))
+    result.files.append(FileMerge(path, side or "conflict", reason))
 
 
 def _as_tree(version: _Version | None) -> Tree:

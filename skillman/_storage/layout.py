@@ -64,6 +64,11 @@ class Place(NamedTuple):
         return os.path.join(self.git_dir or os.path.join(self.root, ".git"), f"skillman{suffix}")
 
     @property
+    def journal(self) -> str:
+        """The operation under way. It exists only until that is finished or rolled back."""
+        return os.path.join(self.state, "journal.json")
+
+    @property
     def is_user(self) -> bool:
         """Whether this is the user's own library. No file can claim that."""
         return os.path.basename(self.root) == "library" and self.root == user_root()

@@ -100,9 +100,5 @@ def operation_ids(place: Place) -> list[str]:
     return sorted(filter(str.isdecimal, ids), key=int, reverse=True)
 
 
-def journal_path(place: Place) -> str:
-    return os.path.join(place.state, "journal.json")
-
-
 def _node(record: Any) -> Node | None:
     return None if record is None else Node(typed(record[0], int), object_id(record[1]))

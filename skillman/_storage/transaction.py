@@ -16,7 +16,6 @@ from skillman._storage.plan import (
     Plan,
     Step,
     dump_operation,
-    journal_path,
     operation_ids,
     operation_path,
     read_operation,
@@ -50,7 +49,7 @@ def carry_out(disk: Disk, repository: Repository, plan: Plan) -> Operation:
     head = repository.head()
     number = int(next(iter(operation_ids(disk.place)), 0)) + 1
     operation = Operation(str(number), int(time.time()), plan, head and head.id)
-    records.write_atomically(journal_path(disk.place), dump_operation(operation))
+    records.write_atomically(disk.place.journal, dump_operation(operation))
     return _Transaction(disk, repository, operation).run(0)
 
 
@@ -58,7 +57,7 @@ def recover(disk: Disk) -> tuple[Operation, bool]:
     """Finish the operation that was cut short, or else roll it back. True means finished."""
     repository = Repository(disk.place)
     repository.clear_our_locks()
-    operation = read_operation(journal_path(disk.place))
+    operation = read_operation(disk.place.journal)
     return operation, _Transaction(disk, repository, operation).resume()
 
 
@@ -92,7 +91,7 @@ class _Transaction:
 
     def resume(self) -> bool:
         if os.path.exists(operation_path(self._place, self._operation.id)):
-            os.unlink(journal_path(self._place))
+            os.unlink(self._place.journal)
             return True
         if self._our_commit():
             self.run(len(self._steps))
@@ -132,7 +131,7 @@ class _Transaction:
         for name, (target, _) in self._plan.refs.items():
             self._repository.set_ref(name, target)
         self._clean_up()
-        os.unlink(journal_path(self._place))
+        os.unlink(self._place.journal)
 
     def _our_commit(self) -> Commit | None:
         head, parent = self._repository.head(), self._operation.parent
@@ -156,7 +155,7 @@ class _Transaction:
         operation = self._operation._replace(commit=commit and commit.id)
         path = operation_path(self._place, operation.id)
         records.write_atomically(path, dump_operation(operation))
-        os.unlink(journal_path(self._place))
+        os.unlink(self._place.journal)
         return operation
 
     def _clean_up(self) -> None:

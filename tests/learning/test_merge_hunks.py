@@ -1,7 +1,9 @@
+from functools import partial
+
 import pytest
 
 from skillman._errors import SkillmanError
-from skillman._learning.merge_hunks import model_resolver
+from skillman._learning.merge_hunks import ModelArbiter
 from skillman._rules.textmerge import merge_text
 from tests.learning.model_server import Refusal
 
@@ -11,9 +13,13 @@ GOOD = "Run the slow unit tests before a push.\n"
 
 
 def merged(project, ours=OURS):
-    resolver = model_resolver(project.place)
+    resolver = ModelArbiter(project.place)
     result = merge_text(
-        "SKILL.md", BASE.encode(), ours.encode(), THEIRS.encode(), resolver=resolver
+        "SKILL.md",
+        BASE.encode(),
+        ours.encode(),
+        THEIRS.encode(),
+        resolver=partial(resolver.settle_hunk, "SKILL.md"),
     )
     return result, "".join(notice.message for notice in resolver.notices)
 
@@ -52,4 +58,4 @@ def test_neither_a_settled_hunk_nor_a_secret_is_sent(project, model):
 
 def test_no_model_is_an_error_at_once(project):
     with pytest.raises(SkillmanError, match="No model is set"):
-        model_resolver(project.place)
+        ModelArbiter(project.place)

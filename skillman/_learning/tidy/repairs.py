@@ -1,27 +1,19 @@
 """The repairs that need no model: broken frontmatter, and references to files that have moved."""
 
 import posixpath
-import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from skillman._errors import SkillmanError
 from skillman._learning.tidy.frontmatter import repaired
 from skillman._learning.tidy.tidying import Tidying, file_changes
+from skillman._operations.dangling import dangling
 from skillman._rules.gate import judge
 from skillman._rules.loss import is_prose
-from skillman._rules.rewrite import has_path
 from skillman._rules.skill import UnloadableError, skill_file
 from skillman._rules.tree import Tree, decode, encode
 from skillman._storage import layout
 from skillman._storage.library import Library
 from skillman._storage.serving import Standing
-
-# Any other path may be meant from the project's root, and be right as it is.
-_OWN_FILE = re.compile(
-    r"\]\((?P<link>[\w.][\w./-]*\.\w+)[)#]|`(?P<span>(?:scripts|references|assets)/[\w./-]+\.\w+)`"
-)
-_FENCE = re.compile(r"\n *(?:```|~~~)")
 
 
 class Repair(NamedTuple):
@@ -89,31 +81,19 @@ def _with_references_mended(
     mended, details, left = dict(tree), [], []
     for path, file in tree.items():
         text = decode(file.data) if is_prose(path, file) else ""
-        for match in reversed(list(_dangling(library, skill, path, text))):
-            form = "link" if match["link"] else "span"
-            name = posixpath.basename(match[form]).lower()
+        found = dangling(library, skill.local or "", tree, path, text)
+        for old, offset, is_link in reversed(list(found)):
+            name = posixpath.basename(old).lower()
             named = [it for it in tree if posixpath.basename(it).lower() == name]
-            if len(named) != 1 or match[form].startswith("../" * (path.count("/") + 1)):
-                left.append(match[form])
+            if len(named) != 1 or old.startswith(("../" * (path.count("/") + 1), layout.STORE)):
+                left.append(old)
                 continue
-            start = posixpath.dirname(path) if form == "link" else ""
+            start = posixpath.dirname(path) if is_link else ""
             target = posixpath.relpath(f"/{named[0]}", f"/{start}")
-            text = text[: match.start(form)] + target + text[match.end(form) :]
+            text = text[:offset] + target + text[offset + len(old) :]
             mended[path] = file._replace(data=encode(text))
-            details.append(f"pointed {match[form]} in {path} at {target}")
+            details.append(f"pointed {old} in {path} at {target}")
     if left:
         why = SkillmanError(f"No file can be told to be {left[-1]}.", "Add it, or mend the text.")
         tidying.leave(f"mending {len(left)} reference(s) in {skill.key}", why)
     return mended, details
-
-
-def _dangling(library: Library, skill: Standing, path: str, text: str) -> Iterator[re.Match[str]]:
-    for match in _OWN_FILE.finditer(text):
-        reference = match["link"] or match["span"]
-        beside = posixpath.join(posixpath.dirname(path), reference)
-        if has_path(skill.tree, beside) or has_path(skill.tree, reference):
-            continue
-        places = (f"{skill.local}/{beside}", f"{layout.SERVED}/{skill.key}/{beside}", reference)
-        in_code = len(_FENCE.findall(text, 0, match.start())) % 2
-        if not in_code and not any(library.files.kind(posixpath.normpath(it)) for it in places):
-            yield match

@@ -1,0 +1,35 @@
+"""References that lead to no file."""
+
+import posixpath
+from collections.abc import Iterator
+
+from skillman._rules.references import Reference, is_example, references
+from skillman._rules.rewrite import has_path
+from skillman._rules.tree import Tree
+from skillman._storage import layout
+from skillman._storage.library import Library
+
+
+def dangling(
+    library: Library, folder: str, tree: Tree, path: str, text: str
+) -> Iterator[Reference]:
+    """Those in the `text` of one file, `path`, of the skill that is in `folder`."""
+    for reference in references(text):
+        beside = posixpath.join(posixpath.dirname(path), reference.path)
+        if has_path(tree, beside) or has_path(tree, reference.path) or is_example(text, reference):
+            continue
+        places = (f"{folder}/{beside}", f"{layout.SERVED}/any/{beside}", reference.path)
+        if not any(_exists(library, posixpath.normpath(place)) for place in places):
+            yield reference
+
+
+def _exists(library: Library, path: str) -> bool:
+    """A sibling is looked for in the library, since a clone need not have the agents' folders."""
+    inner = path.removeprefix(f"{layout.SERVED}/")
+    if inner == path:
+        return library.files.kind(path) is not None
+    key = inner.partition("/")[0]
+    homes = [posixpath.dirname(original.folder) for original in library.originals.get(key, [])]
+    return any(
+        library.files.kind(f"{home}/{inner}") for home in (layout.LOCAL, *homes, layout.SERVED)
+    )

@@ -1,0 +1,35 @@
+"""The references to files that a skill's prose makes."""
+
+import re
+from typing import NamedTuple
+
+# Any other path may be meant from the project's root, and be right as it is.
+_LINK = re.compile(r"\]\(([\w.][\w./-]*\.\w+)[)#]")
+_SPAN = re.compile(r"`((?:scripts|references|assets)/[\w./-]+\.\w+)`")
+_REWRITTEN = re.compile(r"(?<![\w./-])(?:skill-library/local|(?:\.\./)+\.agents/skills)/[\w./-]*\w")
+_FENCE = re.compile(r"\n *(?:```|~~~)")
+
+
+class Reference(NamedTuple):
+    """`start` is its offset in the text. A link is meant from its own file."""
+
+    path: str
+    start: int
+    is_link: bool
+
+
+def references(text: str) -> list[Reference]:
+    """In the order of the text."""
+    found = {
+        match.start(1): Reference(match[1], match.start(1), False) for match in _SPAN.finditer(text)
+    }
+    if "skill-library/local/" in text or "../.agents/skills/" in text:
+        found |= {m.start(): Reference(m[0], m.start(), False) for m in _REWRITTEN.finditer(text)}
+    found |= {m.start(1): Reference(m[1], m.start(1), True) for m in _LINK.finditer(text)}
+    return [found[start] for start in sorted(found)]
+
+
+def is_example(text: str, reference: Reference) -> bool:
+    """A path in a code fence is an example, unless a fork's rewriting put it there."""
+    in_fence = len(_FENCE.findall(text, 0, reference.start)) % 2 == 1
+    return in_fence and not _REWRITTEN.match(reference.path)
