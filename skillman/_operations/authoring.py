@@ -35,7 +35,10 @@ def revise(change: Change, standing: Standing, tree: Tree) -> None:
     assert standing.local
     key, provenance, library = standing.key, standing.provenance, change.library
     if provenance is None:
-        require_servable(change, key, tree)
+        try:
+            require_servable(change, key, tree)
+        except SkillmanError as error:
+            raise GateError(f"With the change, {error.message}", "Mend the change.") from None
         change.draft.write(standing.local, tree)
         return
     # The gate never quarantines a person's fork, but it still must not be gutted in their name.

@@ -90,7 +90,11 @@ def accept(place: Place, options: Options, name: str, *, human: bool = False) ->
         if standing.kind == "handwritten":
             change.did(standing.key, "unchanged", "a hand-written skill is never quarantined")
         else:
-            _accept(change, standing)
+            _refuse_new_markers(standing)
+            accept_state(change, standing)
+            lost = "; ".join(failure.message for failure in standing.failures)
+            detail = lost if standing.provenance else "its provenance was rebuilt"
+            change.did(standing.key, "accepted", detail)
             if human:
                 guarding.set_human(change, standing.key, True)
     return change.report
@@ -106,14 +110,10 @@ def require_servable(change: Change, key: str, tree: Tree) -> None:
         raise SkillmanError(f"'{key}' now has the name '{outline.name}'.", mend)
 
 
-def _accept(change: Change, standing: Standing) -> None:
+def accept_state(change: Change, standing: Standing) -> None:
     key, tree, library = standing.key, standing.tree, change.library
     require_servable(change, key, tree)
     provenance = standing.provenance or _rebuilt(change, standing)
-    for path, line in unquoted_markers(tree).items():
-        if path not in provenance.guard.base.marked:
-            message = f"{standing.local}/{path} has conflict markers at line {line}."
-            raise SkillmanError(message, "Resolve them first.")
     if provenance.origin is None:
         # With no upstream, the accepted state is the best one to fall back on.
         guarding.write_guarded(
@@ -125,8 +125,14 @@ def _accept(change: Change, standing: Standing) -> None:
         guarding.write_guarded(
             change, key, tree, accepted, same_base=standing.provenance is not None
         )
-    let_go = "; ".join(failure.message for failure in standing.failures if standing.provenance)
-    change.did(key, "accepted", let_go if standing.provenance else "its provenance was rebuilt")
+
+
+def _refuse_new_markers(standing: Standing) -> None:
+    expected = standing.provenance.guard.base.marked if standing.provenance else []
+    for path, line in unquoted_markers(standing.tree).items():
+        if path not in expected:
+            message = f"{standing.local}/{path} has conflict markers at line {line}."
+            raise SkillmanError(message, "Resolve them first.")
 
 
 def _rebuilt(change: Change, standing: Standing) -> Provenance:

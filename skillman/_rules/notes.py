@@ -1,4 +1,4 @@
-"""Writing what was learned as Markdown. It only ever adds, and a model's words stay words."""
+"""Adding to Markdown. It only ever adds, and a model's words stay words."""
 
 import json
 import re
@@ -13,6 +13,7 @@ from skillman._rules.words import words
 # `@path` makes an agent import a file, and a comment or a tag hides text from a reviewer.
 _ACTIVE = re.compile(rf"({CODE_SPAN})|(?<![\w`])(@[^\s`]*[^\s`.,;:)]|<[A-Za-z/!?][^\s`]*)")
 _LIST_MARK = re.compile(r"^(?:(?:[-*+>]|#+|\d+[.)]) +)+")
+_ITEM = re.compile(r"(?:[-*+]|\d+[.)]) ")
 _SYMBOLS = re.compile(r"(?<=\w)[+#]+|[<>]=?|!=")
 
 
@@ -67,6 +68,22 @@ def with_section(text: str, title: str, steps: Sequence[str]) -> str:
     return appended(text, f"## {title}\n\n{_numbered(steps)}")
 
 
+def with_addition(text: str, title: str, addition: str) -> str:
+    """Before the heading that follows the one with this title, or else in a new last section."""
+    found, title = headings(text), visible(title).lstrip("# ")
+    addition = addition.replace("\r\n", "\n").strip("\n") + "\n"
+    index = next((i for i, it in enumerate(found) if words(it.title) == words(title)), None)
+    if index is None:
+        return appended(text, f"## {title}\n\n{addition}")
+    lines = re.split(r"(?<=\n)", text)
+    end = found[index + 1].line if found[index + 1 :] else len(lines)
+    if f"\n{addition}" in "".join(lines[found[index].line : end]).replace("\r\n", "\n") + "\n":
+        return text
+    above, below = "".join(lines[:end]), "".join(lines[end:])
+    newline = "\r\n" if "\r\n" in text else "\n"
+    return appended(above.rstrip("\r\n") + newline, addition) + (below and newline + below)
+
+
 def new_skill(name: str, description: str, title: str, steps: Sequence[str]) -> str:
     # A JSON string is a YAML string. Some readers end the frontmatter at any `---`.
     quoted = json.dumps(re.sub(r"-{3,}", "--", description), ensure_ascii=False)
@@ -82,9 +99,7 @@ def ends_in_code(text: str) -> bool:
 
 def appended(text: str, addition: str) -> str:
     """With the text's own line ends, and a blank line between unless a list goes on."""
-    blank_line = not (
-        addition.startswith("- ") and text.rstrip().rpartition("\n")[2].startswith("- ")
-    )
+    blank_line = not (_ITEM.match(addition) and _ITEM.match(text.rstrip().rpartition("\n")[2]))
     ending = text[len(text.rstrip("\r\n")) :].count("\n")
     addition = "\n" * max(0, 1 + blank_line - ending) + addition
     return text + (addition.replace("\n", "\r\n") if "\r\n" in text else addition)

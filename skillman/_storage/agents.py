@@ -12,13 +12,15 @@ from skillman._storage.library import Library
 class Agent(NamedTuple):
     """The folders that it reads, the one that skillman serves first.
 
-    `prefers` is the scope that wins when both have a name, where that is known.
+    `prefers` is the scope that wins when both have a name, where that is known. One that `nests`
+    also finds skills in the folders below a skill.
     """
 
     project: tuple[str, ...]
     user: tuple[str, ...]
     prefers: str | None = None
     needs_copies: bool = False
+    nests: bool = False
 
 
 def _skills_in(*folders: str) -> tuple[str, ...]:
@@ -27,7 +29,7 @@ def _skills_in(*folders: str) -> tuple[str, ...]:
 
 AGENTS = {
     "claude": Agent(_skills_in(".claude"), _skills_in(".claude"), prefers="user"),
-    "codex": Agent(_skills_in(".agents", ".codex"), _skills_in(".agents", ".codex")),
+    "codex": Agent(_skills_in(".agents", ".codex"), _skills_in(".agents", ".codex"), nests=True),
     "copilot": Agent(
         _skills_in(".agents", ".github", ".claude"), _skills_in(".agents", ".copilot")
     ),
@@ -44,6 +46,7 @@ AGENTS = {
     "opencode": Agent(
         _skills_in(".agents", ".claude", ".opencode"),
         _skills_in(".agents", ".claude", ".config/opencode"),
+        nests=True,
     ),
 }
 
@@ -94,6 +97,16 @@ def known_folders(library: Library) -> list[str]:
     if user:
         return sorted({SERVED, *folders})
     return sorted(folder for folder in folders if not os.path.isabs(folder))
+
+
+def agent_needed_for(library: Library, folder: str) -> str | None:
+    """The agent that reads this folder and would see none that the library serves."""
+    served = served_folders(library)[0]
+    for name in AGENTS:
+        own = _folder(name, library)
+        if own and real_folder(library, own) == folder and folder not in served:
+            return name
+    return None
 
 
 def real_folder(library: Library, folder: str) -> str:

@@ -92,10 +92,7 @@ class Writer:
                 if content.mode != LINK and not (old ^ new) & 0o170100:
                     os.chmod(staged, old)
             return
-        for folder in sorted({"", *map(os.path.dirname, content)}):
-            os.makedirs(f"{staged}/{folder}", exist_ok=True)
-        for path, file in content.items():
-            _create(f"{staged}/{path}", file)
+        write_tree(staged, content)
 
     def _carry_litter(self, path: str, was_folder: bool, successor: str | None) -> None:
         """Ignored files are in no snapshot. They move to the new folder, or wait for an undo."""
@@ -125,6 +122,14 @@ class Writer:
             while not os.path.isabs(path) and (path := os.path.dirname(path)):
                 os.rmdir(self._disk.locate(path))
                 self._staging.pop(self._disk.locate(path), None)
+
+
+def write_tree(folder: str, tree: Tree) -> None:
+    """Write files where nobody is looking yet."""
+    for inner in sorted({"", *map(os.path.dirname, tree)}):
+        os.makedirs(f"{folder}/{inner}", exist_ok=True)
+    for path, file in tree.items():
+        _create(f"{folder}/{path}", file)
 
 
 def _create(path: str, file: File) -> None:

@@ -1,0 +1,18 @@
+import os
+
+import click
+
+from skillman._cli.invocation import Invocation, changing
+from skillman._operations.adopting.adopt import adopt
+
+
+@click.command()
+@click.option("--from", "source", metavar="SOURCE", help="Look here first for their originals.")
+@changing
+def command(call: Invocation, source: str | None) -> None:
+    """Take over the skills that are already in the agents' folders.
+
+    An untouched copy becomes an upstream skill, an edited one a fork on the version that it came
+    from, and one with no source a hand-written skill. `undo` puts everything back.
+    """
+    call.report(adopt(call.place(or_new=True), call.options, source, start=os.getcwd()))

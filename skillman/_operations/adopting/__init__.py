@@ -1,0 +1,1 @@
+"""`adopt`: taking over the skills that other tools, or people, put in the agents' folders."""
