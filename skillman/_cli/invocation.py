@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from functools import wraps
+from itertools import dropwhile, takewhile
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -83,6 +84,19 @@ def changing_without_commit(function: Callable[..., None]) -> Callable[..., None
     return _dry_run(reading(function))
 
 
+def with_default(subcommand: str) -> type[click.Group]:
+    """A kind of group that runs one of its commands when none is named."""
+
+    class Group(click.Group):
+        def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+            options, rest = [*takewhile(_is_option, args)], [*dropwhile(_is_option, args)]
+            if ctx.resilient_parsing or {*options} & {*ctx.help_option_names}:
+                return super().parse_args(ctx, args)
+            return super().parse_args(ctx, [*(rest[:1] or [subcommand]), *options, *rest[1:]])
+
+    return Group
+
+
 def skill_names(context: click.Context, _: click.Parameter, incomplete: str) -> list[str]:
     """Shell completion."""
     from skillman._storage.disk import Disk
@@ -98,6 +112,10 @@ def skill_names(context: click.Context, _: click.Parameter, incomplete: str) -> 
 
 name_argument = click.argument("name", shell_complete=skill_names)
 names_argument = click.argument("names", metavar="[NAME]...", nargs=-1, shell_complete=skill_names)
+
+
+def _is_option(argument: str) -> bool:
+    return argument.startswith("-")
 
 
 def _invoked(function: Callable[..., None]) -> Callable[..., None]:

@@ -9,7 +9,8 @@ from blake3 import blake3
 
 from skillman._errors import SkillmanError, unknown
 from skillman._learning.records import read_record, write_record
-from skillman._rules.tree import REGULAR, encode
+from skillman._rules.patches import patch
+from skillman._rules.tree import REGULAR, File, Tree, encode
 
 Status = Literal["waiting", "approved", "rejected"]
 
@@ -36,6 +37,13 @@ class Proposal:
     id: str = ""
     created: str = ""
     status: Status = "waiting"
+
+    def diff(self) -> str:
+        def tree(side: str) -> Tree:
+            texts = ((change, getattr(change, side)) for change in self.changes)
+            return {it.path: File(encode(text), it.mode) for it, text in texts if text is not None}
+
+        return patch(tree("before"), tree("after"))
 
 
 class Queue:

@@ -1,0 +1,78 @@
+import click
+
+from skillman._cli.invocation import Invocation, changing, reading, with_default
+from skillman._cli.output import paint, print_notices, print_table, say
+from skillman._errors import NotFoundError
+from skillman._learning.configure import Configuration, Scope, configuration, configure, shown
+from skillman._rules.policy import SETTINGS, setting_named
+from skillman._storage.layout import Place
+
+_name = click.argument(
+    "name", shell_complete=lambda _, __, start: [it for it in SETTINGS if it.startswith(start)]
+)
+_scope = click.option(
+    "--scope",
+    type=click.Choice(["user", "library", "here"]),
+    default="user",
+    help="All your libraries (the default), skillman.toml, or this library on this machine.",
+)
+
+
+@click.group(cls=with_default("list"))
+def command() -> None:
+    """Show and change the settings for models, learning and tidying."""
+
+
+@command.command("list")
+@reading
+def list_settings(call: Invocation) -> None:
+    """Show every setting, its value, and where that comes from."""
+    call.show(configuration(_place(call)), _print)
+
+
+@command.command("get")
+@_name
+@reading
+def get(call: Invocation, name: str) -> None:
+    """Print one setting's value."""
+    setting_named(name)
+    value = next(it for it in configuration(_place(call)).settings if it.name == name)
+    call.show(value, lambda it: say(paint(shown(it.value))))
+
+
+@command.command("set")
+@_name
+@click.argument("value")
+@_scope
+@changing
+def set_value(call: Invocation, name: str, value: str, scope: Scope) -> None:
+    """Set a value."""
+    call.report(configure(_place(call), call.options, scope, name, value))
+
+
+@command.command("unset")
+@_name
+@_scope
+@changing
+def unset(call: Invocation, name: str, scope: Scope) -> None:
+    """Remove a value, so that the one beneath it holds."""
+    call.report(configure(_place(call), call.options, scope, name, None))
+
+
+def _place(call: Invocation) -> Place | None:
+    """The user's own settings need no library."""
+    try:
+        return call.place()
+    except NotFoundError:
+        return None
+
+
+def _print(result: Configuration) -> None:
+    print_table(
+        [
+            (it.name, shown(it.value) or "-", it.origin + f" ({it.place})" * bool(it.place))
+            for it in result.settings
+        ]
+    )
+    say(paint(f"Your config: {result.user_config}", dim=True))
+    print_notices(result.notices, err=True)
