@@ -5,7 +5,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 from pygit2.enums import ConfigLevel
 
-pytest.register_assert_rewrite("tests.helpers")
+from tests.helpers import Pack, Project, skill_text
+from tests.learning.model_server import model  # noqa: F401
 
 settings.register_profile(
     "seeded",
@@ -33,3 +34,36 @@ def home(tmp_path_factory, monkeypatch):
     for level in (ConfigLevel.SYSTEM, ConfigLevel.XDG, ConfigLevel.GLOBAL):
         pygit2.settings.search_path[level] = str(folder)
     return folder
+
+
+@pytest.fixture
+def pack(tmp_path):
+    """An upstream repository with two skills, one of several files."""
+    pack = Pack(tmp_path / "pack", "notes")
+    tools = "Run `skills/pdf/scripts/fill.py`, and see [notes](../notes/SKILL.md).\n"
+    pack.write("skills/pdf/SKILL.md", skill_text("pdf", extra=f"## Tools\n\n{tools}"))
+    pack.write("skills/pdf/scripts/fill.py", "print('fill')\n", 0o755)
+    pack.write(
+        "skills/pdf/forms.md",
+        "".join(f"Form number {n} is filled in by hand.\n" for n in range(30)),
+    )
+    pack.write("skills/pdf/logo.png", b"\x89PNG\0\r\n")
+    pack.commit()
+    return pack
+
+
+@pytest.fixture
+def empty(tmp_path):
+    return Project(tmp_path / "project")
+
+
+@pytest.fixture
+def installed(empty, pack):
+    empty.run("add", pack.url)
+    return empty
+
+
+@pytest.fixture
+def forked(installed):
+    installed.run("fork", "pdf")
+    return installed

@@ -18,6 +18,9 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 SKILLMAN = [sys.executable, "-m", "skillman"]
 LOCAL, UPSTREAM, BASE = "skill-library/local", "skill-library/upstream", "skill-library/.base"
 
+FORK = f"{LOCAL}/pdf/SKILL.md"
+STUB = "---\nname: pdf\ndescription: PDFs.\n---\n\nHandle PDFs well.\n"
+
 needs_real_pack = pytest.mark.skipif(not BUNDLE.exists(), reason="../shared is absent")
 
 

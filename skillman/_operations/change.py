@@ -45,6 +45,7 @@ class Change:
         self.committed_as: dict[str, Node | None] = {}
         """Paths that enter the commit otherwise than they are written."""
         self.generated: set[str] = set()
+        self.former_copies: set[str] = set()
         self.damaged: set[str] = set()
         """Upstream copies that differ from the lock, and could not be put back."""
         self.undoes: str | None = None

@@ -134,6 +134,7 @@ class _Relinker:
 
     def _forget_copy(self, path: str) -> None:
         if self._copies.pop(path, None):
+            self._change.former_copies.add(path)
             self._draft.remove(record_path(self._draft.place, path))
 
     def _write_stand_in(self, standing: Standing) -> None:

@@ -23,6 +23,7 @@ from skillman._storage.plan import Plan, Step
 from skillman._storage.repository import (
     Repository,
     create_repository,
+    explaining_git_errors,
     scratch_objects,
     unfinished_git_work,
 )
@@ -54,6 +55,7 @@ def changing(
     In `summary`, `{skills}` stands for the skills that the report names.
     """
     with ExitStack() as stack:
+        stack.enter_context(explaining_git_errors())
         if options.dry_run:
             scratch = stack.enter_context(TemporaryDirectory(prefix="skillman-"))
             objects, recovery = scratch_objects(scratch, place), None
@@ -86,7 +88,7 @@ def recover_if_needed(place: Place) -> Notice | None:
     """Settle an interrupted operation, for callers that read before they change."""
     if not os.path.exists(place.journal):
         return None
-    with exclusive(place):
+    with explaining_git_errors(), exclusive(place):
         return _recover(place)
 
 
@@ -159,7 +161,9 @@ def _plan(change: Change) -> Plan:
         for path, _, after in steps:
             if not os.path.isabs(path):
                 node, tracked = change.committed_as.get(path, after), repository.node_at(head, path)
-                if tracked or (node and (_is_ours(path) or not repository.is_ignored(path))):
+                # A link that replaces a copy is still hidden by the copy's own exclusion.
+                name = f"{path}-link" if path in change.former_copies else path
+                if tracked or (node and (_is_ours(path) or not repository.is_ignored(name))):
                     commit[path] = node
         if all(repository.node_at(head, path) == node for path, node in commit.items()):
             commit = {}

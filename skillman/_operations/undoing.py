@@ -8,6 +8,7 @@ from itertools import islice
 
 from skillman._errors import NotFoundError, SkillmanError
 from skillman._operations.change import Change, Options
+from skillman._operations.guarding import base_commit
 from skillman._operations.report import Report
 from skillman._operations.transacting import changing
 from skillman._rules.tree import FOLDER, LINK, File, Tree
@@ -46,7 +47,10 @@ def undo(place: Place, options: Options, id: str | None = None) -> Report:
             if is_exact and repository and step.path in plan.commit:
                 # What was uncommitted before is uncommitted again.
                 change.committed_as[step.path] = repository.node_at(parent, step.path)
-        change.refs = {name: before for name, (before, _) in plan.refs.items()}
+        for ref in plan.refs:
+            # Made anew, since git may have collected the old commit.
+            base = change.draft.node(layout.base_folder(ref.rpartition("/")[2]))
+            change.refs[ref] = base_commit(change, base.id) if base else None
         change.library = Library(change.draft)
         for name in plan.skills:
             change.did(name, "reverted")

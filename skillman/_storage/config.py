@@ -18,6 +18,12 @@ format = {FORMAT}
 
 # Who is served, besides .agents/skills: agents by name, or folders by path.
 agents = ["claude"]
+
+# Serve copies, where links will not do.
+copies = false
+
+# A person's forks: never quarantined, and never edited by a model.
+human = []
 """
 
 KEYS = ("format", "agents", "copies", "commit", "ignore", "human", "sources", "policy")

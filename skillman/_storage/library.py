@@ -52,7 +52,8 @@ class Library:
     @cached_property
     def lock(self) -> Lock:
         data = self.files.read_file(layout.LOCK)
-        if data is None and self.files.entries(layout.UPSTREAM):
+        sources = self.files.entries(layout.UPSTREAM) if data is None else {}
+        if any(self.files.entries(f"{layout.UPSTREAM}/{source}") for source in sources):
             raise CorruptError(f"{layout.LOCK} is missing.", LOCK_HINT)
         return {} if data is None else parse_lock(data)
 

@@ -41,6 +41,15 @@ def unfinished_git_work(place: Place) -> str | None:
     return next(found, None)
 
 
+@contextmanager
+def explaining_git_errors() -> Iterator[None]:
+    try:
+        yield
+    except pygit2.GitError as error:
+        hint = "Check the disk's free space and `git fsck`, and try again. Nothing is lost."
+        raise SkillmanError(f"Git could not do its part: {error}.", hint) from None
+
+
 def create_repository(folder: str) -> None:
     """`git init`, in one move, so that neither a kill nor a second process sees half of it."""
     os.makedirs(folder, exist_ok=True)

@@ -20,7 +20,12 @@ from skillman._storage.plan import (
     operation_path,
     read_operation,
 )
-from skillman._storage.repository import Commit, Repository, unfinished_git_work
+from skillman._storage.repository import (
+    Commit,
+    Repository,
+    explaining_git_errors,
+    unfinished_git_work,
+)
 from skillman._storage.writer import Writer
 
 WAIT_SECONDS = 30
@@ -83,7 +88,7 @@ class _Transaction:
                 self._repository.commit(self._plan.commit, self._message)
         except BaseException:
             # If even this fails, the journal stays, and the next command takes over.
-            with suppress(OSError, SkillmanError):
+            with suppress(OSError, SkillmanError), explaining_git_errors():
                 if not self._our_commit():
                     self._roll_back()
             raise

@@ -1,6 +1,5 @@
 import pytest
 
-from tests.learning.model_server import model  # noqa: F401
 from tests.learning.project import Project
 
 

@@ -1,0 +1,189 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.helpers import FORK, LOCAL, STUB, Folder, actions, codes, skill_text, skillman
+
+
+def view(diagnosis, agent):
+    skills = next(it["skills"] for it in diagnosis["agents"] if it["name"] == agent)
+    return {skill["name"]: skill["ours"] for skill in skills}
+
+
+@pytest.mark.parametrize(
+    "agent", ["claude", "codex", "copilot", "cursor", "gemini", "openclaw", "opencode"]
+)
+def test_each_agent_sees_each_skill_once(empty, pack, agent):
+    empty.run("init", "--agent", agent)
+    empty.run("add", pack.url)
+    empty.run("fork", "pdf")
+
+    diagnosis = empty.json("doctor")
+
+    assert (view(diagnosis, agent), diagnosis["notices"]) == ({"notes": True, "pdf": True}, [])
+    assert (empty / ".claude").exists() == (agent == "claude")
+    assert (empty / ".agents/skills/pdf").is_symlink() == (agent != "openclaw")
+
+
+def test_any_folder_is_served_until_it_leaves_the_config(installed):
+    installed.run("init", "--agent", "tools/agent/skills")
+    assert installed.read("tools/agent/skills/pdf/SKILL.md") == installed.served("pdf")
+    installed.write("tools/agent/skills/theirs/SKILL.md", skill_text("theirs"))
+
+    installed.replace("skillman.toml", ', "tools/agent/skills"', "")
+    installed.run("sync")
+
+    assert os.listdir(installed / "tools/agent/skills") == ["theirs"]
+
+
+def test_a_strangers_config_cannot_serve_outside_the_library(installed, tmp_path):
+    installed.replace("skillman.toml", '"claude"', '"claude", "../outside"')
+
+    assert codes(installed.json("sync")) == ["outside"]
+    assert not (tmp_path / "outside").exists()
+
+    installed.run("init", "--agent", "../outside")
+    assert (tmp_path / "outside/pdf/SKILL.md").exists()
+
+
+def test_an_entry_that_is_not_ours_is_never_removed(empty, pack):
+    empty.write(".claude/skills/pdf/SKILL.md", STUB)
+
+    assert "occupied" in codes(empty.json("add", pack.url))
+    assert "occupied" in codes(empty.json("doctor", status=1))
+    empty.run("remove", "pack")
+
+    assert empty.read(".claude/skills/pdf/SKILL.md") == STUB
+
+
+def test_the_users_own_library(pack, home, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    skillman("-g", "init", "--agent", "claude", "--agent", "hermes")
+    skillman("-g", "add", "pack")
+    skillman("-g", "fork", "pdf")
+
+    for folder in (".agents", ".claude", ".hermes"):
+        served = home / folder / "skills/pdf"
+        text = (served / "SKILL.md").read_text()
+        assert "`~/.agents/skills/pdf/scripts/fill.py`" in text
+        sibling = served / "../../../.agents/skills/notes/SKILL.md"
+        assert str(sibling).endswith(text.rpartition("](")[2].rstrip(").\n"))
+        assert sibling.exists() and os.path.exists(os.path.normpath(sibling))
+    assert view(skillman("-g", "doctor", "--json").json, "hermes") == {"notes": True, "pdf": True}
+    skillman("-g", "check", "--strict")
+    for _ in range(2):
+        skillman("-g", "undo")
+    assert os.listdir(home / ".hermes/skills") == []
+
+
+def test_copies_are_generated_and_ignored_by_git(forked, tmp_path):
+    forked.run("init", "--copies")
+
+    assert not (forked / ".claude/skills/pdf").is_symlink()
+    assert forked.served("pdf") == forked.read(FORK)
+    assert (forked.git("ls-files", ".agents", ".claude"), forked.git("status", "--porcelain")) == (
+        "",
+        "",
+    )
+    clone = forked.clone(tmp_path / "clone")
+    clone.run("check", "--strict")
+    clone.run("sync")
+    assert (clone.served("pdf"), clone.git("status", "--porcelain")) == (forked.read(FORK), "")
+
+    forked.run("init", "--links")
+    assert (forked / ".claude/skills/pdf").is_symlink()
+    assert ".claude/skills/pdf" in forked.git("ls-files")
+
+
+def test_a_copy_is_never_put_on_a_tracked_path(forked):
+    forked.replace("skillman.toml", "copies = false", "copies = true")
+
+    assert set(codes(forked.json("sync"))) == {"tracked"}
+
+    assert (forked / ".agents/skills/pdf").is_symlink()
+
+
+def test_an_edit_to_a_copy_takes_the_road_into_the_fork(forked, pack):
+    forked.run("init", "--copies")
+    forked.append(".claude/skills/notes/SKILL.md", "\nBy Claude.\n")
+    forked.replace(".agents/skills/notes/SKILL.md", "point 1", "by Codex")
+    forked.append(".agents/skills/pdf/SKILL.md", "\nMine.\n")
+    forked.replace(FORK, "point 1", "in the fork")
+    assert set(codes(forked.json("check"))) == {"edited-copy"}
+
+    forked.run("sync")
+
+    assert forked.states() == {"notes": "fork", "pdf": "fork"}
+    for folder in (LOCAL, ".agents/skills", ".claude/skills"):
+        notes, pdf = (forked.read(f"{folder}/{name}/SKILL.md") for name in ("notes", "pdf"))
+        assert "By Claude." in notes and "by Codex" in notes
+        assert "Mine." in pdf and "in the fork" in pdf
+
+    forked.write(".claude/skills/pdf/SKILL.md", STUB)
+    forked.run("sync", status=1)
+    assert forked.read(".claude/skills/pdf/SKILL.md") == pack.read("skills/pdf/SKILL.md")
+
+
+def test_a_clone_whose_links_are_plain_files(forked, tmp_path):
+    clone = forked.clone(tmp_path / "clone", "-c", "core.symlinks=false")
+
+    assert "Set `copies = true` in skillman.toml" in clone.run("doctor", status=1).out
+
+    clone.run("init", "--copies")
+    assert view(clone.json("doctor"), "claude") == {"notes": True, "pdf": True}
+    assert clone.git("status", "--porcelain") == ""
+
+
+def test_doctor_names_the_skill_that_beats_ours(forked, home):
+    Folder(home).write(".claude/skills/any-folder/SKILL.md", STUB)
+    Folder(home).write(".gemini/skills/pdf/SKILL.md", STUB)
+
+    diagnosis = forked.json("doctor", status=1)
+
+    assert (view(diagnosis, "claude")["pdf"], view(diagnosis, "gemini")["pdf"]) == (False, True)
+    rival = home / ".claude/skills/any-folder"
+    assert [it["message"] for it in diagnosis["notices"]] == [
+        f"in claude, {rival} beats the library's copy",
+        f"in cursor, opencode, {rival} may be loaded beside, or instead of, the library's copy",
+    ]
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_the_hook_comes_and_goes_and_other_settings_stay(installed, newline):
+    theirs = {"hooks": [{"type": "command", "command": "echo é"}]}
+    settings = {"model": "x", "hooks": {"SessionStart": [theirs], "Stop": []}}
+    text = (json.dumps(settings, indent=4, ensure_ascii=False) + "\n").replace("\n", newline)
+    installed.write(".claude/settings.json", text)
+
+    installed.run("hook", "install")
+    assert actions(installed.json("hook", "install")) == {"hook": "unchanged"}
+    assert len(json.loads(installed.read(".claude/settings.json"))["hooks"]["SessionStart"]) == 2
+    installed.run("hook", "uninstall")
+
+    assert installed.read(".claude/settings.json") == text
+
+
+def test_settings_that_do_not_parse_are_left_alone(installed):
+    installed.write(".claude/settings.json", "{ // mine\n}")
+    assert ".claude/settings.json cannot be read" in installed.run("hook", "install", status=2).err
+    assert installed.read(".claude/settings.json") == "{ // mine\n}"
+
+
+def test_the_hook_makes_the_gate_act_at_load(forked, pack):
+    forked.run("hook", "install")
+    command = json.loads(forked.read(".claude/settings.json"))["hooks"]["SessionStart"][0]["hooks"][
+        0
+    ]["command"]
+    path = os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]
+    variables = os.environ | {"CLAUDE_PROJECT_DIR": str(forked), "PATH": path}
+    forked.write(FORK, STUB)
+
+    answer = json.loads(subprocess.check_output(command, shell=True, env=variables, cwd="/"))
+
+    assert forked.read(".claude/skills/pdf/SKILL.md") == pack.read("skills/pdf/SKILL.md")
+    assert "pdf: quarantined" in answer["systemMessage"]
+    assert answer["hookSpecificOutput"] == {"hookEventName": "SessionStart", "reloadSkills": True}
+    assert list(forked.run("sync", "--hook", "codex").json) == ["systemMessage"]

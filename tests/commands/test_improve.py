@@ -1,0 +1,87 @@
+import difflib
+from pathlib import Path
+
+import pytest
+import skills_ref
+
+import skillman
+from tests.helpers import FORK, LOCAL, STUB, codes
+
+
+def diff(old, new, path="a/SKILL.md"):
+    return "".join(difflib.unified_diff(old.splitlines(True), new.splitlines(True), path, path))
+
+
+@pytest.mark.parametrize("description", [None, 'Rule: "brief" # --- \nname: other'])
+@pytest.mark.parametrize("name", ["Data Tools", "123"])
+def test_a_new_skill_is_valid(empty, name, description):
+    empty.run("new", name, *["--description", description] if description else [])
+
+    (skill,) = empty.json("list")["skills"]
+    assert (skill["state"], skills_ref.validate(Path(skill["path"]))) == ("local", [])
+    assert "already has" in empty.run("new", name, status=2).err
+
+
+@pytest.mark.parametrize("name", ["../x", "a_b", "x" * 65, " "])
+def test_a_name_that_cannot_be_valid(empty, name):
+    assert "hint: " in empty.run("new", name, status=2).err
+
+
+def test_an_addition_forks_first_and_is_guarded(installed):
+    text = "Flatten the form first.\n" * 60
+
+    installed.run("improve", "pdf", "--section", "steps", input=text)
+
+    assert f"and in order.\n\n{text}\n## Checks" in installed.served("pdf")
+    assert installed.git("status", "--porcelain") == ""
+    assert "unchanged" in installed.run("improve", "pdf", "--section", "Steps", "--add", text).out
+    installed.replace(FORK, text, "")
+    assert installed.states()["pdf"] == "quarantined"
+
+
+def test_a_new_section_and_a_list_that_goes_on_keep_the_line_ends(forked):
+    forked.write(FORK, forked.read(FORK).replace("\n", "\r\n"))
+
+    for step in ("1. First.", "2. Second."):
+        forked.run("improve", "pdf", "--section", "## Afterwards", "--add", step)
+
+    assert forked.served("pdf").endswith(
+        ".\r\n\r\n## Afterwards\r\n\r\n1. First.\r\n2. Second.\r\n"
+    )
+
+
+@pytest.mark.parametrize("path", ["a/SKILL.md", "SKILL.md", "a/.claude/skills/pdf/SKILL.md"])
+def test_a_patch_against_what_serves(installed, path):
+    old = installed.served("pdf")
+
+    installed.run(
+        "improve", "pdf", "--patch", "-", input=diff(old, old.replace("Run `", "Try `"), path)
+    )
+
+    assert f"Try `{LOCAL}/pdf/scripts/fill.py`" in installed.served("pdf")
+
+
+def test_what_fails_the_gate_or_does_not_apply_writes_nothing(installed):
+    before, old = installed.snapshot(), installed.served("pdf")
+
+    assert (
+        "would fail the gate"
+        in installed.run("improve", "pdf", "--patch", "-", input=diff(old, STUB), status=1).err
+    )
+    for wrong in (
+        diff("Not there.\n", "New.\n"),
+        "no patch",
+        "--- /dev/null\n+++ b/../x\n@@ -0,0 +1 @@\n+x\n",
+    ):
+        assert (
+            "does not apply"
+            in installed.run("improve", "pdf", "--patch", "-", input=wrong, status=2).err
+        )
+
+    assert installed.snapshot() == before
+
+
+def test_the_shipped_skill_installs_and_passes(empty):
+    empty.run("add", Path(skillman.__file__).parent / "skills")
+
+    assert (list(empty.states()), codes(empty.json("check"))) == (["improving-skills"], [])
