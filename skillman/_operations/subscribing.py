@@ -68,6 +68,11 @@ def add(
         source = _widened(change, name, address.source, wanted)
         catalog = _catalog_to_add(change, name, source, wanted)
         install(change, name, source, catalog)
+        if not change.library.lock[name].skills:
+            reasons = (it.message for it in change.report.notices if it.code == "refused-skill")
+            raise NotFoundError(
+                f"There is no skill that loads in {source.url}.", "; ".join(reasons)
+            )
         if strict:
             refuse_if_risky(change)
     return change.report

@@ -38,10 +38,9 @@ def discover(contents: Contents, start: str) -> tuple[list[Found], list[Notice]]
         folder, node = pending.popleft()
         children = contents.children(folder)
         entries += len(children)
-        if entries > limits.SOURCE_ENTRIES:
-            message = (
-                f"The source is over the limit of {limits.SOURCE_ENTRIES:,} files and folders."
-            )
+        if entries > limits.SOURCE_ENTRIES or len(visited) > limits.SOURCE_FOLDERS:
+            most = f"{limits.SOURCE_FOLDERS:,} folders or {limits.SOURCE_ENTRIES:,} files"
+            message = f"The source is over the limit of {most}."
             raise LimitError(message, "Add only the folder that holds the skills.")
         if (file := skill_file(children)) and children[file].mode != FOLDER:
             found[folder] = Found(folder, node.id)

@@ -8,8 +8,8 @@ from skillman._storage.layout import LOCK
 from skillman._storage.records import dict_of, list_of, object_id, typed
 
 LOCK_HINT = (
-    f"Bring back a good one with `git restore {LOCK}` (in a merge, `git checkout --ours {LOCK}`), "
-    "or delete it and run `skillman update`."
+    f"Bring back a good one with `git restore {LOCK}`, or delete it and run `skillman update`. "
+    "For a conflict in a git merge, see docs/teams.md."
 )
 
 

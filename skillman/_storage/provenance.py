@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from skillman._rules.gate import Guard, Losses, Measure
-from skillman._rules.names import is_key
+from skillman._rules.names import UnsafeNameError, is_key, key_of
 from skillman._rules.rewrite import Rewrite, Rewrites
 from skillman._storage import records
 from skillman._storage.layout import provenance_file
@@ -38,7 +38,7 @@ def parse_provenance(data: bytes, key: str) -> Provenance:
     with records.parsing(data, provenance_file(key), hint) as record:
         base, copy, accepted = record["base"], record["copy"], record["accepted"]
         return Provenance(
-            name=typed(record["name"], str),
+            name=_name(record["name"]),
             description=typed(record["description"], str),
             origin=None if record["origin"] is None else _origin(record["origin"]),
             base_commit=object_id(base["commit"]),
@@ -82,6 +82,14 @@ def dump_provenance(provenance: Provenance) -> bytes:
             },
         }
     )
+
+
+def _name(value: object) -> str:
+    try:
+        key_of(name := typed(value, str))
+    except UnsafeNameError as error:
+        raise ValueError(error.message) from None
+    return name
 
 
 def _origin(record: Any) -> Origin:

@@ -5,7 +5,7 @@ import shutil
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 from typing import NamedTuple
 
 import pygit2
@@ -25,6 +25,7 @@ _UNFINISHED = {
     "REVERT_HEAD": "revert",
 }
 _INDEX_WAIT_SECONDS = 5
+_SCRATCH = ".skillman-init-"
 
 
 class Commit(NamedTuple):
@@ -53,13 +54,18 @@ def explaining_git_errors() -> Iterator[None]:
 def create_repository(folder: str) -> None:
     """`git init`, in one move, so that neither a kill nor a second process sees half of it."""
     os.makedirs(folder, exist_ok=True)
-    with TemporaryDirectory(prefix=".skillman-", dir=folder) as scratch:
+    scratch = mkdtemp(prefix=_SCRATCH, dir=folder)
+    try:
         pygit2.init_repository(scratch, initial_head="main")
-        try:
-            os.rename(f"{scratch}/.git", f"{folder}/.git")
-        except OSError:
-            if not os.path.isfile(f"{folder}/.git/HEAD"):
-                raise
+        os.rename(f"{scratch}/.git", f"{folder}/.git")
+    except (OSError, pygit2.GitError):
+        shutil.rmtree(scratch, ignore_errors=True)
+        if not os.path.isfile(f"{folder}/.git/HEAD"):
+            raise
+    # Ours, and any that a killed process left.
+    for name in os.listdir(folder):
+        if name.startswith(_SCRATCH):
+            shutil.rmtree(f"{folder}/{name}", ignore_errors=True)
 
 
 def scratch_objects(folder: str, place: Place) -> Objects:

@@ -10,6 +10,7 @@ from skillman._operations.transacting import changing
 from skillman._operations.undoing import undo
 from skillman._rules.tree import EXECUTABLE, REGULAR, File
 from skillman._storage.disk import Disk
+from skillman._storage.layout import place_at
 from skillman._storage.library import Library
 from skillman._storage.serving import Survey
 from tests.learning.project import Project
@@ -34,16 +35,20 @@ def regrouped(files, contradictions=()):
     return {"files": rewritten, "contradictions": list(contradictions)}
 
 
+def teach(root, name, body, description=PURPOSE, files=None):
+    """Add a machine-written skill."""
+    texts = {"SKILL.md": skill_text(name, body, description), **(files or {})}
+    tree = {
+        path: File(text.encode(), EXECUTABLE if path.endswith(".sh") else REGULAR)
+        for path, text in texts.items()
+    }
+    with changing(place_at(str(root)), Options(), f"learn {name}") as change:
+        write_learned(change, tree)
+
+
 class Workspace(Project):
-    def teach(self, name, body, description=PURPOSE, files=None):
-        """Add a machine-written skill."""
-        texts = {"SKILL.md": skill_text(name, body, description), **(files or {})}
-        tree = {
-            path: File(text.encode(), EXECUTABLE if path.endswith(".sh") else REGULAR)
-            for path, text in texts.items()
-        }
-        with changing(self.place, Options(), f"learn {name}") as change:
-            write_learned(change, tree)
+    def teach(self, *arguments, **options):
+        teach(self.root, *arguments, **options)
 
     def teach_twins(self):
         self.teach("export-invoices", EXPORT, files={"scripts/sum.sh": "echo 1\n"})

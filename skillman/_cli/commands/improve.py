@@ -4,7 +4,8 @@ from typing import BinaryIO
 import click
 
 from skillman._cli.invocation import Invocation, changing, name_argument
-from skillman._operations.improving import addition, improve, patching
+from skillman._operations.edits import addition, from_commit, patching
+from skillman._operations.improving import improve
 from skillman._rules.tree import decode
 
 
@@ -15,20 +16,27 @@ from skillman._rules.tree import decode
 @click.option(
     "--patch", type=click.File("rb"), help="Apply this unified diff; - is standard input."
 )
+@click.option("--from", "revision", metavar="REV", help="Merge in that commit's fork of it.")
 @changing
 def command(
-    call: Invocation, name: str, section: str | None, text: str | None, patch: BinaryIO | None
+    call: Invocation,
+    name: str,
+    section: str | None,
+    text: str | None,
+    patch: BinaryIO | None,
+    revision: str | None,
 ) -> None:
     """Add to a section of a skill, or patch it. An upstream skill is forked first.
 
     A result that fails the gate is refused. One that passes is guarded from then on.
     """
-    if patch and section is None and text is None:
+    if [section, patch, revision].count(None) != 2 or (text is not None and section is None):
+        raise click.UsageError("Give one of --section, --patch and --from.")
+    if patch:
         edit = patching(patch.read())
-    elif section is not None and not patch:
-        if text is None:
-            text = decode(sys.stdin.buffer.read()).removeprefix("\ufeff")
-        edit = addition(section, text)
+    elif revision:
+        edit = from_commit(call.place(), revision)
     else:
-        raise click.UsageError("Give --section, or --patch alone.")
+        text = decode(sys.stdin.buffer.read()).removeprefix("\ufeff") if text is None else text
+        edit = addition(section or "", text)
     call.report(improve(call.place(), call.options, name, edit))

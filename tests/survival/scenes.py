@@ -1,0 +1,64 @@
+"""A library just before each kind of change, and what must hold when that is cut short."""
+
+import shutil
+
+from tests.helpers import FORK, Folder
+from tests.tidy.workspace import EXPORT, teach
+
+COMMANDS = ["add", "fork", "update", "merge-upstream", "undo", "curate"]
+
+
+class Scene:
+    def __init__(self, command, project, pack):
+        self._project, self._backup = project, project.root.with_name("backup")
+        self.arguments = ["-C", str(project), *_prepare(command, project, pack)]
+        shutil.copytree(project.root, self._backup, symlinks=True)
+        self._before = self._state()
+        project.run(*self.arguments[2:])
+        self._after = self._state()
+
+    def reset(self):
+        shutil.rmtree(self._project.root)
+        shutil.copytree(self._backup, self._project.root, symlinks=True)
+
+    def assert_survived(self):
+        project, (files, served) = self._project, self._state()
+        for entry in {*served, *self._before[1], *self._after[1]}:
+            assert served.get(entry) in (self._before[1].get(entry), self._after[1].get(entry))
+
+        if "skillman.toml" in files:
+            project.run("sync")
+            assert self._state() in (self._before, self._after)
+        if self._state() != self._after:
+            project.run(*self.arguments[2:])
+
+        assert self._state() == self._after
+        assert (status := project.git("status", "--porcelain")) == "", status
+        assert not [it for it in (project / ".git").rglob("*.lock") if it.name != "memory.lock"]
+
+    def _state(self):
+        links = self._project.root.glob(".*/skills/*")
+        served = {link: link.exists() and Folder(link).snapshot() for link in links}
+        return self._project.snapshot(), served
+
+
+def _prepare(command, project, pack):
+    if command == "add":
+        return ["add", pack.url]
+    project.run("add", pack.url)
+    if command == "fork":
+        return ["fork", "pdf"]
+    if command == "curate":
+        for name in ("export-invoices", "invoice-export"):
+            teach(project.root, name, EXPORT, files={"scripts/sum.sh": "echo 1\n"})
+        return ["curate"]
+    if command != "update":
+        project.run("fork", "pdf")
+        project.append(FORK, "\nMine.\n")
+        project.commit()
+    pack.write("skills/pdf/new.md", "New.\n")
+    pack.release("pdf", "point 1", "point one")
+    pack.release("notes", "point 1", "point one")
+    if command == "undo":
+        project.run("merge-upstream")
+    return [command]
