@@ -139,7 +139,11 @@ def _marker_failures(tree: Tree, expected: list[str]) -> Iterator[Failure]:
 
 def _without(titles: list[str], others: list[str]) -> list[str]:
     """The titles with no counterpart, each of `others` standing for one."""
-    if not Counter(titles) - Counter(others):
+    if not others:
+        return titles
+    # The usual case, and the quick one: all are still there, in order.
+    remaining = iter(others)
+    if all(title in remaining for title in titles):
         return []
     spare = Counter(map(_gist, others))
     unmatched = []

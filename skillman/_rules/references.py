@@ -6,7 +6,11 @@ from typing import NamedTuple
 # Any other path may be meant from the project's root, and be right as it is.
 _LINK = re.compile(r"\]\(([\w.][\w./-]*\.\w+)[)#]")
 _SPAN = re.compile(r"`((?:scripts|references|assets)/[\w./-]+\.\w+)`")
-_REWRITTEN = re.compile(r"(?<![\w./-])(?:skill-library/local|(?:\.\./)+\.agents/skills)/[\w./-]*\w")
+# Each starts with a literal, which is found many times faster than a look behind.
+_REWRITTEN = (
+    re.compile(r"skill-library/local/(?<![\w./-].{20})[\w./-]*\w"),
+    re.compile(r"\.\./(?<![\w./-].{3})(?:\.\./)*\.agents/skills/[\w./-]*\w"),
+)
 _FENCE = re.compile(r"\n *(?:```|~~~)")
 
 
@@ -23,8 +27,8 @@ def references(text: str) -> list[Reference]:
     found = {
         match.start(1): Reference(match[1], match.start(1), False) for match in _SPAN.finditer(text)
     }
-    if "skill-library/local/" in text or "../.agents/skills/" in text:
-        found |= {m.start(): Reference(m[0], m.start(), False) for m in _REWRITTEN.finditer(text)}
+    for pattern in _REWRITTEN:
+        found |= {m.start(): Reference(m[0], m.start(), False) for m in pattern.finditer(text)}
     found |= {m.start(1): Reference(m[1], m.start(1), True) for m in _LINK.finditer(text)}
     return [found[start] for start in sorted(found)]
 
@@ -32,4 +36,4 @@ def references(text: str) -> list[Reference]:
 def is_example(text: str, reference: Reference) -> bool:
     """A path in a code fence is an example, unless a fork's rewriting put it there."""
     in_fence = len(_FENCE.findall(text, 0, reference.start)) % 2 == 1
-    return in_fence and not _REWRITTEN.match(reference.path)
+    return in_fence and not any(pattern.match(reference.path) for pattern in _REWRITTEN)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from hashlib import sha1
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -28,8 +29,9 @@ def node_of(content: File | Tree) -> Node:
 
 class Objects:
     def __init__(self, repository: "pygit2.Repository") -> None:
-        self._repository = repository
         self._odb = repository.odb
+        # A plan looks up thousands of paths in the same few folders.
+        self._recent = lru_cache(32)(self.children)
 
     def put(self, content: File | Tree) -> Node:
         return _build(content, self._write)
@@ -75,11 +77,10 @@ class Objects:
         return found
 
     def at(self, tree: str | None, path: str) -> Node | None:
-        try:
-            entry = self._repository[tree][path] if tree else None  # type: ignore[index]
-        except KeyError:
-            return None
-        return None if entry is None else Node(entry.filemode, str(entry.id))
+        node = Node(FOLDER, tree) if tree else None
+        for name in path.split("/"):
+            node = self._recent(node.id).get(name) if node and node.mode == FOLDER else None
+        return node
 
     def graft(self, tree: str | None, changes: Mapping[str, Node | None]) -> str | None:
         """A tree with some paths replaced or removed. None when nothing is left in it."""

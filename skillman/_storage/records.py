@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -54,15 +54,13 @@ def typed(value: object, kind: type[T]) -> T:
 
 def list_of(value: object, kind: type[T]) -> list[T]:
     items = typed(value, list)
-    for item in items:
-        typed(item, kind)
+    _require_all(items, kind)
     return items
 
 
 def dict_of(value: object, kind: type[T]) -> dict[str, T]:
     items = typed(value, dict)
-    for item in items.values():
-        typed(item, kind)
+    _require_all(items.values(), kind)
     return items
 
 
@@ -87,3 +85,9 @@ def write_atomically(path: str, data: bytes) -> None:
     finally:
         if os.path.exists(partial):
             os.unlink(partial)
+
+
+def _require_all(items: Iterable[object], kind: type) -> None:
+    for item in items:
+        if type(item) is not kind:
+            typed(item, kind)

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import subprocess
 from contextlib import suppress
 
@@ -57,7 +58,7 @@ def test_each_conflict_is_offered_in_turn(conflicting):
     )
 
     assert status == 0, screen
-    assert "\x1b[32m{+1 mine+}" in screen or "{+mine+}" in screen
+    assert re.search(r"\x1b\[31m\[-[^]]*pdf.*\x1b\[32m\{\+[^}]*mine", screen), screen
     lines = [it.partition(":")[0] for it in conflicting.served("pdf").splitlines()]
     assert [it for it in lines if it.endswith(("mine", "theirs", "edited"))] == [
         *("Setup 1 mine", "Setup 2 theirs", "Setup 3 mine", "Setup 3 theirs", "Checks 1 edited")
