@@ -18,7 +18,7 @@ def dangling(
         beside = posixpath.join(posixpath.dirname(path), reference.path)
         if has_path(tree, beside) or has_path(tree, reference.path) or is_example(text, reference):
             continue
-        places = (f"{folder}/{beside}", f"{layout.SERVED}/any/{beside}", reference.path)
+        places = (reference.path, f"{folder}/{beside}", f"{layout.SERVED}/any/{beside}")
         if not any(_exists(library, posixpath.normpath(place)) for place in places):
             yield reference
 

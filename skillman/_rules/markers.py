@@ -9,7 +9,7 @@ _MARKER = re.compile(r"^(<{7}|>{7})(?: .*)?\r?$", re.MULTILINE)
 
 def marker_lines(data: bytes) -> list[int]:
     """The lines, from 1, that open or close a conflict."""
-    if not is_text(data) or not (_has(data, b"<") or _has(data, b">")):
+    if not (_has(data, b"<") or _has(data, b">")) or not is_text(data):
         return []
     text = decode(data)
     lines, line, position = [], 1, 0

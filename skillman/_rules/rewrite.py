@@ -51,11 +51,12 @@ def plan_rewrites(tree: Tree, move: Move) -> Rewrites:
     for path, (data, mode) in sorted(tree.items()):
         if mode == LINK or not is_text(data) or not any(encode(hint) in data for hint in hints):
             continue
+        lines = _lines(data)
+        hinted = {number for hint in hints for number, line in enumerate(lines) if hint in line}
         rewrites = [
             rewrite
-            for number, line in enumerate(_lines(data))
-            if any(hint in line for hint in hints)
-            for rewrite in _line_rewrites(number, line, path, tree, move, places)
+            for number in sorted(hinted)
+            for rewrite in _line_rewrites(number, lines[number], path, tree, move, places)
         ]
         if rewrites:
             planned[path] = rewrites
@@ -65,7 +66,7 @@ def plan_rewrites(tree: Tree, move: Move) -> Rewrites:
 def apply_rewrites(tree: Tree, rewrites: Rewrites) -> Tree:
     rewritten = dict(tree)
     for path in rewrites.keys() & tree.keys():
-        lines = _lines(tree[path].data)
+        lines = _lines(tree[path].data, rewrites[path])
         for line, column, length, text in sorted(rewrites[path], reverse=True):
             if line < len(lines):
                 lines[line] = lines[line][:column] + text + lines[line][column + length :]
@@ -91,7 +92,7 @@ def without_rewrites(fork: Tree, base: Tree, rewrites: Rewrites) -> Tree:
 def replaced_texts(tree: Tree, rewrites: Rewrites) -> Iterator[tuple[str, str, str]]:
     """Each rewrite of a pristine tree, as its file, the old text and the new."""
     for path in sorted(rewrites.keys() & tree.keys()):
-        lines = _lines(tree[path].data)
+        lines = _lines(tree[path].data, rewrites[path])
         for line, column, length, text in rewrites[path]:
             if line < len(lines):
                 yield path, lines[line][column : column + length], text
@@ -103,8 +104,8 @@ def has_path(files: Collection[str], path: str) -> bool:
     return path == "." or path in files or any(file.startswith(f"{path}/") for file in files)
 
 
-def _lines(data: bytes) -> list[str]:
-    return decode(data).split("\n")
+def _lines(data: bytes, as_far_as: Iterable[Rewrite] = ()) -> list[str]:
+    return decode(data).split("\n", max((it.line + 1 for it in as_far_as), default=-1))
 
 
 def _restored_lines(

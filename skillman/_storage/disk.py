@@ -11,6 +11,7 @@ from skillman._storage.layout import Place
 
 Kind = Literal["file", "folder", "link"]
 
+_READ_BINARY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 _LITTER = frozenset({".git", ".DS_Store", "Thumbs.db", "__pycache__"})
 
 
@@ -118,9 +119,19 @@ def scan(folder: str, litter: Litter) -> tuple[Tree, list[str]]:
                     allowance.take(path)
                     tree[path] = File(os.fsencode(os.readlink(entry.path)), LINK)
                 elif entry.is_file():
-                    status = entry.stat()
-                    allowance.take(path, status.st_size)
-                    tree[path] = File(read_bytes(entry.path), mode_of(status))
+                    tree[path] = _read_allowed(entry.path, path, allowance)
     except LimitError as error:
         raise LimitError(f"{folder} cannot be read: {error.message}", error.hint) from None
     return tree, extras
+
+
+def _read_allowed(located: str, path: str, allowance: Allowance) -> File:
+    """In half the system calls of `stat` and `open`. Every load reads every file this way."""
+    descriptor = os.open(located, _READ_BINARY)
+    try:
+        status = os.fstat(descriptor)
+        allowance.take(path, status.st_size)
+        data = os.read(descriptor, status.st_size + 1)
+    finally:
+        os.close(descriptor)
+    return File(data if len(data) == status.st_size else read_bytes(located), mode_of(status))

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from skillman._errors import SkillmanError
 from skillman._rules.names import is_inner_path
-from skillman._rules.tree import FOLDER, LINK, REGULAR, File, Tree, digest
+from skillman._rules.tree import FOLDER, LINK, REGULAR, File, Tree
 from skillman._storage.disk import Disk, Kind, mode_of
 from skillman._storage.layout import Place
 from skillman._storage.objects import Node, Objects
@@ -24,7 +24,7 @@ class Draft(Disk):
         self.objects = objects
         self._steps: dict[str, Step] = {}
         self._children: dict[str, set[str]] = defaultdict(set)
-        self._seen: dict[str, str | None] = {}
+        self._seen: dict[str, int | None] = {}
         self._checked_parents: set[str] = set()
 
     def kind(self, path: str) -> Kind | None:
@@ -150,10 +150,11 @@ def read_entry(disk: Disk, path: str) -> File | Tree | None:
     return None
 
 
-def _signature(content: File | Tree | None) -> str | None:
+def _signature(content: File | Tree | None) -> int | None:
+    """It is only compared within this process, so Python's own keyed hash will do."""
     if isinstance(content, File):
-        return digest({"": File(content.data)})
-    return digest(content) if content else None
+        return hash(content.data)
+    return hash(frozenset(content.items())) if content else None
 
 
 def _kind_of(node: Node | None) -> Kind | None:

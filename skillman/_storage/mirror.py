@@ -28,7 +28,7 @@ class Mirror:
         with self._locked():
             # Initialising again is harmless, and completes one that was cut short.
             self._git = pygit2.init_repository(self._path, bare=True)
-        self.objects = Objects(self._git)
+        self.objects = Objects(lambda: self._git)
 
     def fetch(self, ref: str | None) -> None:
         """Every branch and tag, with history, since any release may be asked for next."""

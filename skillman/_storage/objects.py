@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from hashlib import sha1
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     import pygit2
 
 _TYPE_NUMBERS = {b"commit": 1, b"tree": 2, b"blob": 3}
+_KEPT_BYTES = 48 * 1024 * 1024
 _FIXED_SIGNATURE = "skillman <skillman@localhost> 946684800 +0000"
 
 
@@ -28,10 +29,17 @@ def node_of(content: File | Tree) -> Node:
 
 
 class Objects:
-    def __init__(self, repository: "pygit2.Repository") -> None:
-        self._odb = repository.odb
+    def __init__(self, open_repository: Callable[[], "pygit2.Repository"]) -> None:
+        self._open_repository = open_repository
+        # What a plan puts is soon read again, and git would have to inflate and hash it.
+        self._kept: dict[str, bytes] = {}
+        self._room = _KEPT_BYTES
         # A plan looks up thousands of paths in the same few folders.
         self._recent = lru_cache(32)(self.children)
+
+    @cached_property
+    def _odb(self) -> "pygit2.Odb":
+        return self._open_repository().odb
 
     def put(self, content: File | Tree) -> Node:
         return _build(content, self._write)
@@ -42,7 +50,7 @@ class Objects:
         return self._write(b"commit", f"tree {tree}\n{people}\n\n{message}\n".encode())
 
     def read_file(self, node: Node) -> File:
-        return File(self._odb.read(node.id)[1], node.mode)
+        return File(self._read(node.id), node.mode)
 
     def read_tree(self, node: Node) -> Tree:
         return {path: self.read_file(file) for path, file in self.listing(node).items()}
@@ -57,7 +65,7 @@ class Objects:
             return None
 
     def children(self, tree: str) -> dict[str, Node]:
-        raw, position = self._odb.read(tree)[1], 0
+        raw, position = self._read(tree), 0
         found = {}
         while position < len(raw):
             end = raw.index(b"\0", position)
@@ -104,9 +112,16 @@ class Objects:
 
     def _write(self, kind: bytes, data: bytes) -> str:
         id = _hash(kind, data)
-        if not self._odb.exists(id):
-            self._odb.write(_TYPE_NUMBERS[kind], data)
+        if id not in self._kept:
+            if not self._odb.exists(id):
+                self._odb.write(_TYPE_NUMBERS[kind], data)
+            if len(data) < self._room:
+                self._kept[id] = data
+                self._room -= len(data)
         return id
+
+    def _read(self, id: str) -> bytes:
+        return self._kept[id] if id in self._kept else self._odb.read(id)[1]
 
 
 def _hash(kind: bytes, data: bytes) -> str:

@@ -1,14 +1,16 @@
-"""The git repository around a library: its commits, index and refs."""
+"""The git repository around a library: its commits, index and refs.
+
+pygit2 is imported where it is used. That takes as long as all of a `sync` with nothing to do.
+"""
 
 import os
 import shutil
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from tempfile import mkdtemp
-from typing import NamedTuple
-
-import pygit2
+from typing import TYPE_CHECKING, NamedTuple
 
 from skillman._errors import BusyError, SkillmanError
 from skillman._rules.tree import FOLDER, REGULAR
@@ -16,6 +18,9 @@ from skillman._storage.disk import read_bytes
 from skillman._storage.git_command import GitError, run_git
 from skillman._storage.layout import STORE, Place
 from skillman._storage.objects import Node, Objects
+
+if TYPE_CHECKING:
+    import pygit2
 
 _UNFINISHED = {
     "rebase-merge": "rebase",
@@ -46,13 +51,19 @@ def unfinished_git_work(place: Place) -> str | None:
 def explaining_git_errors() -> Iterator[None]:
     try:
         yield
-    except pygit2.GitError as error:
+    except Exception as error:
+        import pygit2
+
+        if not isinstance(error, pygit2.GitError):
+            raise
         hint = "Check the disk's free space and `git fsck`, and try again. Nothing is lost."
         raise SkillmanError(f"Git could not do its part: {error}.", hint) from None
 
 
 def create_repository(folder: str) -> None:
     """`git init`, in one move, so that neither a kill nor a second process sees half of it."""
+    import pygit2
+
     os.makedirs(folder, exist_ok=True)
     scratch = mkdtemp(prefix=_SCRATCH, dir=folder)
     try:
@@ -70,10 +81,12 @@ def create_repository(folder: str) -> None:
 
 def scratch_objects(folder: str, place: Place) -> Objects:
     """A store for a dry run: it reads the library's objects, and writes only to `folder`."""
+    import pygit2
+
     scratch = pygit2.init_repository(folder, bare=True)
     if place.git_dir:
         scratch.odb.add_disk_alternate(f"{Repository(place).common_dir}/objects")
-    return Objects(scratch)
+    return Objects(lambda: scratch)
 
 
 class Repository:
@@ -84,16 +97,21 @@ class Repository:
             raise SkillmanError(
                 f"{place.root} is not in a git repository.", "Run `skillman init` there."
             )
-        try:
-            self._git = pygit2.Repository(place.work_tree)
-        except pygit2.GitError as error:
-            message = f"The git repository at {place.work_tree} cannot be opened: {error}."
-            raise SkillmanError(message, "See what `git status` says there.") from None
         self._place = place
         self._prefix = place.prefix
         self._git_dir = place.git_dir
         self._lock_mark = os.fsencode(f"{place.state}\n")
-        self.objects = Objects(self._git)
+        self.objects = Objects(lambda: self._git)
+
+    @cached_property
+    def _git(self) -> "pygit2.Repository":
+        import pygit2
+
+        try:
+            return pygit2.Repository(self._place.work_tree)
+        except pygit2.GitError as error:
+            message = f"The git repository at {self._place.work_tree} cannot be opened: {error}."
+            raise SkillmanError(message, "See what `git status` says there.") from None
 
     @property
     def common_dir(self) -> str:
@@ -110,6 +128,8 @@ class Repository:
         return None if self._git.head_is_unborn else self.commit_at("HEAD")
 
     def commit_at(self, revision: str) -> Commit | None:
+        import pygit2
+
         try:
             return _commit(self._git.revparse_single(revision).peel(pygit2.Commit))
         except (KeyError, ValueError, pygit2.GitError):
@@ -117,8 +137,10 @@ class Repository:
 
     def history(self) -> Iterator[Commit]:
         """Newest first."""
+        from pygit2.enums import SortMode
+
         if not self._git.head_is_unborn:
-            order = pygit2.enums.SortMode.TOPOLOGICAL | pygit2.enums.SortMode.TIME
+            order = SortMode.TOPOLOGICAL | SortMode.TIME
             yield from map(_commit, self._git.walk(self._git.head.target, order))
 
     def node_at(self, commit: Commit | None, path: str) -> Node | None:
@@ -202,6 +224,8 @@ class Repository:
             os.unlink(lock)
 
     def _index_with(self, current: str, changes: Mapping[str, Node | None]) -> str:
+        import pygit2
+
         path = f"{self._place.state}/index"
         with suppress(FileNotFoundError):
             os.unlink(path)
@@ -246,7 +270,9 @@ class Repository:
         )
         return commit
 
-    def _signature(self, role: str) -> pygit2.Signature:
+    def _signature(self, role: str) -> "pygit2.Signature":
+        import pygit2
+
         def field(name: str, default: str) -> str:
             configured = [*self._git.config.get_multivar(f"user.{name}")][-1:] or [None]
             return os.environ.get(f"GIT_{role}_{name.upper()}") or configured[0] or default
@@ -254,7 +280,7 @@ class Repository:
         return pygit2.Signature(field("name", "skillman"), field("email", "skillman@localhost"))
 
 
-def _commit(commit: pygit2.Commit) -> Commit:
+def _commit(commit: "pygit2.Commit") -> Commit:
     parents = [str(id) for id in commit.parent_ids]
     return Commit(str(commit.id), str(commit.tree_id), parents, commit.message, commit.commit_time)
 

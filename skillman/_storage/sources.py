@@ -1,6 +1,7 @@
 """Opening a library's sources. Each is fetched once, however often a command asks for it."""
 
 import os
+from typing import TYPE_CHECKING
 
 from skillman._errors import SkillmanError
 from skillman._storage import layout
@@ -9,7 +10,9 @@ from skillman._storage.config import Source
 from skillman._storage.contents import CommitContents, Contents, FolderContents
 from skillman._storage.git_command import Progress
 from skillman._storage.layout import Place
-from skillman._storage.mirror import Mirror
+
+if TYPE_CHECKING:
+    from skillman._storage.mirror import Mirror
 
 
 class Sources:
@@ -43,7 +46,7 @@ class Sources:
         except SkillmanError:
             return
 
-    def fetched(self, source: Source) -> Mirror:
+    def fetched(self, source: Source) -> "Mirror":
         mirror, request = self.mirror(source), (source.url, source.ref)
         if request not in self._fetched:
             try:
@@ -55,7 +58,9 @@ class Sources:
             raise failure
         return mirror
 
-    def mirror(self, source: Source) -> Mirror:
+    def mirror(self, source: Source) -> "Mirror":
+        from skillman._storage.mirror import Mirror
+
         location = location_of(source, self._place)
         if location not in self._mirrors:
             secret_url = self.secret_urls.get(source.url)

@@ -21,7 +21,8 @@ class Author:
         while len(text) < size:
             steps = "".join(f"{n}. {phrase(5)}, `{phrase(2)}` {phrase(4)}.\n" for n in range(1, 5))
             code = f"```sh\n# {phrase(3)}\n{phrase(4)} < {phrase(1)}\n```"
-            text += f"## {phrase(3)}\n\n{phrase(22)}. **{phrase(2)}** {phrase(19)}.\n\n{steps}\n{code}\n\n"
+            text += f"## {phrase(3)}\n\n{phrase(22)}. **{phrase(2)}** {phrase(19)}.\n\n"
+            text += f"{steps}\n{code}\n\n"
         return text
 
     def script(self, size):

@@ -136,7 +136,7 @@ class Bench:
         self.release(names)
         self.pair("update, all changed", "update", rounds=1)
         self.run("mv ours drifted")
-        copy = "rm -rf ours theirs && for to in ours theirs; do cp -a drifted $to; git -C $to status; done"
+        copy = "for to in ours theirs\ndo rm -rf $to; cp -a drifted $to; git -C $to status; done"
         git, both = ("git merge-file", GIT_MERGE), ("ours", "theirs")
         self.pair(
             "merge-upstream", "merge-upstream", git, folders=both, before=lambda: self.run(copy)
