@@ -12,9 +12,10 @@ from click.testing import CliRunner
 
 from skillman._cli.main import cli
 
-SHARED = Path(__file__).parents[2] / "shared"
+CHECKOUT = Path(__file__).parents[1]
+SHARED = CHECKOUT.parent / "shared"
 BUNDLE = SHARED / "real-pack/superpowers.bundle"
-FIXTURES = Path(__file__).parents[1] / "fixtures"
+FIXTURES = CHECKOUT / "fixtures"
 SKILLMAN = [sys.executable, "-m", "skillman"]
 LOCAL, UPSTREAM, BASE = "skill-library/local", "skill-library/upstream", "skill-library/.base"
 
@@ -44,6 +45,11 @@ def skillman(*arguments, status=0, input=None):
     result = Result(done.exit_code, done.stdout, done.stderr)
     assert status is None or result.status == status, result.text
     return result
+
+
+def program(variable):
+    """Somebody else's program, for an opt-in test."""
+    return os.environ.get(variable) or pytest.skip(f"{variable} is not set")
 
 
 def git(folder, *arguments, check=True):

@@ -4,7 +4,6 @@ TEST_CODEX is the codex program, TEST_LLAMA_SERVER is llama.cpp's server, and TE
 instruction model. This proves the plumbing; a model that small says nothing of quality.
 """
 
-import os
 import socket
 import subprocess
 import time
@@ -17,6 +16,7 @@ from skillman._learning.model.history import replay, show_run
 from skillman._operations.change import Options
 from skillman._operations.undoing import undo
 from skillman._rules.fitting import TooLongError
+from tests.helpers import program
 from tests.learning.codex_session import converse
 
 pytestmark = pytest.mark.external
@@ -29,31 +29,14 @@ TURNS = [
 ]
 
 
-def program(variable):
-    return os.environ.get(variable) or pytest.skip(f"{variable} is not set")
-
-
 @pytest.fixture
 def llama_url(home):
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
     command = [program("TEST_LLAMA_SERVER"), "-m", program("TEST_GGUF"), "--port", str(port)]
-    command += [
-        "--host",
-        "127.0.0.1",
-        "-c",
-        "4096",
-        "-np",
-        "1",
-        "-t",
-        "1",
-        "--temp",
-        "0",
-        "--jinja",
-        "--offline",
-        "--no-webui",
-    ]
+    command += ["--host", "127.0.0.1", "-c", "4096", "-np", "1", "-t", "1", "--temp", "0"]
+    command += ["--jinja", "--offline", "--no-webui"]
     with (home / "llama.log").open("w") as log, subprocess.Popen(command, stderr=log) as server:
         try:
             for _ in range(120):
