@@ -17,7 +17,7 @@ def run(*command, folder, status=0):
 
 
 @pytest.mark.parametrize("way", ["wheel", "git URL"])
-def test_the_demo_runs_outside_the_checkout(tmp_path, way):
+def test_the_demo_runs_outside_the_checkout(tmp_path, model, way):
     run(sys.executable, "-m", "venv", "venv", folder=tmp_path)
     source = f"git+{CHECKOUT.as_uri()}"
     if way == "wheel":
@@ -28,7 +28,6 @@ def test_the_demo_runs_outside_the_checkout(tmp_path, way):
 
     assert "quarantined" in run("venv/bin/skillman", "demo", "--keep", "demo", folder=tmp_path)
     without_the_extra = run(
-        *["env", "SKILLMAN_MODEL=openai:any", "SKILLMAN_BASE_URL=http://127.0.0.1:9/v1"],
         *["venv/bin/skillman", "-C", "demo/project", "merge-upstream", "--model"],
         folder=tmp_path,
         status=2,

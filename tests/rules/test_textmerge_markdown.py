@@ -47,6 +47,9 @@ MERGED = {
     "neighbours: text beside a fence": edited(
         "Run:\n```\nmake\n```", ("Run", "Do"), ("```\nmake", "```sh\nmake")
     ),
+    "neighbours: text below nested fences": edited(
+        "```md\n```sh\nmake\n```\n```\n- Fetch.\n- Ship.", ("Fetch", "Pull"), ("Ship", "Push")
+    ),
     "neighbours: an edit to a renumbered step": (
         STEPS,
         "1. Fetch.\n2. Lint.\n3. Build.\n4. Ship.",
@@ -243,6 +246,10 @@ CONFLICTS = {
     "a heading": edited("# Set up. Run", ("Set up", "Install"), ("Run", "Start")),
     "one line of a fence": edited("```\nGo. Stop.\n```", ("Go", "Run"), ("Stop", "End")),
     "two lines of a fence": edited("```sh\ncd a\nrm b\n```", ("cd a", "cd /"), ("rm b", "rm *")),
+    "a fence inside a fence": edited(
+        "```md\n```sh\na\n```\n```sh\nGo. Stop.\n```\n```", ("Go", "Run"), ("Stop", "End")
+    ),
+    "a fence that is never closed": edited("```\nGo. Stop.", ("Go", "Run"), ("Stop", "End")),
     "a fence inside tags": edited(
         "<x>\n```\na\n\nGo. Stop.\n```\n</x>", ("Go", "Run"), ("Stop", "End")
     ),

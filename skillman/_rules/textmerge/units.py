@@ -15,6 +15,7 @@ NUMBER = re.compile(r"([ \t>]*)(\d{1,9})(?=[.)]\s)")
 _TAG_LINE = re.compile(
     r"^([ \t]*)</?(?!(?:pre|script|style)\b)[A-Za-z][\w-]*(?: [^<>\n]*)?/?>[ \t]*$", re.MULTILINE
 )
+_FENCE_LINE = re.compile(r"^ {0,3}```([^`\n]*)$", re.MULTILINE)
 _TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[-|: \t]+\n")
 _DEEPEST_HEADING = 6
 
@@ -81,7 +82,7 @@ def filled(units: Iterable[Unit]) -> list[Unit]:
 def _leaves(body: str) -> Iterator[tuple[int, int, Kind, int]]:
     # Skills put Markdown between tags, which CommonMark would take for raw HTML. As rulers they
     # leave it readable. The heading in front keeps a leading ruler from opening frontmatter.
-    tokens = blocks("#\n" + _TAG_LINE.sub(r"\1___", body))[3:]
+    tokens = blocks("#\n" + _TAG_LINE.sub(r"\1___", _without_inner_fences(body)))[3:]
     depth, item_line = 0, -1
     for token in tokens:
         if token.type == "list_item_close":
@@ -99,6 +100,23 @@ def _leaves(body: str) -> Iterator[tuple[int, int, Kind, int]]:
             yield start, stop, "paragraph", depth
         elif token.type in ("fence", "code_block", "html_block"):
             yield start, stop, "code", depth
+
+
+def _without_inner_fences(body: str) -> str:
+    """An example of Markdown often holds fences as long as its own.
+
+    CommonMark would end it at the first of them, and take the prose that follows it for code.
+    """
+    depth = 0
+
+    def blank_if_inner(fence: re.Match[str]) -> str:
+        nonlocal depth
+        before = depth
+        depth += 1 if fence[1].strip() or not depth else -1
+        return "" if before and depth else fence[0]
+
+    flattened = _FENCE_LINE.sub(blank_if_inner, body)
+    return body if depth else flattened
 
 
 def _paragraph_and_rows(lines: list[str], depth: int) -> Iterator[Unit]:
