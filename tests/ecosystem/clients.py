@@ -52,4 +52,7 @@ def run_offline(name, folder, *arguments):
 
 def listing(client, folder):
     """The text in which a client names and describes the skills that it loads."""
-    return run_offline(client, folder, *LISTINGS[client])
+    seen = run_offline(client, folder, *LISTINGS[client])
+    if client == "opencode":  # It prints each body too.
+        return "\n".join(skill["description"] for skill in json.loads(seen))
+    return seen

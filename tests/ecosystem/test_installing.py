@@ -36,7 +36,7 @@ def test_the_demo_runs_outside_the_checkout(tmp_path, model, way):
 
 
 def test_the_pre_commit_hook_in_a_subfolder(empty, pack):
-    hook = {"id": "skillman-check", "args": ["-C", "agent"]}
+    hook = {"id": "skillman-check", "entry": "skillman -C agent check"}
     repository = {"repo": CHECKOUT.as_uri(), "rev": git(CHECKOUT, "rev-parse", "HEAD")}
     empty.write(".pre-commit-config.yaml", str({"repos": [repository | {"hooks": [hook]}]}))
     empty.git("init", "-q")
