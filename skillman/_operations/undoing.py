@@ -84,7 +84,7 @@ def log(place: Place, name: str | None = None, limit: int | None = None) -> list
 
 def own_operations(place: Place) -> Iterator[Operation]:
     """Those that can be undone, newest first."""
-    operations = (read_operation(operation_path(place, id)) for id in operation_ids(place))
+    operations = (read_operation(place, operation_path(place, id)) for id in operation_ids(place))
     return (operation for operation in operations if operation.plan.own_steps)
 
 

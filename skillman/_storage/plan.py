@@ -11,6 +11,9 @@ from skillman._storage.layout import Place
 from skillman._storage.objects import Node
 from skillman._storage.records import list_of, object_id, typed
 
+# No relative path of a plan leads into git's folder, so this can stand for the clone's state.
+_STATE = ".git/skillman/"
+
 
 class Step(NamedTuple):
     """One file, link or whole folder, replaced in one move. None is absence."""
@@ -40,6 +43,15 @@ class Plan(NamedTuple):
         generated = set(self.generated)
         return [s for s in self.steps if s.before != s.after and s.path not in generated]
 
+    def moved(self, old: str, new: str) -> "Plan":
+        """With `new` in place of `old` at the start of its paths."""
+
+        def move(path: str) -> str:
+            return new + path.removeprefix(old) if path.startswith(old) else path
+
+        steps = [Step(move(path), before, after) for path, before, after in self.steps]
+        return self._replace(steps=steps, generated=[*map(move, self.generated)])
+
 
 class Operation(NamedTuple):
     """A plan under way or done. `parent` is HEAD before it."""
@@ -59,13 +71,15 @@ class ChangedMeanwhileError(BusyError):
         )
 
 
-def dump_operation(operation: Operation) -> bytes:
+def dump_operation(place: Place, operation: Operation) -> bytes:
+    """It does not name the clone's own folder, so it holds when that is moved or copied."""
+    plan = operation.plan.moved(place.state + os.sep, _STATE)
     # Compact, because it can name tens of thousands of paths and nobody merges it.
-    record = operation._asdict() | {"format": records.FORMAT, "plan": operation.plan._asdict()}
+    record = operation._asdict() | {"format": records.FORMAT, "plan": plan._asdict()}
     return json.dumps(record).encode()
 
 
-def read_operation(path: str) -> Operation:
+def read_operation(place: Place, path: str) -> Operation:
     hint = "Delete that file. It is one of this clone's own records, and holds no skill."
     with records.parsing(read_bytes(path), path, hint) as record:
         plan = record["plan"]
@@ -82,7 +96,7 @@ def read_operation(path: str) -> Operation:
                 refs={name: (old, new) for name, (old, new) in plan["refs"].items()},
                 generated=list_of(plan["generated"], str),
                 undoes=plan["undoes"],
-            ),
+            ).moved(_STATE, place.state + os.sep),
             parent=record["parent"],
             commit=record["commit"],
         )

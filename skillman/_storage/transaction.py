@@ -54,7 +54,7 @@ def carry_out(disk: Disk, repository: Repository, plan: Plan) -> Operation:
     head = repository.head()
     number = int(next(iter(operation_ids(disk.place)), 0)) + 1
     operation = Operation(str(number), int(time.time()), plan, head and head.id)
-    records.write_atomically(disk.place.journal, dump_operation(operation))
+    records.write_atomically(disk.place.journal, dump_operation(disk.place, operation))
     return _Transaction(disk, repository, operation).run(0)
 
 
@@ -62,7 +62,7 @@ def recover(disk: Disk) -> tuple[Operation, bool]:
     """Finish the operation that was cut short, or else roll it back. True means finished."""
     repository = Repository(disk.place)
     repository.clear_our_locks()
-    operation = read_operation(disk.place.journal)
+    operation = read_operation(disk.place, disk.place.journal)
     return operation, _Transaction(disk, repository, operation).resume()
 
 
@@ -159,7 +159,7 @@ class _Transaction:
         commit = self._our_commit()
         operation = self._operation._replace(commit=commit and commit.id)
         path = operation_path(self._place, operation.id)
-        records.write_atomically(path, dump_operation(operation))
+        records.write_atomically(path, dump_operation(self._place, operation))
         os.unlink(self._place.journal)
         return operation
 
