@@ -129,9 +129,11 @@ def _source(name: str, table: Any) -> Source:
         if not is_key(name):
             raise ValueError("a source's name takes lower-case letters, digits and hyphens")
         _refuse_other_case(typed(table, dict), SOURCE_KEYS, f"sources.{name}.")
+        if not typed(table["url"], str).strip():
+            raise ValueError("its url is empty")
         skills = table.get("skills")
         return Source(
-            url=typed(table["url"], str),
+            url=table["url"],
             ref=typed(table.get("ref", ""), str) or None,
             path=typed(table.get("path", ""), str).strip("/"),
             skills=None if skills is None else [key_of(name) for name in list_of(skills, str)],

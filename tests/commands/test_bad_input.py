@@ -15,6 +15,7 @@ MARKED = "<<<<<<< HEAD\n{}\n=======\n[]\n>>>>>>> topic\n"
         *(("skillman.lock", it) for it in ("", "{", "[]", '{"format": 1}', MARKED, b"\xff\0")),
         ("skillman.lock", '{"format": 1, "sources": {"../x": {"commit": null, "skills": {}}}}'),
         *(("skillman.toml", it) for it in ("agents = [", "agents = 3", "[sources.x]", MARKED)),
+        ("skillman.toml", '[sources.pack]\nurl = ""'),
         ("skillman.toml", "format = 1".encode("utf-16")),
     ],
 )

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.helpers import BASE, FORK, LOCAL, codes
+from tests.helpers import BASE, FORK, LOCAL, UPSTREAM, codes
 
 
 @pytest.fixture
@@ -55,28 +55,33 @@ def test_clones_that_pinned_different_commits(installed, other, pack):
     assert codes(installed.json("check")) == []
 
 
-@pytest.mark.parametrize("moved", [False, True])
+@pytest.mark.parametrize("moved", ["neither", "one", "both"])
 def test_clones_that_forked_the_same_skill(installed, other, pack, moved):
     installed.run("improve", "pdf", "--section", "Setup", "--add", "Left's advice.")
-    if moved:
+    if moved == "both":
+        pack.release("pdf", "Checks of pdf, point 1", "An earlier release")
+        installed.run("merge-upstream")
+    if moved != "neither":
         pack.release("pdf", "Steps of pdf, point 1", "Upstream's advice")
         other.run("update")
     other.run("improve", "pdf", "--section", "Checks", "--add", "Right's advice.")
     other.write(f"{LOCAL}/pdf/right.md", "Right's file.\n")
     other.commit()
     assert FORK in pull(installed, other, clean=False)
-    assert installed.states()["pdf"] == "quarantined"
+    assert moved == "both" or installed.states()["pdf"] == "quarantined"
 
     installed.git(
         "restore", "--source=HEAD", "--staged", "--worktree", f"{LOCAL}/pdf*", f"{BASE}/pdf"
     )
+    if moved == "both":
+        installed.git("restore", "--source=HEAD", "-SW", "skillman.lock", UPSTREAM)
     installed.git("commit", "--no-edit")
     installed.run("improve", "pdf", "--from", "HEAD^2")
     installed.run("merge-upstream")
 
     assert all(
         f"{it}'s advice" in installed.served("pdf")
-        for it in ["Left", "Right", *["Upstream"] * moved]
+        for it in ["Left", "Right", *["Upstream"] * (moved != "neither")]
     )
     assert installed.served("pdf", "right.md") == "Right's file.\n"
     assert codes(installed.json("check")) == []
