@@ -58,16 +58,30 @@ class Twins(NamedTuple):
     likeness: Likeness
 
 
-class _Sketch(NamedTuple):
+class Sketch(NamedTuple):
+    """All that comparing needs of a skill, so that a library's text is never held at once."""
+
     name: frozenset[str]
     description: frozenset[int]
-    body: frozenset[int]
+    body: tuple[int, ...]
     word_pairs: frozenset[tuple[str, str]]
 
 
-def find_twins(skills: Mapping[str, Skill]) -> list[Twins]:
+def sketch_of(skill: Skill) -> Sketch:
+    name = [word for word in content_words(skill.name) if not _COPY_MARK.fullmatch(word)]
+    purpose = set(content_words(skill.description)) - {"use", "user", "ask", "skil"}
+    # A short body has too few phrases for a reworded twin to share many.
+    spoken = content_words(skill.body) if len(skill.body) < _SHORT_BODY else []
+    return Sketch(
+        frozenset(name or [skill.name]),
+        frozenset(crc32(encode(word)) for word in purpose),
+        tuple(sorted(set(map(crc32, _phrases(skill.body))))[:_SAMPLE]),
+        frozenset(pairwise(word for word in spoken if not word.isdigit())),
+    )
+
+
+def find_twins(sketches: Mapping[str, Sketch]) -> list[Twins]:
     """Pairs of keys whose skills are duplicates or nearly so, the most alike first."""
-    sketches = {key: _sketch(skill) for key, skill in sorted(skills.items())}
     compared = (
         Twins(first, second, _compare(sketches[first], sketches[second]))
         for first, second in sorted(_candidates(sketches))
@@ -86,28 +100,15 @@ def groups(pairs: Iterable[Twins], largest: int) -> list[list[str]]:
     return sorted(sorted(group) for group in set(group_of.values()))
 
 
-def _sketch(skill: Skill) -> _Sketch:
-    name = [word for word in content_words(skill.name) if not _COPY_MARK.fullmatch(word)]
-    purpose = set(content_words(skill.description)) - {"use", "user", "ask", "skil"}
-    # A short body has too few phrases for a reworded twin to share many.
-    spoken = content_words(skill.body) if len(skill.body) < _SHORT_BODY else []
-    return _Sketch(
-        frozenset(name or [skill.name]),
-        frozenset(crc32(encode(word)) for word in purpose),
-        frozenset(sorted(set(map(crc32, _phrases(skill.body))))[:_SAMPLE]),
-        frozenset(pairwise(word for word in spoken if not word.isdigit())),
-    )
-
-
 def _phrases(body: str) -> list[bytes]:
     folded = encode(body.replace("。", ".").replace("，", ".")).translate(_FOLD, _UNSPOKEN)
     return [phrase for phrase in folded.split(b".") if len(phrase) > 5]
 
 
-def _candidates(sketches: Mapping[str, _Sketch]) -> set[tuple[str, str]]:
+def _candidates(sketches: Mapping[str, Sketch]) -> set[tuple[str, str]]:
     filed: dict[Hashable, list[str]] = defaultdict(list)
-    for key, sketch in sketches.items():
-        for label in _labels(sketch):
+    for key in sorted(sketches):
+        for label in _labels(sketches[key]):
             filed[label].append(key)
     # A key that many share is boilerplate or a crowd of copies. Neighbours link up either.
     return {
@@ -118,15 +119,15 @@ def _candidates(sketches: Mapping[str, _Sketch]) -> set[tuple[str, str]]:
     }
 
 
-def _labels(sketch: _Sketch) -> Iterator[Hashable]:
+def _labels(sketch: Sketch) -> Iterator[Hashable]:
     yield from (("name", sketch.name), sketch.description, sketch.body)
     yield from (("name", sketch.name - {word}) for word in sketch.name if len(sketch.name) > 1)
     yield from (("description", value) for value in sorted(sketch.description)[: _KEYS // 2])
-    yield from (("body", value) for value in sorted(sketch.body)[:_KEYS])
+    yield from (("body", value) for value in sketch.body[:_KEYS])
 
 
-def _compare(one: _Sketch, other: _Sketch) -> Likeness:
-    bodies = [one.body, other.body]
+def _compare(one: Sketch, other: Sketch) -> Likeness:
+    bodies = [frozenset(one.body), frozenset(other.body)]
     # A full sample has seen only the hashes up to its largest, so both are cut there.
     if limits := [max(body) for body in bodies if len(body) == _SAMPLE]:
         limit = min(limits)

@@ -5,7 +5,7 @@ Run `python -m tests.benchmarks.similarity`.
 
 from itertools import combinations
 
-from skillman._rules.similarity import Skill, find_twins
+from skillman._rules.similarity import Skill, find_twins, sketch_of
 from skillman._rules.skill import read_header, split
 from tests.rules.releases import releases
 
@@ -15,13 +15,17 @@ def as_skill(name, tree):
     return Skill(header.name, header.description, split(tree["SKILL.md"].data.decode()).body)
 
 
+def twins_among(skills):
+    return find_twins({key: sketch_of(skill) for key, skill in skills.items()})
+
+
 def main():
     packs = [
         {name: as_skill(name, tree) for name, tree in release.items()}
         for release in releases().values()
     ]
     pairs = sum(len(list(combinations(pack, 2))) for pack in packs)
-    print(f"false twins: {sum(len(find_twins(pack)) for pack in packs)} of {pairs} pairs")
+    print(f"false twins: {sum(len(twins_among(pack)) for pack in packs)} of {pairs} pairs")
     versions = {name: list(dict.fromkeys(pack[name] for pack in packs)) for name in packs[-1]}
     edits = [(name, *pair) for name in versions for pair in combinations(versions[name], 2)]
     for title, disguise in (
@@ -31,7 +35,7 @@ def main():
         found = sum(
             any(
                 {pair.first, pair.second} == {name, "twin"}
-                for pair in find_twins({**packs[-1], name: new, "twin": disguise(old)})
+                for pair in twins_among({**packs[-1], name: new, "twin": disguise(old)})
             )
             for name, old, new in edits
         )

@@ -2,8 +2,8 @@ import textwrap
 from random import Random
 
 from skillman._rules import similarity
-from skillman._rules.similarity import Skill, find_twins, groups
-from tests.benchmarks.similarity import as_skill
+from skillman._rules.similarity import Skill, groups
+from tests.benchmarks.similarity import as_skill, twins_among
 from tests.rules.releases import needs_pack, releases
 
 
@@ -17,7 +17,7 @@ def invented(seed, sentences=60):
 
 
 def paired(**skills):
-    return groups(find_twins(skills), largest=4)
+    return groups(twins_among(skills), largest=4)
 
 
 def test_a_copy_under_another_name_and_wrapping():
@@ -45,7 +45,7 @@ def test_empty_skills_are_not_twins():
 
 
 def test_a_crowd_of_copies_makes_small_groups():
-    found = groups(find_twins({f"s{n:02}": invented(1) for n in range(12)}), largest=4)
+    found = groups(twins_among({f"s{n:02}": invented(1) for n in range(12)}), largest=4)
     assert [len(group) for group in found] == [4, 4, 4]
 
 
@@ -56,11 +56,11 @@ def test_planted_twins_are_found_without_comparing_all_pairs(monkeypatch):
         skills[f"twin{n}"] = invented(n + 500)._replace(body=edited)
     compare, compared = similarity._compare, []
     monkeypatch.setattr(similarity, "_compare", lambda *two: compared.append(1) or compare(*two))
-    assert {pair[:2] for pair in find_twins(skills)} == {(f"s{n}", f"twin{n}") for n in range(20)}
+    assert {pair[:2] for pair in twins_among(skills)} == {(f"s{n}", f"twin{n}") for n in range(20)}
     assert len(compared) < len(skills)
 
 
 @needs_pack
 def test_the_real_pack_has_no_twins():
     for release in list(releases().values())[::5]:
-        assert find_twins({name: as_skill(name, tree) for name, tree in release.items()}) == []
+        assert twins_among({name: as_skill(name, tree) for name, tree in release.items()}) == []

@@ -21,7 +21,7 @@ from skillman._operations.forking import delete_local
 from skillman._operations.merging import merge_fork
 from skillman._operations.report import Report
 from skillman._operations.transacting import changing
-from skillman._rules.similarity import Skill, Twins, find_twins, groups
+from skillman._rules.similarity import Sketch, Skill, Twins, find_twins, groups, sketch_of
 from skillman._rules.skill import skill_file, split
 from skillman._rules.tree import decode
 from skillman._storage import layout
@@ -43,19 +43,18 @@ def curate(place: Place, options: Options, *, clock: Clock = system_clock) -> Re
     tidying = Tidying("curate", SWITCHES["curate"], place, options, clock)
     library = Library(Disk(place))
     survey = Survey(library)
-    skills: dict[str, Skill] = {}
+    sketches: dict[str, Sketch] = {}
     repairs: list[Repair] = []
     drifted: list[str] = []
     for standing in survey:
         if not standing.failures and standing.serving:
-            skills[standing.key] = Skill(
-                standing.key, standing.description, _body(library, standing)
-            )
+            skill = Skill(standing.key, standing.description, _body(library, standing))
+            sketches[standing.key] = sketch_of(skill)
         if repair := repair_of(tidying, library, standing):
             repairs.append(repair)
         if standing.drifted and _may_remerge(tidying, standing):
             drifted.append(standing.key)
-    merges = _merge_twins(tidying, survey, find_twins(skills))
+    merges = _merge_twins(tidying, survey, find_twins(sketches))
     if not (merges or repairs or drifted):
         return tidying.finish(None)
     with changing(place, options, "curate {skills}") as change:
