@@ -140,11 +140,11 @@ def _finish(change: Change) -> None:
     report.changes = [_describe(step) for step in plan.steps if step.before != step.after]
     if report.dry_run or change.repository is None:
         return
+    change.library.outlines.save()
     if report.changes or plan.commit or plan.refs:
         operation = carry_out(change.draft, change.repository, plan)
         report.operation = operation.id if plan.own_steps else None
         report.commit = operation.commit
-    change.library.outlines.save()
 
 
 def _plan(change: Change) -> Plan:

@@ -18,8 +18,8 @@ _REMOTE_HEAD = "refs/remote-head"
 _DENIED = re.compile(r"(?i)prompts disabled|authentication|permission denied|host key|\b40[13]\b")
 
 # Left alone, libgit2 keeps every page of a pack that it has read in memory.
-pygit2.settings.mwindow_size = 8 * 1024 * 1024
-pygit2.settings.mwindow_mapped_limit = 32 * 1024 * 1024
+pygit2.settings.mwindow_size = 2 * 1024 * 1024
+pygit2.settings.mwindow_mapped_limit = 8 * 1024 * 1024
 
 
 class Mirror:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     import pygit2
 
 _TYPE_NUMBERS = {b"commit": 1, b"tree": 2, b"blob": 3}
-_KEPT_BYTES = 48 * 1024 * 1024
+_KEPT_BYTES = 16 * 1024 * 1024
 _FIXED_SIGNATURE = "skillman <skillman@localhost> 946684800 +0000"
 
 
