@@ -140,6 +140,7 @@ def _finish(change: Change) -> None:
     report.changes = [_describe(step) for step in plan.steps if step.before != step.after]
     if report.dry_run or change.repository is None:
         return
+    # Saved first, so that encoding the cache does not add to a large commit's peak memory.
     change.library.outlines.save()
     if report.changes or plan.commit or plan.refs:
         operation = carry_out(change.draft, change.repository, plan)
