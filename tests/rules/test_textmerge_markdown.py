@@ -78,12 +78,6 @@ MERGED = {
         ("first. ", "first.\n\n"),
         ("early", "at once"),
     ),
-    "clauses: dropped brackets": edited(
-        LONG.replace("suite", "suite (slow)"), (" (slow)", ""), ("Linux", "macOS")
-    ),
-    "clauses: a dropped contrast": edited(
-        LONG.replace("channel", "channel, not by mail"), (", not by mail", ""), ("Linux", "macOS")
-    ),
     "clauses: commas": edited(LONG, ("changelog", "notes"), ("channel", "chat")),
     "cells: two": edited(TABLE, ("all files", "every file"), ("| off", "| on")),
     "cells: escaped pipes": edited(
@@ -109,18 +103,6 @@ MERGED = {
         "- " + WRAPPED.replace("\n", "\n  "),
         "- " + WRAPPED.replace("\n", " ").replace("every", "each"),
         "- " + WRAPPED.replace("\n", "\n  ").replace("every", "each"),
-    ),
-    "additions: one enumeration goes further": (
-        "Test on Linux or BSD first.",
-        "Test on Linux, BSD or macOS first.",
-        "Test on Linux, BSD, macOS or Windows first.",
-        "Test on Linux, BSD, macOS or Windows first.",
-    ),
-    "sentences: a new lead-in stays above its list": (
-        "Build it.\n\n- a",
-        "Build it. Ship to these hosts:\n\n- a",
-        "Build it. Warnings are errors.\n\n- a",
-        "Build it. Warnings are errors. Ship to these hosts:\n\n- a",
     ),
     "additions: one holds the other": (
         "- a",
@@ -237,19 +219,6 @@ CONFLICTS = {
         "Always: " + LONG.replace(",", ";"), ("Always", "Never"), ("channel", "chat")
     ),
     "a sentence after what became a lead-in": ("Run these.", "Run these:", "Run these. Be quick."),
-    "a dropped condition": edited(
-        LONG.replace("suite", "suite (only if asked)"), (" (only if asked)", ""), ("Linux", "all")
-    ),
-    "changed brackets in an edited clause": edited(
-        LONG.replace("Linux", "Linux (Debian)"), ("Debian", "Alpine"), ("Linux", "macOS")
-    ),
-    "a new contrast": edited(LONG, ("channel", "channel, not by mail"), ("Linux", "macOS")),
-    "an addition, taken further with a condition": (
-        "Push.",
-        "Push to main.",
-        "Push to main only if asked.",
-    ),
-    "an addition, with another conjunction": ("Ask Al.", "Ask Al or Bo.", "Ask Al, Bo and Cy."),
     "one clause": edited(LONG, ("run the", "time the"), ("Linux", "macOS")),
     "an abbreviation": edited("Use a linter, e.g. Ruff.", ("Use", "Avoid"), ("Ruff", "Pylint")),
     "a full stop in code": edited("Run `cd .. Make` now.", ("Run", "Avoid"), ("now", "later")),

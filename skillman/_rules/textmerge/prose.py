@@ -1,6 +1,6 @@
 """Edits to separate sentences of a paragraph, or to separate clauses of a long sentence.
 
-Nothing smaller than a clause or a remark is ever merged, so each of those is one that a side wrote.
+Nothing smaller than a clause is ever merged, so each clause of the result is one that a side wrote.
 """
 
 from collections.abc import Callable
@@ -10,14 +10,7 @@ from skillman._rules.textmerge.rewrap import merge_rewrapped, unwrapped
 from skillman._rules.textmerge.rivals import are_rivals
 from skillman._rules.textmerge.spans import Edit, contains, cut, spans
 from skillman._rules.textmerge.values import Resolution, pick
-from skillman._rules.textmerge.words import (
-    force,
-    goes_further,
-    names,
-    negative,
-    refers_back,
-    uses_dropped_name,
-)
+from skillman._rules.textmerge.words import force, names, negative, refers_back, uses_dropped_name
 from skillman._rules.tree import encode
 
 # More than fits on a line. A shorter sentence is a single thought, whatever commas it has.
@@ -38,35 +31,19 @@ def merge_prose(base: str, ours: str, theirs: str) -> Resolution | None:
 
 
 def _merge_sentence(base: str, ours: str, theirs: str) -> Resolution | None:
-    for whole, part in (ours, theirs), (theirs, ours):
-        if goes_further(base, part, whole):
-            return Resolution(whole, "additions")
     if len(encode(base)) < _LONG_BYTES:
+        return None
+    # A lead-in, as in "Never: a; b", governs every statement after it.
+    if len({negative(text[: text.find(": ") + 1]) for text in (base, ours, theirs)}) > 1:
         return None
     # The full stop belongs to the sentence, not to whichever clause comes last.
     stop = "." if all(text.endswith(".") for text in (base, ours, theirs)) else ""
-    parts = [segments.statements(text.removesuffix(stop)) for text in (base, ours, theirs)]
-    # A lead-in, as in "Never: a; b", governs the statements after its own too.
-    negated = {negative(text[: text.find(": ") + 1]) for text in (base, ours, theirs)}
-    if len(negated) > 1 and max(map(len, parts)) > 1:
-        return None
+    parts = (segments.statements(text.removesuffix(stop)) for text in (base, ours, theirs))
     merged = _merge_parts(*parts, rule="clauses", finer=_merge_statement)
     return merged and Resolution(merged.text + stop, merged.rule)
 
 
 def _merge_statement(base: str, ours: str, theirs: str) -> Resolution | None:
-    versions = [base, ours, theirs]
-    if merged := _merge_clauses(*versions):
-        return merged
-    for remark in segments.remarks(base):
-        dropped = base.count(remark) == ours.count(remark) + theirs.count(remark) == 1
-        # A condition in brackets is no mere remark: the other side's edit may rely on it.
-        if dropped and not (remark.endswith(")") and force(remark)):
-            versions = [text.replace(remark, "") for text in versions]
-    return _merge_clauses(*versions) if versions[0] != base else None
-
-
-def _merge_clauses(base: str, ours: str, theirs: str) -> Resolution | None:
     # A new "never" or "unless" governs clauses that the other side wrote without it.
     was, mine, other = (force(segments.without_asides(text)) for text in (base, ours, theirs))
     if not was == mine == other:
@@ -158,9 +135,6 @@ def _both_added(ours: list[str], theirs: list[str], joined: bool) -> list[str] |
         separate = all(part.startswith(", `") for part in ours + theirs)
     else:
         # Within a line, each would follow on from the sentence before, and only one of them can.
-        # A lead-in belongs with what comes after it instead, so it goes last.
-        ours, theirs = sorted((ours, theirs), key=lambda added: added[-1].endswith(":"))
-        lines = all(part[0] == "\n" and not part.endswith(":") for part in ours + theirs)
-        lead_in = len(theirs) == 1 and theirs[0].endswith(":") and not ours[-1].endswith(":")
-        separate = (lines or lead_in) and not refers_back(ours[0]) and not refers_back(theirs[0])
+        separate = all(part[0] == "\n" and not part.endswith(":") for part in ours + theirs)
+        separate = separate and not refers_back(ours[0]) and not refers_back(theirs[0])
     return ours + theirs if separate and not are_rivals(ours, theirs) else None

@@ -20,7 +20,6 @@ _ABBREVIATION = re.compile(
 _LINE_END = re.compile(r"^(.*)(?=\n[ \t>]*+(.{1,2}))", re.MULTILINE)
 _STATEMENT = re.compile(r";(?=\s)|；")
 _CLAUSE = re.compile(r",(?=\s)|[，、]|\s(?:—|–|--?|→)(?=\s)")
-_CONTRAST = re.compile(r",\s+not\s")
 _PIPE = re.compile(r"\\.|\|")
 
 # Nobody wraps text this narrowly, so a shorter line was ended on purpose.
@@ -58,13 +57,6 @@ def asides(text: str) -> list[str]:
 
 def without_asides(text: str) -> str:
     return "".join(asides(text)[::2])
-
-
-def remarks(text: str) -> list[str]:
-    """The parts that a statement reads as well without: " (so)" and ", not so"."""
-    brackets = (text[start - 2 : stop + 1] for start, stop in _bracketed(_blank(_LITERAL, text)))
-    found = [aside for aside in brackets if aside[:1].isspace() and aside.endswith(")")]
-    return found + [clause for clause in clauses(text)[-1:] if _CONTRAST.match(clause)]
 
 
 def cells(row: str) -> list[str]:

@@ -29,7 +29,6 @@ _FILLER = frozenset(
         "add check read review run update verify item note rule section step",
     )
 )
-_CONJUNCTIONS = frozenset({"and", "or"})
 _STEM = 5
 
 Words = frozenset[str]
@@ -75,27 +74,6 @@ def uses_dropped_name(base: str, one: str, other: str) -> bool:
     was = names(base)
     dropped = was.keys() - names(one).keys()
     return bool(dropped and dropped & (names(other) - was).keys())
-
-
-def goes_further(base: str, part: str, whole: str) -> bool:
-    """Whether both sides put the same words at one point, and `whole` went on from there.
-
-    The "and" or "or" of an enumeration moves along as it grows, so its place does not count.
-    """
-    if force(part) != force(whole) or (words(part) ^ words(whole)) & _CONJUNCTIONS:
-        return False
-    was, short, long = (
-        [word for word in (w.rstrip(",.") for w in text.split()) if word not in _CONJUNCTIONS]
-        for text in (base, part, whole)
-    )
-    start = next((at for at, word in enumerate(was) if short[at : at + 1] != [word]), len(was))
-    stop = start + len(short) - len(was)
-    further = stop + len(long) - len(short)
-    return (
-        start < stop < further
-        and long[:stop] == short[:stop]
-        and was[start:] == short[stop:] == long[further:]
-    )
 
 
 def refers_back(text: str) -> bool:
