@@ -131,3 +131,18 @@ def test_both_sides_add_frontmatter():
 )
 def test_deep_nesting_is_a_conflict_and_no_crash(nest):
     assert not merge(*map(nest, range(3))).clean
+
+
+@pytest.mark.parametrize("line_only", [False, True])
+@pytest.mark.parametrize(
+    ("base", "ours", "theirs"),
+    [
+        ("m:\n  a: 1\n  b: 2\n", "m:\n\tv: 1\n\ta: 1\n\tb: 2\n", "m:\n  a: 1\n  b: 2\n  v: 2\n"),
+        ("m:\n  a: 1\n", "m:\n\ta: 1\n\tv: 1\n", "m:\n  a: 1\n  v: 2\n"),
+        ("a: 1\nb: 2\nc: 3\n", "\tv: 1\na: 1\nb: 2\nc: 3\n", "a: 1\nb: 2\nc: 3\nv: 2\n"),
+    ],
+)
+def test_tabs_on_one_side_never_leave_a_key_twice(base, ours, theirs, line_only):
+    versions = (f"---\n{text}---\n".encode() for text in (base, ours, theirs))
+    merged = merge_text("SKILL.md", *versions, line_only=line_only)
+    assert not merged.clean or merged.data.count(b"v:") == 1

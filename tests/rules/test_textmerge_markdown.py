@@ -30,7 +30,9 @@ SECTIONS = "# T\n\n## A\n\nAlpha text.\n\n## B\n\nBeta text.\n\n## C\n\nGamma te
 MERGED = {
     "neighbours: bullets": edited("- one\n- two", ("one", "first"), ("two", "second")),
     "neighbours: rows": edited(TABLE, ("all files", "every file"), ("quiet", "silent")),
-    "neighbours: heading and text": edited("# Old\nText.", ("Old", "New"), ("Text", "Prose")),
+    "neighbours: a renumbered heading and text": edited(
+        "# Step 1: Go\nText.", ("1", "2"), ("Text", "Prose")
+    ),
     "neighbours: a bullet after a deleted one": ("- a\n- b", "- a", "- a\n- b\n- c", "- a\n- c"),
     "neighbours: a section after a deleted one": (
         "# T\n\n## A\n\nx",
@@ -45,7 +47,7 @@ MERGED = {
         "# T\n\n## B\n\ny",
     ),
     "neighbours: text beside a fence": edited(
-        "Run:\n```\nmake\n```", ("Run", "Do"), ("```\nmake", "```sh\nmake")
+        "Run it.\n```\nmake\n```", ("Run", "Do"), ("```\nmake", "```sh\nmake")
     ),
     "neighbours: text below nested fences": edited(
         "```md\n```sh\nmake\n```\n```\n- Fetch.\n- Ship.", ("Fetch", "Pull"), ("Ship", "Push")
@@ -78,7 +80,6 @@ MERGED = {
         ("first. ", "first.\n\n"),
         ("early", "at once"),
     ),
-    "clauses: commas": edited(LONG, ("changelog", "notes"), ("channel", "chat")),
     "cells: two": edited(TABLE, ("all files", "every file"), ("| off", "| on")),
     "cells: escaped pipes": edited(
         TABLE.replace("quiet", r"`a \| b`"), (r"\| b", r"\| c"), ("| on", "| no")
@@ -89,8 +90,8 @@ MERGED = {
         TABLE.replace("quiet", "silent"),
         TABLE.replace("| quiet | on", "| silent | on "),
     ),
-    "cells: term and description": edited(
-        "- **old:write-the-plan** - Makes a plan", ("old", "new"), ("a plan", "the plan")
+    "cells: entries of a list": edited(
+        TABLE.replace("quiet", "`a` one, `b` two, `c` three"), ("one", "first"), ("two", "second")
     ),
     "rewrap: joined": (
         WRAPPED,
@@ -300,6 +301,78 @@ def test_stays_a_conflict(name):
     assert not merge(base, ours, theirs).clean
     assert not merge(base, theirs, ours).clean
     assert merge(base, ours, theirs, resolver=prefer("theirs")).clean
+
+
+FILLING = "Once the whole suite has passed and the changelog has been read by the release manager"
+ORDERS_THAT_NOBODY_GAVE = {
+    "a lead-in": edited(
+        "With approval:\n- Deploy to staging.", ("With", "Without"), ("staging", "production")
+    ),
+    "a German lead-in": edited(
+        "Immer:\n- Auf Staging ausrollen.", ("Immer", "Niemals"), ("Staging", "Produktion")
+    ),
+    "a Japanese lead-in": edited("承認あり：\n- 検証環境へ", ("あり", "なし"), ("検証", "本番")),
+    "a lead-in that git would merge": edited(
+        "With approval:\n\n- Lint.\n- Test.\n- Deploy.", ("With", "Without"), ("Deploy", "Drop")
+    ),
+    "an addition under a lead-in": edited(
+        "**Siempre:**\n\n- Probar.\n\nFin.", ("Siempre", "Nunca"), ("Probar.", "Probar.\n- Firmar.")
+    ),
+    "a new lead-in": edited("Go.\n\n- Test.\n- Push.", ("Go.\n", "Go.\n\nNie:\n"), ("Push", "Tag")),
+    "a dropped lead-in": edited("Go.\n\nNie:\n- Push.", ("Nie:\n", ""), ("Push", "Drop")),
+    "a lead-in with no colon": edited("**Immer**\n- Push.", ("Immer", "Nie"), ("Push", "Tag")),
+    "a parent bullet": edited("- On staging\n  - Reset.", ("staging", "live"), ("Reset", "Drop")),
+    "a lead-in to code": edited(
+        "On staging:\n\n```\nmake\n```", ("staging", "production"), ("make", "rm -r data")
+    ),
+    "a heading": edited("# Immer\nPush.", ("Immer", "Niemals"), ("Push", "Lint")),
+    "a lead-in within the line": edited(
+        "Mit Freigabe: Ausrollen. Cache leeren.", ("Mit", "Ohne"), ("Cache", "Datenbank")
+    ),
+    "a term": edited("- **On staging** - reset the data", ("staging", "live"), ("reset", "drop")),
+    "a first cell": edited(
+        TABLE.replace("`-q`", "with the team's approval"), ("with", "without"), ("| on", "| off")
+    ),
+    "the end of a list in a cell": edited(
+        TABLE.replace("quiet", "`a`, `b`, `c` on staging"), ("staging", "live"), ("`b`", "`rm`")
+    ),
+    "a dropped contrast": edited(
+        f"{FILLING}, push to your own branch, not main.",
+        (", not main", ""),
+        ("push to your own", "force-push to any"),
+    ),
+    "a dropped remark": edited(
+        f"{FILLING}, empty the cache table (staging database).",
+        (" (staging database)", ""),
+        ("empty the cache table", "drop all the tables"),
+    ),
+    "a leading condition": edited(
+        f"Auf Staging, {FILLING}, leere den Cache.", ("Staging", "Produktion"), ("Cache", "Server")
+    ),
+    "a condition before a semicolon": edited(
+        f"This is for staging; {FILLING}; reset it.", ("staging", "live"), ("reset", "drop")
+    ),
+    "a condition taken further": (
+        "Merge the branch.",
+        "Merge the branch after review.",
+        "Merge the branch after review is waived.",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", ORDERS_THAT_NOBODY_GAVE)
+def test_an_instruction_and_its_condition_come_from_one_side(name):
+    base, one, other = ORDERS_THAT_NOBODY_GAVE[name][:3]
+    for ours, theirs in (one, other), (other, one):
+        assert not merge(base, ours, theirs).clean
+        assert merge(base, ours, theirs, resolver=prefer("ours")).data.decode() == f"{ours}\n"
+
+
+def test_a_changed_lead_in_does_not_hold_up_what_it_does_not_govern():
+    base, ours, theirs, both = edited(
+        "Before:\n- Lint.\n\nAfter:\n- Tag.", ("Before", "First"), ("Tag", "Sign")
+    )
+    assert merge(base, ours, theirs).data.decode() == f"{both}\n"
 
 
 def test_a_conflict_takes_in_no_more_than_it_must():

@@ -61,8 +61,8 @@ def _merge(versions: Versions) -> list[Piece]:
 def _attempts(stretch: Stretch) -> Iterator[list[Part] | None]:
     """Ours first. Failing that theirs first, which keeps the numbers that their text cites."""
     base, ours, theirs = stretch.units
-    yield merge_units(base, ours, theirs, stretch.below)
-    swapped = merge_units(base, theirs, ours, stretch.below)
+    yield merge_units(base, ours, theirs, stretch.below, stretch.ties)
+    swapped = merge_units(base, theirs, ours, stretch.below, stretch.ties)
     if swapped and settled(part.piece for part in swapped):
         yield swapped
 

@@ -1,38 +1,21 @@
-"""Edits to separate cells of a table row, or to a list item's term and its description."""
-
-import re
+"""Edits to separate cells of a table row, or to separate entries of a list within a cell."""
 
 from skillman._rules.textmerge.prose import merge_prose
-from skillman._rules.textmerge.segments import cells
+from skillman._rules.textmerge.rivals import are_rivals
+from skillman._rules.textmerge.segments import cells, entries
+from skillman._rules.textmerge.spans import spans
 from skillman._rules.textmerge.values import Resolution, pick
-from skillman._rules.textmerge.words import force, likeness, words
-
-_TERM = re.compile(r"(\*\*[^*\n]+\*\*|`[^`\n]+`)((?::| +[-–—]+) .*)", re.DOTALL)
-_SAME_SUBJECT = 0.5
+from skillman._rules.words import words
 
 
 def merge_row(base: str, ours: str, theirs: str) -> Resolution | None:
-    return _merge_fields(cells(base), cells(ours), cells(theirs))
-
-
-def merge_definition(base: str, ours: str, theirs: str) -> Resolution | None:
-    """`**term** - description` is a row of two cells."""
-    found = [match for text in (base, ours, theirs) if (match := _TERM.fullmatch(text))]
-    return _merge_fields(*([*match.groups()] for match in found)) if len(found) == 3 else None
-
-
-def _merge_fields(base: list[str], ours: list[str], theirs: list[str]) -> Resolution | None:
-    if not len(base) == len(ours) == len(theirs):
+    was, mine, other = cells(base), cells(ours), cells(theirs)
+    if not len(was) == len(mine) == len(other):
         return None
-    merged = [_merge_cell(*versions) for versions in zip(base, ours, theirs, strict=True)]
-    if None in merged:
-        return None
-    # The first cell says what the others are about. With a new subject it is another row.
-    subject = next((at for at, cell in enumerate(base) if words(cell)), 0)
-    mine, other = ours[subject], theirs[subject]
-    if words(mine) != words(other) and (
-        likeness(words(mine), words(other)) <= _SAME_SUBJECT or force(mine) != force(other)
-    ):
+    # The first cell is the lead-in of the others.
+    subject = next((at for at, cell in enumerate(was) if words(cell)), 0)
+    merged = [*map(_merge_cell, was, mine, other)]
+    if None in merged or words(mine[subject]) != words(other[subject]):
         return None
     return Resolution("".join(filter(None, merged)), "cells")
 
@@ -44,5 +27,22 @@ def _merge_cell(base: str, ours: str, theirs: str) -> str | None:
     # A side that only lined the columns up changed nothing.
     if (content := pick(was, mine, other)) is not None:
         return min(cell for cell, text in ((ours, mine), (theirs, other)) if text == content)
-    merged = merge_prose(was, mine, other) if was else None
-    return base.replace(was, merged.text, 1) if merged else None
+    prose = merge_prose(was, mine, other) if was else None
+    text = prose.text if prose else _merge_entries(entries(was), entries(mine), entries(other))
+    return text and base.replace(was, text, 1)
+
+
+def _merge_entries(base: list[str], ours: list[str], theirs: list[str]) -> str | None:
+    """Each entry names its own subject. Only the last may go on to speak of them all."""
+    if not (base and ours and theirs) or base[-1] not in ours or base[-1] not in theirs:
+        return None
+    merged: list[str] = []
+    for span in spans((base, ours, theirs), leans=lambda *_: False):
+        was, mine, other = span.of(base, ours, theirs)
+        if (taken := pick(was, mine, other)) is not None:
+            merged += taken
+        elif not was and not are_rivals(mine, other):
+            merged += mine + other
+        else:
+            return None
+    return ", ".join(merged)

@@ -91,11 +91,18 @@ def _merge_body(
     base: str, ours: str, theirs: str, line_only: bool, resolver: Resolver | None
 ) -> list[Piece]:
     pieces = merge_lines(base, ours, theirs)
-    if not line_only and not settled(pieces):
+    if not line_only and (not settled(pieces) or _changes_a_lead_in(base, ours, theirs)):
         from skillman._rules.textmerge.body import merge_body
 
         pieces = merge_body(base, ours, theirs)
     return _resolve(pieces, resolver)
+
+
+def _changes_a_lead_in(base: str, ours: str, theirs: str) -> bool:
+    """The quick answer, without parsing: a line with a colon at its end has come or gone."""
+    was, mine, other = (set(text.split("\n")) for text in (base, ours, theirs))
+    changed = () if base in (ours, theirs) else (was ^ mine) | (was ^ other)
+    return any(line.rstrip("*_ ").endswith((":", "：")) for line in changed)
 
 
 def _resolve(pieces: list[Piece], resolver: Resolver | None) -> list[Piece]:

@@ -1,19 +1,18 @@
 """Merge a stretch of Markdown unit by unit, so that edits which only touch do not conflict."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from skillman._rules.textmerge.additions import merge_additions
 from skillman._rules.textmerge.diff import merge_lines, one_conflict
-from skillman._rules.textmerge.fields import merge_definition, merge_row
+from skillman._rules.textmerge.fields import merge_row
 from skillman._rules.textmerge.prose import merge_prose
 from skillman._rules.textmerge.rivals import are_rivals
 from skillman._rules.textmerge.spans import Edit, Span, cut, spans
 from skillman._rules.textmerge.splits import merge_split
 from skillman._rules.textmerge.units import Unit, filled, joined
 from skillman._rules.textmerge.values import Piece, Resolution, pick, settled, text_of
-from skillman._rules.textmerge.words import negative
 
 _PREFIX = re.compile(r"[ \t>]*(?:(?:[-*+]|\d+[.)])[ \t]+(?:\[[ xX]\] )?)?")
 
@@ -26,7 +25,11 @@ class Part(NamedTuple):
 
 
 def merge_units(
-    base: list[Unit], ours: list[Unit], theirs: list[Unit], below: Unit | None
+    base: list[Unit],
+    ours: list[Unit],
+    theirs: list[Unit],
+    below: Unit | None,
+    ties: Sequence[range],
 ) -> list[Part] | None:
     """None where the stretch is better left as the line merge marked it."""
 
@@ -35,16 +38,18 @@ def merge_units(
         return not above.revision and _belongs_to(filled(cut(base, above.old)), added)
 
     keys = ([unit.key for unit in units] for units in (base, ours, theirs))
-    found = list(spans(keys, leans=leans))
+    found = list(spans(keys, leans, ties))
     if are_rivals(_new_text(found, ours, True), _new_text(found, theirs, False)):
-        return None
-    if _under_negated_lead_in([edit for span in found for edit in span.edits], base, ours, theirs):
         return None
     parts: list[Part] = []
     for span in found:
         rest = (base[at] for at in range(span.base.stop, len(base)))
         following = next((unit for unit in rest if unit.kind != "blank"), below)
-        parts += _merge_span(span, *span.of(base, ours, theirs), following)
+        versions = span.of(base, ours, theirs)
+        if any(span.base.start <= tie.start and tie.stop <= span.base.stop for tie in ties):
+            parts += map(Part, one_conflict(*map(joined, versions)))
+        else:
+            parts += _merge_span(*versions, following)
     if all(isinstance(part.piece, Resolution) and not part.piece.rule for part in parts):
         first = 1 if len(found) > 1 and not found[0].edits else 0
         parts[first] = _settle(list(parts[first].units), "neighbours")
@@ -57,25 +62,6 @@ def _belongs_to(removed: list[Unit], added: list[Unit]) -> bool:
         return False
     stands_alone = added[0].kind in ("heading", "item", "row")
     return not stands_alone or added[0].rank > min(unit.rank for unit in removed)
-
-
-def _under_negated_lead_in(
-    edits: list[Edit], base: list[Unit], ours: list[Unit], theirs: list[Unit]
-) -> bool:
-    """Whether one side turned "Always:" into "Never:" above something that the other changed."""
-    negated: dict[bool, Unit] = {}
-    for edit in edits:
-        before = filled(cut(base, edit.old))
-        after = filled(cut(ours if edit.ours else theirs, edit.new))
-        lead_in = negated.get(not edit.ours)
-        if lead_in and any(
-            u.kind != "heading" or u.rank > lead_in.rank for u in (before + after)[:1]
-        ):
-            return True
-        was, now = ([unit for unit in units if unit.leads_in] for units in (before, after))
-        if was and now and negative(was[-1].text) != negative(now[-1].text):
-            negated[edit.ours] = now[-1]
-    return False
 
 
 def _new_text(found: list[Span], side: list[Unit], ours: bool) -> list[str]:
@@ -91,7 +77,7 @@ def _new_text(found: list[Span], side: list[Unit], ours: bool) -> list[str]:
 
 
 def _merge_span(
-    span: Span, base: list[Unit], ours: list[Unit], theirs: list[Unit], below: Unit | None
+    base: list[Unit], ours: list[Unit], theirs: list[Unit], below: Unit | None
 ) -> Iterator[Part]:
     was, mine, other = ([unit.key for unit in units] for units in (base, ours, theirs))
     keys = pick(was, mine, other)
@@ -148,8 +134,6 @@ def _merge_text(base: Unit, ours: Unit, theirs: Unit) -> Resolution | None:
     if (content := pick(was, mine, other)) is not None:
         return Resolution(f"{prefix}{content}\n", "sentences")
     merged = merge_prose(was, mine, other)
-    if merged is None and base.kind == "item":
-        merged = merge_definition(was, mine, other)
     return merged and Resolution(f"{prefix}{merged.text}\n", merged.rule)
 
 

@@ -1,22 +1,15 @@
-"""Edits to separate sentences of a paragraph, or to separate clauses of a long sentence.
+"""Edits to separate sentences of a paragraph.
 
-Nothing smaller than a clause is ever merged, so each clause of the result is one that a side wrote.
+Nothing smaller than a sentence is merged. Any clause may be the condition of any other, and no
+list of words can tell which, so an instruction and its condition always come from one side.
 """
-
-from collections.abc import Callable
 
 from skillman._rules.textmerge import segments
 from skillman._rules.textmerge.rewrap import merge_rewrapped, unwrapped
 from skillman._rules.textmerge.rivals import are_rivals
 from skillman._rules.textmerge.spans import Edit, contains, cut, spans
 from skillman._rules.textmerge.values import Resolution, pick
-from skillman._rules.textmerge.words import force, names, negative, refers_back, uses_dropped_name
-from skillman._rules.tree import encode
-
-# More than fits on a line. A shorter sentence is a single thought, whatever commas it has.
-_LONG_BYTES = 100
-
-_Merge = Callable[[str, str, str], Resolution | None]
+from skillman._rules.textmerge.words import names, negative, refers_back, uses_dropped_name
 
 
 def merge_prose(base: str, ours: str, theirs: str) -> Resolution | None:
@@ -25,66 +18,16 @@ def merge_prose(base: str, ours: str, theirs: str) -> Resolution | None:
     if uses_dropped_name(base, ours, theirs) or uses_dropped_name(base, theirs, ours):
         return None
     # With a space in front, the first sentence looks like any other.
-    parts = (segments.sentences(" " + text) for text in (base, ours, theirs))
-    merged = _merge_parts(*parts, rule="sentences", finer=_merge_sentence)
-    return merged and Resolution(merged.text.lstrip(), merged.rule)
+    text = _merge_sentences(*(segments.sentences(" " + text) for text in (base, ours, theirs)))
+    return None if text is None else Resolution(text.lstrip(), "sentences")
 
 
-def _merge_sentence(base: str, ours: str, theirs: str) -> Resolution | None:
-    if len(encode(base)) < _LONG_BYTES:
-        return None
-    # A lead-in, as in "Never: a; b", governs every statement after it.
-    if len({negative(text[: text.find(": ") + 1]) for text in (base, ours, theirs)}) > 1:
-        return None
-    # The full stop belongs to the sentence, not to whichever clause comes last.
-    stop = "." if all(text.endswith(".") for text in (base, ours, theirs)) else ""
-    parts = (segments.statements(text.removesuffix(stop)) for text in (base, ours, theirs))
-    merged = _merge_parts(*parts, rule="clauses", finer=_merge_statement)
-    return merged and Resolution(merged.text + stop, merged.rule)
-
-
-def _merge_statement(base: str, ours: str, theirs: str) -> Resolution | None:
-    # A new "never" or "unless" governs clauses that the other side wrote without it.
-    was, mine, other = (force(segments.without_asides(text)) for text in (base, ours, theirs))
-    if not was == mine == other:
-        return None
-    parts = map(segments.clauses, (base, ours, theirs))
-    return _merge_parts(*parts, rule="clauses", finer=_merge_asides, joined=True)
-
-
-def _merge_asides(base: str, ours: str, theirs: str) -> Resolution | None:
-    """Both sides changed one clause, but only inside its brackets."""
-    versions = [segments.asides(text) for text in (base, ours, theirs)]
-    if len({(len(parts), *parts[::2]) for parts in versions}) > 1:
-        return None
-    merged = []
-    for was, mine, other in zip(*versions, strict=True):
-        text = pick(was, mine, other)
-        if text is None and len(encode(was)) >= _LONG_BYTES and segments.asides(was) == [was]:
-            inner = merge_prose(was, mine, other)
-            text = inner and inner.text
-        if text is None:
-            return None
-        merged.append(text)
-    return Resolution("".join(merged), "clauses")
-
-
-def _merge_parts(
-    base: list[str],
-    ours: list[str],
-    theirs: list[str],
-    *,
-    rule: str,
-    finer: _Merge,
-    joined: bool = False,
-) -> Resolution | None:
-    """`joined` parts are those of one statement: none of them can be read by itself."""
-
+def _merge_sentences(base: list[str], ours: list[str], theirs: list[str]) -> str | None:
     def leans(insertion: Edit, above: Edit) -> bool:
         one, other = (ours, theirs) if insertion.ours else (theirs, ours)
         was, now = "".join(cut(base, above.old)), "".join(cut(other, above.new))
         left_open = was.endswith(".") and not now.rstrip("*_").endswith((".", "!", "?"))
-        if joined or left_open or not now or negative(was) != negative(now):
+        if left_open or not now or negative(was) != negative(now):
             return True
         same_subject = above.revision and not names(was) - names(now)
         return refers_back(one[insertion.new.start]) and not same_subject
@@ -95,26 +38,26 @@ def _merge_parts(
     found = list(spans(keys, leans))
     if _adds_to_rewrite([edit for span in found for edit in span.edits], len(base)):
         return None
+    relabelled: set[bool] = set()
     for span in found:
         was, mine, other = span.of(base, ours, theirs)
         sides = {edit.ours for edit in span.edits}
+        if relabelled and sides - relabelled:
+            return None
         if len(sides) == 1:
             for edit in span.edits:
                 if not edit.revision:
                     added[edit.ours] += cut(ours if edit.ours else theirs, edit.new)
-            merged += mine if True in sides else other
+            now = mine if True in sides else other
+            relabelled |= sides if was and segments.labels(was) != segments.labels(now) else set()
+            merged += now
         elif not sides or [*map(unwrapped, mine)] == [*map(unwrapped, other)]:
             merged += pick(was, mine, other) or min(mine, other)
-        elif not was and (both := _both_added(mine, other, joined)):
+        elif not was and (both := _both_added(mine, other)):
             merged += both
-        elif len(was) == len(mine) == len(other) == 1 and (part := finer(*was, *mine, *other)):
-            merged.append(part.text)
-            rule = part.rule
         else:
             return None
-    if are_rivals(added[True], added[False]):
-        return None
-    return Resolution("".join(merged), rule)
+    return None if are_rivals(added[True], added[False]) else "".join(merged)
 
 
 def _adds_to_rewrite(edits: list[Edit], size: int) -> bool:
@@ -126,15 +69,11 @@ def _adds_to_rewrite(edits: list[Edit], size: int) -> bool:
     return False
 
 
-def _both_added(ours: list[str], theirs: list[str], joined: bool) -> list[str] | None:
+def _both_added(ours: list[str], theirs: list[str]) -> list[str] | None:
     for whole, part in (ours, theirs), (theirs, ours):
         if contains(whole, part):
             return whole
-    if joined:
-        # Clauses can follow in any order only as the items of an enumeration: , `a`, `b`
-        separate = all(part.startswith(", `") for part in ours + theirs)
-    else:
-        # Within a line, each would follow on from the sentence before, and only one of them can.
-        separate = all(part[0] == "\n" and not part.endswith(":") for part in ours + theirs)
-        separate = separate and not refers_back(ours[0]) and not refers_back(theirs[0])
+    # Within a line, each would follow on from the sentence before, and only one of them can.
+    separate = all(part[0] == "\n" and not part.endswith(":") for part in ours + theirs)
+    separate = separate and not refers_back(ours[0]) and not refers_back(theirs[0])
     return ours + theirs if separate and not are_rivals(ours, theirs) else None

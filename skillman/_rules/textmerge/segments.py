@@ -1,4 +1,4 @@
-"""Cut prose into sentences, clauses and cells. The parts always join back into the text.
+"""Cut prose into sentences and cells. The parts always join back into the text.
 
 Each part starts with what separates it from the one before. When in doubt there is no cut:
 a part that is too large can only cause a conflict.
@@ -7,6 +7,8 @@ a part that is too large can only cause a conflict.
 import re
 from collections.abc import Iterable
 from itertools import pairwise
+
+from skillman._rules.words import words
 
 _LITERAL = re.compile(r"\\.|(?<!`)(`{1,3})(?!`).+?(?<!`)\1(?!`)", re.DOTALL)
 _QUOTATION = re.compile(r'(?<!\w)"[^"]{1,300}"|“[^“”]+”|「[^「」]+」')
@@ -18,8 +20,7 @@ _ABBREVIATION = re.compile(
     re.IGNORECASE,
 )
 _LINE_END = re.compile(r"^(.*)(?=\n[ \t>]*+(.{1,2}))", re.MULTILINE)
-_STATEMENT = re.compile(r";(?=\s)|；")
-_CLAUSE = re.compile(r",(?=\s)|[，、]|\s(?:—|–|--?|→)(?=\s)")
+_COLON = re.compile(r":(?=[\s*_]|$)|：")
 _PIPE = re.compile(r"\\.|\|")
 
 # Nobody wraps text this narrowly, so a shorter line was ended on purpose.
@@ -41,22 +42,18 @@ def sentences(text: str) -> list[str]:
     return _split(text, cuts)
 
 
-def statements(text: str) -> list[str]:
-    """The parts of a sentence between semicolons, each of which could stand alone."""
-    return _split(text, (mark.start() for mark in _STATEMENT.finditer(_masked(text))))
+def labels(parts: list[str]) -> list[list[str]]:
+    """The words of each lead-in within these sentences, as in "Without approval: deploy"."""
+    colons = ((part, _COLON.search(_masked(part))) for part in parts)
+    return [words(part[: colon.start()]) for part, colon in colons if colon]
 
 
-def clauses(text: str) -> list[str]:
-    return _split(text, (mark.start() for mark in _CLAUSE.finditer(_masked(text))))
-
-
-def asides(text: str) -> list[str]:
-    """The text outside brackets and inside them, by turns."""
-    return _split(text, (at for span in _bracketed(_blank(_LITERAL, text)) for at in span))
-
-
-def without_asides(text: str) -> str:
-    return "".join(asides(text)[::2])
+def entries(text: str) -> list[str]:
+    """The parts of a list such as "`-a` all files, `-q` quiet". None unless code opens each."""
+    cuts = (
+        comma.end() for comma in re.finditer(", ", _masked(text)) if text[comma.end() :][:1] == "`"
+    )
+    return [part.removesuffix(", ") for part in _split(text, cuts)] if text[:1] == "`" else []
 
 
 def cells(row: str) -> list[str]:

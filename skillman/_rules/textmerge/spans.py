@@ -1,4 +1,4 @@
-"""Line up both sides' edits to a sequence, be it of blocks, sentences, clauses or list items.
+"""Line up both sides' edits to a sequence, be it of blocks, sentences or list items.
 
 A line merge stops where two edits touch. Here they stay apart unless they overlap.
 """
@@ -49,14 +49,16 @@ def cut(items: Sequence[T], part: range) -> list[T]:
     return list(items[part.start : part.stop])
 
 
-def spans(versions: Iterable[Sequence[str]], leans: Leans) -> Iterator[Span]:
-    """Cover base, ours and theirs, given in that order, from start to end."""
+def spans(
+    versions: Iterable[Sequence[str]], leans: Leans, ties: Sequence[range] = ()
+) -> Iterator[Span]:
+    """Cover base, ours and theirs, given in that order. The edits within a tie are one span."""
     base, ours, theirs = versions
-    mine, other = _edits(base, ours, True), _edits(base, theirs, False)
+    mine, other = edits_of(base, ours, True), edits_of(base, theirs, False)
     edits = [*_clear_of(other, mine, base, ours), *_clear_of(mine, other, base, theirs)]
     edits.sort(key=lambda edit: (edit.old.start, edit.old.stop))
     span = Span(range(0), range(0), range(0))
-    for group in _overlapping(edits, leans):
+    for group in _overlapping(edits, leans, ties):
         start, stop = group[0].old.start, max(edit.old.stop for edit in group)
         if start > span.base.stop:
             yield (span := _next(span, start, ()))
@@ -93,13 +95,17 @@ def _next(last: Span, stop: int, edits: Sequence[Edit]) -> Span:
     return Span(base, side(last.ours.stop, True), side(last.theirs.stop, False), edits)
 
 
-def _overlapping(edits: list[Edit], leans: Leans) -> Iterator[list[Edit]]:
+def _overlapping(edits: list[Edit], leans: Leans, ties: Sequence[range]) -> Iterator[list[Edit]]:
     group: list[Edit] = []
     latest: dict[bool, Edit] = {}
     stop = 0
     for edit in edits:
         other = latest.get(not edit.ours)
-        joins = edit.old.start < stop
+        joins = edit.old.start < stop or any(
+            tie.start <= above.old.start and edit.old.stop <= tie.stop
+            for above in group[-1:]
+            for tie in ties
+        )
         if other and not edit.old and other.old.stop == edit.old.start:
             joins = joins or not other.old or leans(edit, other)
         if group and not joins:
@@ -112,7 +118,7 @@ def _overlapping(edits: list[Edit], leans: Leans) -> Iterator[list[Edit]]:
         yield group
 
 
-def _edits(base: Sequence[str], side: Sequence[str], ours: bool) -> list[Edit]:
+def edits_of(base: Sequence[str], side: Sequence[str], ours: bool) -> list[Edit]:
     edits: list[Edit] = []
     for edit in _aligned(base, side, ours):
         if edits and _is_split(base, side, last := edits[-1], edit):

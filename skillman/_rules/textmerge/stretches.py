@@ -1,11 +1,13 @@
 """Widen each conflict of a line merge to whole units, so that the rules see whole paragraphs."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from skillman._rules.textmerge.diff import Region, lines_of, regions
+from skillman._rules.textmerge.diff import Region, lines_of, one_conflict, regions
+from skillman._rules.textmerge.lead_ins import clashes
 from skillman._rules.textmerge.units import Unit, joined
 from skillman._rules.textmerge.values import Piece, plain, settled, text_of
 
@@ -13,14 +15,48 @@ _Point = tuple[int, int, int]
 
 
 class Stretch(NamedTuple):
-    """The same whole units of base, ours and theirs, and what a line merge makes of them."""
+    """The same whole units of base, ours and theirs, and what a line merge makes of them.
+
+    `ties` are ranges of its base that hold a changed lead-in and the other side's edit under it.
+    """
 
     units: list[list[Unit]]
     below: Unit | None
     by_line: list[Piece]
+    ties: Sequence[range] = ()
 
 
-def stretches(*versions: list[Unit]) -> Iterator[Stretch]:
+def stretches(base: list[Unit], ours: list[Unit], theirs: list[Unit]) -> Iterator[Stretch]:
+    """A changed lead-in and the other side's edit under it are in one stretch, as a conflict."""
+    found = list(_by_line(base, ours, theirs))
+    starts = [0, *accumulate(len(stretch.units[0]) for stretch in found)]
+    changed = [at for at, it in enumerate(found) if not it.units[0] == it.units[1] == it.units[2]]
+    ends = [starts[at + 1] for at in changed]
+    ties: dict[int, list[tuple[int, range]]] = defaultdict(list)
+    for lead_in, under, is_strict in clashes(base, ours, theirs):
+        first, last = (
+            changed[min(bisect_left(ends, it.stop), len(ends) - 1)] for it in (lead_in, under)
+        )
+        if is_strict or not settled(found[first].by_line + found[last].by_line):
+            ties[first].append((last, range(lead_in.start, under.stop)))
+    at = 0
+    while at < len(found):
+        first = last = at
+        tied: list[range] = []
+        while at <= last:
+            for reach, tie in ties.get(at, ()):
+                last = max(last, reach)
+                tied.append(range(tie.start - starts[first], tie.stop - starts[first]))
+            at += 1
+        yield _tied(found[first:at], tied) if tied else found[first]
+
+
+def _tied(parts: list[Stretch], ties: list[range]) -> Stretch:
+    units = [[unit for part in parts for unit in part.units[side]] for side in range(3)]
+    return Stretch(units, parts[-1].below, one_conflict(*map(joined, units)), ties)
+
+
+def _by_line(*versions: list[Unit]) -> Iterator[Stretch]:
     starts = [[0, *accumulate(unit.text.count("\n") for unit in units)] for units in versions]
     boundaries = [set(lines) for lines in starts]
     base = versions[0]

@@ -15,7 +15,7 @@ Reader = Callable[[str], set[str]]
 
 _UNPARSED = (ValueError, SyntaxError, RecursionError, MemoryError, SkillmanError)
 _DOCUMENT_START = re.compile(r"^---[ \t]*\n", re.MULTILINE)
-_TOP_LEVEL_KEY = re.compile(r"^([\w-]+)[ \t]*:", re.MULTILINE)
+_KEY = re.compile(r"^[ \t]*([\w-]+)[ \t]*:", re.MULTILINE)
 
 
 def reader_for(suffix: str) -> Reader | None:
@@ -34,10 +34,11 @@ def is_sound(read: Reader, merged: str, ours: str, theirs: str) -> bool:
 
 def is_sound_frontmatter(merged: str, ours: str, theirs: str) -> bool:
     """Agents also load frontmatter that is not quite YAML, so its keys count in any case."""
-    repeated, mine, other = (
-        _repeated(_TOP_LEVEL_KEY.findall(text)) for text in (merged, ours, theirs)
-    )
-    return repeated <= mine | other and is_sound(_yaml, merged, ours, theirs)
+    if None not in (_try(_yaml, ours), _try(_yaml, theirs)):
+        return is_sound(_yaml, merged, ours, theirs)
+    # Where the indentation cannot be trusted, neither can a key's depth.
+    found, mine, other = (Counter(_KEY.findall(text)) for text in (merged, ours, theirs))
+    return not found - (mine | other)
 
 
 def _try(read: Reader, text: str) -> set[str] | None:
