@@ -1,5 +1,6 @@
 """The errors that a caller can act on."""
 
+import errno
 from collections.abc import Iterable
 
 
@@ -27,3 +28,12 @@ def unknown(kind: str, name: str, known: Iterable[str], hint: str = "") -> NotFo
     nearest = get_close_matches(name, list(known), n=1)
     suggestion = f"Did you mean '{nearest[0]}'?" if nearest else hint
     return NotFoundError(f"There is no {kind} named '{name}'.", suggestion)
+
+
+def explained(error: OSError) -> SkillmanError:
+    where = f"{error.filename}: " if isinstance(error.filename, str) else ""
+    is_full = error.errno in (errno.ENOSPC, errno.EDQUOT) or "No space left" in str(error)
+    remedy = "Free some space" if is_full else "Mend that"
+    return SkillmanError(
+        f"{where}{error.strerror or error}.", f"{remedy} and try again. Nothing is lost."
+    )

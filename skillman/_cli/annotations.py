@@ -54,5 +54,5 @@ def _text(notice: Notice) -> str:
 
 
 def _escaped(text: str, separators: str = "") -> str:
-    special = "%\n" + separators
-    return "".join(f"%{ord(c):02X}" if c in special else c for c in safe(text))
+    special, text = "%\n" + separators, text.replace("\r\n", "\n")
+    return safe("".join(f"%{ord(c):02X}" if c in special else c for c in text))

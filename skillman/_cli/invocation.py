@@ -38,8 +38,8 @@ class Invocation:
         """The folder that the search for a library starts from."""
         return layout.user_root() if self.is_user else os.path.abspath(self._folder)
 
-    def place(self, *, or_new: bool = False) -> Place:
-        return layout.find_place(self.start, or_new=or_new)
+    def place(self, *, or_new: bool = False, or_undone: bool = False) -> Place:
+        return layout.find_place(self.start, or_new=or_new, or_undone=or_undone)
 
     @property
     def options(self) -> "Options":

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from skillman._errors import SkillmanError, unknown
+from skillman._errors import SkillmanError, explained, unknown
 
 # Summaries are here, not in the commands, so that `--help` has none of them to import.
 SECTIONS = {
@@ -89,6 +89,11 @@ class _Commands(click.Group):
             with formatter.section(title):
                 formatter.write_dl([(name.ljust(width), text) for name, text in section.items()])
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if any("\0" in argument for argument in args):
+            raise click.UsageError("An argument holds a NUL character.", ctx)
+        return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         wants_json = ctx.params["json"] or "--json" in ctx.args
         try:
@@ -96,7 +101,7 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise
         except OSError as error:
-            failure = _explained(error)
+            failure = explained(error)
         except SkillmanError as error:
             failure = error
         except click.UsageError as error:
@@ -130,19 +135,12 @@ def cli(folder: str | None, user: bool, json: bool) -> None:
 
 
 def main() -> None:
+    for name, mode in ("stdin", "r"), ("stdout", "w"), ("stderr", "w"):
+        # A closed stream's number would go to the next file that is opened.
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         # A skill's name may be in a script that the terminal's encoding lacks.
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     cli(prog_name="skillman")
-
-
-def _explained(error: OSError) -> SkillmanError:
-    import errno
-
-    where = f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes) else ""
-    is_full = error.errno in (errno.ENOSPC, errno.EDQUOT) or "No space left" in str(error)
-    remedy = "Free some space" if is_full else "Mend that"
-    return SkillmanError(
-        f"{where}{error.strerror or error}.", f"{remedy} and try again. Nothing is lost."
-    )

@@ -15,18 +15,20 @@ from skillman._rules.notice import Notice
 
 # Controls, line separators, and the marks that reorder what is shown.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_RUNNER_COMMAND = re.compile(r"(?m)#(?=#(?:vso)?\[)|^[ \t]*+:(?=:\w)")
 _LEVEL_COLOURS = {"note": "cyan", "warning": "yellow", "error": "red"}
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def safe(text: str) -> str:
-    """Text with its control characters spelled out. Tabs and line ends stay."""
-    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+    """Text that neither a terminal nor a CI runner takes for a command. Tabs and line ends stay."""
+    text = _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+    return _RUNNER_COMMAND.sub(r"\g<0> ", text)
 
 
 def one_line(text: str) -> str:
     """Safe text that cannot start a line, where a CI runner would look for its commands."""
-    return safe(text).replace("\n", " ").replace("##[", "# #[")
+    return safe(text).replace("\n", " ")
 
 
 def paint(text: str, colour: str | None = None, **style: Any) -> str:
@@ -40,7 +42,8 @@ def say(text: str = "", *, err: bool = False) -> None:
 
 
 def print_json(result: object) -> None:
-    click.echo(json.dumps(result, default=_as_json, indent=2))
+    text = json.dumps(result, default=_as_json, indent=2)
+    click.echo(re.sub(r"#(?=#(?:vso)?\[)", r"\\u0023", text))
 
 
 def print_error(error: SkillmanError, *, as_json: bool) -> None:

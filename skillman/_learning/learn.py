@@ -105,8 +105,7 @@ class _Cycle:
         endpoint_of(self._settings.model)
         batch = self._read()
         if self._is_enough(batch):
-            if recovery := recover_if_needed(self._place):
-                self.report.notices.append(recovery)
+            self.report.notices += recover_if_needed(self._place)
             # Whatever would stop the write, such as a rebase, is found before a model is paid.
             with changing(self._place, self._options._replace(dry_run=True), "learn"):
                 pass

@@ -7,6 +7,7 @@ a person; here the whole secret has to go, and the prose around it has to stay.
 
 import json
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ from typing import Any, NamedTuple
 from skillman._learning.extra import model_extra
 
 MARK = "[REDACTED]"
+_WINDOW = 1000
 
 # Unterminated blocks count too: output is often cut in the middle of a key.
 _PRIVATE_KEY = re.compile(
@@ -25,6 +27,7 @@ _PRIVATE_KEY = re.compile(
 )
 # Most lines have none of this, and skip the slower rules.
 _SUSPECT = re.compile(r"[A-Za-z0-9_+/=-]{16}|://|pass|pwd|secret|key|token|contrase|auth|AP\w|AKC")
+_SPARE_SPACES = re.compile(r"(?<=  ) +")
 _TOKEN = re.compile(r"[A-Za-z0-9_+/=-]{24,}")
 _TOKEN_REST = re.compile(r"(?:\.?[A-Za-z0-9_+/=-])*")
 # Shapes that are common in transcripts and that detect-secrets 1.5 has no rule for.
@@ -84,8 +87,19 @@ def _redact_line(line: str, rules: _Rules) -> str:
 
 
 def _shaped(line: str, rules: _Rules) -> Iterator[tuple[int, int]]:
+    """Several rules take cubic time on a run of spaces, so they are shown two of each run."""
+    cuts, removed = [], [0]
+    for run in _SPARE_SPACES.finditer(line):
+        cuts.append(run.start() - removed[-1])
+        removed.append(removed[-1] + len(run[0]))
+    for start, end in _shapes_in(_SPARE_SPACES.sub("", line), rules):
+        yield start + removed[bisect_right(cuts, start)], end + removed[bisect_left(cuts, end)]
+
+
+def _shapes_in(line: str, rules: _Rules) -> Iterator[tuple[int, int]]:
     for shape in rules.shapes:
-        for match in shape.finditer(line):
+        reached = 0
+        for match in _matches(shape, line):
             if "secret" in shape.groupindex:
                 yield match.span("secret")
                 continue
@@ -93,9 +107,17 @@ def _shaped(line: str, rules: _Rules) -> Iterator[tuple[int, int]]:
             if found.isalpha() and len(found) < 20:  # APPEARANCE is no Artifactory password.
                 continue
             start = line.index(found, match.start())
-            # Some rules stop short of the end, such as before a JSON Web Token's signature.
-            rest = _TOKEN_REST.match(line, start + len(found.rstrip(".")))
-            yield start, rest.end() if rest else match.end()
+            if (end := start + len(found.rstrip("."))) > reached:
+                # Some rules stop short of the end, such as before a JSON Web Token's signature.
+                rest = _TOKEN_REST.match(line, end)
+                reached = rest.end() if rest else end
+            yield start, reached
+
+
+def _matches(shape: re.Pattern[str], line: str) -> Iterator[re.Match[str]]:
+    """In overlapping windows, since several rules take quadratic time on a long line."""
+    for start in range(0, max(len(line) - _WINDOW // 2, 1), _WINDOW // 2):
+        yield from shape.finditer(line, start, start + _WINDOW)
 
 
 def _assigned(line: str, rules: _Rules) -> Iterator[tuple[int, int]]:

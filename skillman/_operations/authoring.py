@@ -34,6 +34,10 @@ def revise(change: Change, standing: Standing, tree: Tree) -> None:
     """Replace a local skill's files. The result must pass the gate, which then guards it."""
     assert standing.local
     key, provenance, library = standing.key, standing.provenance, change.library
+    owner = change.draft.ownership.of(standing.local)
+    if private := [path for path in tree if path not in standing.tree and owner.is_machines(path)]:
+        hint = "Write that file yourself: it then stays out of git."
+        raise GateError(f"The change adds {private[0]}, which an ignore rule names.", hint)
     if provenance is None:
         try:
             require_servable(change, key, tree)
@@ -46,7 +50,7 @@ def revise(change: Change, standing: Standing, tree: Tree) -> None:
     guard = (
         provenance.guard._replace(baseline=present, base=present)
         if standing.human
-        else provenance.guard
+        else library.guard(key, provenance, standing.tree)
     )
     if failures := judge(key, tree, library.outlines.of(tree, key), guard):
         reasons = "; ".join(failure.message for failure in failures)

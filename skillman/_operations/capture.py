@@ -1,6 +1,8 @@
 """Agents write through the links. An edit made to a copy that skillman owns moves into a fork."""
 
-from skillman._errors import BusyError, SkillmanError
+from functools import partial
+
+from skillman._errors import SkillmanError
 from skillman._operations.change import Change
 from skillman._operations.guarding import create_fork, rewrites_for
 from skillman._operations.pristine import pristine_original
@@ -16,23 +18,23 @@ from skillman._storage.serving import Standing, Survey
 
 
 def capture_edits(change: Change) -> None:
+    def leave(folder: str, error: SkillmanError) -> None:
+        change.damaged.add(folder)
+        message = f"{folder} has changed, and was left so: {error.message}"
+        change.tell("error", "edited-in-place", message, folder.rpartition("/")[2], error.hint)
+
     for copy in read_copies(change.draft).values():
-        _return_copy(change, copy)
+        with change.attempt(partial(leave, copy.path)):
+            _return_copy(change, copy)
     survey = None
-    for key, originals in change.library.originals.items():
+    for originals in change.library.originals.values():
         for original in originals:
-            try:
+            with change.attempt(partial(leave, original.folder)):
                 tree = change.draft.read_folder(original.folder)
                 if not (tree and change.library.is_pristine(tree, original.pin)):
                     # A second source's copy of this name must see the fork that the first made.
                     survey = change.survey() if survey is None or originals[1:] else survey
                     _capture(change, survey, original, tree)
-            except BusyError:
-                raise
-            except SkillmanError as error:
-                change.damaged.add(original.folder)
-                message = f"{original.folder} has changed, and was left so: {error.message}"
-                change.tell("error", "edited-in-place", message, key, error.hint)
 
 
 def _return_copy(change: Change, copy: Copy) -> None:
@@ -88,7 +90,8 @@ def _fold_into_fork(
     if merged is None:
         return "it conflicts with the fork"
     outline = library.outlines.of(merged, fork.key)
-    if not fork.human and (failures := judge(fork.key, merged, outline, fork.provenance.guard)):
+    guard = library.guard(fork.key, fork.provenance, fork.tree)
+    if not fork.human and (failures := judge(fork.key, merged, outline, guard)):
         return f"the fork would fail the gate with it: {failures[0].message}"
     change.draft.write(layout.local_folder(fork.key), merged)
     return None

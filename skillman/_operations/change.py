@@ -1,12 +1,11 @@
 """A change in the making: the draft that an operation writes to, and the report that it fills."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from skillman._errors import SkillmanError
+from skillman._errors import BusyError, SkillmanError
 from skillman._operations.report import Outcome, Report
 from skillman._rules.notice import Level, Notice
 from skillman._rules.tree import Tree, digest, saved_like
@@ -17,6 +16,7 @@ from skillman._storage.git_command import Progress
 from skillman._storage.library import Library
 from skillman._storage.lock import PinnedSource, dump_lock
 from skillman._storage.objects import Node
+from skillman._storage.plan import Move
 from skillman._storage.repository import Repository
 from skillman._storage.serving import Survey
 from skillman._storage.sources import Sources
@@ -34,18 +34,32 @@ class Options(NamedTuple):
 
 
 class Change:
-    def __init__(self, draft: Draft, options: Options, summary: str, sources: Sources) -> None:
+    def __init__(
+        self,
+        draft: Draft,
+        options: Options,
+        summary: str,
+        sources: Sources,
+        repository: Repository | None,
+    ) -> None:
+        """There is no `repository` only in the dry run of a library's first command."""
         self.draft = draft
+        self.repository = repository
         self.place = draft.place
         self.library = Library(draft)
         self.sources = sources
         self.report = Report(summary, options.dry_run)
         self.commits = self.library.config.commit if options.commit is None else options.commit
-        self.refs: dict[str, str | None] = {}
         self.committed_as: dict[str, Node | None] = {}
         """Paths that enter the commit otherwise than they are written."""
         self.generated: set[str] = set()
         self.former_copies: set[str] = set()
+        self.links: dict[str, bool] = {}
+        """The entries of served folders that the plan has, and whether their skill serves."""
+        self.heirs: dict[str, str] = {}
+        """The key that a former key, or a folder from outside the library, now goes by."""
+        self.moves: list[Move] = []
+        self.withheld: dict[str, dict[str, int]] = {}
         self.damaged: set[str] = set()
         """Upstream copies that differ from the lock, and could not be put back."""
         self.undoes: str | None = None
@@ -53,10 +67,25 @@ class Change:
         self.reports_every_quarantine = False
         self._lock_changed = False
 
-    @cached_property
-    def repository(self) -> Repository | None:
-        """None only in the dry run of a library's first command."""
-        return Repository(self.place) if self.place.git_dir else None
+    @contextmanager
+    def attempt(self, on_failure: Callable[[SkillmanError], object]) -> Iterator[None]:
+        """One skill's step. If it fails, nothing that it planned or reported is left."""
+        library, report = self.library, self.report
+        lock, lock_changed, config = vars(library).get("lock"), self._lock_changed, library.config
+        outcomes, notices, diff = len(report.skills), len(report.notices), report.diff
+        try:
+            with self.draft.savepoint():
+                yield
+        except BusyError:
+            raise
+        except SkillmanError as error:
+            del report.skills[outcomes:], report.notices[notices:]
+            report.diff, self._lock_changed = diff, lock_changed
+            if library.config is not config:
+                library.read_config()
+            if vars(library).get("lock") is not lock:
+                library.set_lock(lock)
+            on_failure(error)
 
     def survey(self) -> Survey:
         """The skills as the change so far would leave them."""
@@ -73,6 +102,10 @@ class Change:
     def tell_error(self, code: str, error: SkillmanError, skill: str | None = None) -> None:
         """One skill's or source's failure, which must not hold up the others."""
         self.tell("error", code, error.message, skill, error.hint)
+
+    def skip(self, skill: str, code: str, error: SkillmanError) -> None:
+        self.did(skill, "skipped")
+        self.tell_error(code, error, skill)
 
     def refuse(self, message: str, hint: str) -> None:
         """Write nothing, and report why."""

@@ -5,10 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from skillman._operations.dangling import dangling
-from skillman._operations.notices import failure_notices
+from skillman._operations.notices import (
+    failure_notices,
+    marker_notices,
+    markers_in,
+    occupied_notice,
+    plain_file_notices,
+    still_tracked,
+)
 from skillman._operations.report import placed
-from skillman._rules.limits import LimitError
-from skillman._rules.markers import unquoted_markers
+from skillman._rules.limits import UnreadableError
 from skillman._rules.notice import Level, Notice
 from skillman._rules.rewrite import apply_rewrites
 from skillman._rules.skill import UnloadableError, read_header
@@ -20,7 +26,7 @@ from skillman._storage.copies import read_copies
 from skillman._storage.disk import Disk
 from skillman._storage.layout import Place
 from skillman._storage.library import Library, Original
-from skillman._storage.links import is_our_link, link_target
+from skillman._storage.links import is_occupied, is_our_link, link_target, unlinked_target
 from skillman._storage.provenance import Provenance
 from skillman._storage.serving import Standing, Survey
 
@@ -74,19 +80,39 @@ class _Checker:
         for source in sorted(self._files.entries(layout.UPSTREAM)):
             pinned = lock[source].skills if source in lock else {}
             for key, kind in sorted(self._files.entries(f"{layout.UPSTREAM}/{source}").items()):
-                if kind == "folder" and key not in pinned:
-                    folder = layout.upstream_folder(source, key)
+                folder = layout.upstream_folder(source, key)
+                if kind == "folder" and key not in pinned and self._read(folder):
                     message = f"{folder} is not in {layout.LOCK}, so it does not serve"
                     hint = f"Move it to {layout.LOCAL} if it is yours, or delete it."
                     yield Notice("warning", "stray", message, path=folder, hint=hint)
         for folder, key in sorted(self.survey.hidden.items()):
             message = f"{layout.local_folder(folder)} has this name too, and does not serve"
             yield Notice("warning", "duplicate", message, key, layout.local_folder(folder))
+        yield from self._dead_entries()
+
+    def _dead_entries(self) -> Iterator[Notice]:
+        names, plain_files = set(self.survey.names()), []
+        for folder in self._folders:
+            for name, kind in sorted(self._files.entries(folder).items()):
+                path = f"{folder}/{name}"
+                if kind == "file" and unlinked_target(self._files, path):
+                    plain_files.append(path)
+                elif name not in names and is_our_link(
+                    self._library.place, path, target := self._files.read_link(path)
+                ):
+                    gone = self._library.place.planned(
+                        self._library.place.absolute(f"{folder}/{target}")
+                    )
+                    hint = f"Bring it back with `git restore {gone}`, or run `skillman sync`."
+                    message = f"{path} leads to a skill that is gone"
+                    yield Notice("warning", "dead-link", message, name, path, hint=hint)
+        yield from plain_file_notices(plain_files)
 
     def skill(self, skill: Standing) -> Iterator[Notice]:
         originals = self._library.originals.get(skill.key, [])
         yield from failure_notices(skill)
         yield from self._stale_entries(skill)
+        yield from still_tracked(self._library, skill)
         for original in originals:
             yield from self._original(original, serves=original.folder == skill.serving)
         if originals[1:] and skill.kind == "upstream":
@@ -101,9 +127,7 @@ class _Checker:
         if skill.provenance:
             yield from self._against_base(skill, skill.provenance)
         if skill.local and not skill.failures:
-            if skill.human:
-                expected = skill.provenance.guard.base.marked if skill.provenance else []
-                yield from _markers(skill.key, skill.local, skill.tree, expected)
+            yield from marker_notices(skill)
             yield from self._prose(skill.key, skill.local, skill.tree)
 
     def _stale_entries(self, skill: Standing) -> Iterator[Notice]:
@@ -119,7 +143,10 @@ class _Checker:
             else:
                 link = self._files.read_link(path)
                 is_stale = link != link_target(place, path, skill.serving or "")
-                is_stale = is_stale and is_our_link(place, path, link)
+                if is_stale and not is_our_link(place, path, link):
+                    is_stale = False
+                    if skill.serving and is_occupied(self._files, path, skill.serving):
+                        yield occupied_notice(path, skill.key)
             if is_stale:
                 level: Level = "error" if skill.failures else "warning"
                 what = "the copy that fails" if skill.failures else "another copy"
@@ -143,7 +170,7 @@ class _Checker:
         folder = layout.base_folder(skill.key)
         base = self._read(folder)
         if not self._library.matches(base, provenance.base_files):
-            yield from _markers(skill.key, folder, base, provenance.guard.base.marked)
+            yield from markers_in(skill.key, folder, base, provenance.guard.base.marked)
             message = "its base is not what its provenance records, so it cannot be merged"
             path = f"{folder}/{_first_difference(base, provenance.base_files)}"
             hint = "Run `skillman restore --pristine`."
@@ -174,17 +201,8 @@ class _Checker:
     def _read(self, folder: str) -> Tree:
         try:
             return self._files.read_folder(folder) or {}
-        except LimitError:
+        except UnreadableError:
             return {}
-
-
-def _markers(key: str, folder: str, tree: Tree, expected: list[str]) -> Iterator[Notice]:
-    for path, line in unquoted_markers(tree).items():
-        if path not in expected:
-            message = f"{path} has conflict markers"
-            yield Notice(
-                "error", "markers", message, key, f"{folder}/{path}", line, "Resolve them."
-            )
 
 
 def _first_difference(tree: Tree, recorded: dict[str, str]) -> str:

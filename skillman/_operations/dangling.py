@@ -14,13 +14,19 @@ def dangling(
     library: Library, folder: str, tree: Tree, path: str, text: str
 ) -> Iterator[Reference]:
     """Those in the `text` of one file, `path`, of the skill that is in `folder`."""
-    for reference in references(text):
-        beside = posixpath.join(posixpath.dirname(path), reference.path)
-        if has_path(tree, beside) or has_path(tree, reference.path) or is_example(text, reference):
-            continue
-        places = (reference.path, f"{folder}/{beside}", f"{layout.SERVED}/any/{beside}")
-        if not any(_exists(library, posixpath.normpath(place)) for place in places):
-            yield reference
+    found = references(text)
+    dead = {
+        it for it in {each.path for each in found} if not _resolves(library, folder, tree, path, it)
+    }
+    return (it for it in found if it.path in dead and not is_example(text, it))
+
+
+def _resolves(library: Library, folder: str, tree: Tree, path: str, target: str) -> bool:
+    beside = posixpath.join(posixpath.dirname(path), target)
+    if has_path(tree, beside) or has_path(tree, target):
+        return True
+    places = (target, f"{folder}/{beside}", f"{layout.SERVED}/any/{beside}")
+    return any(_exists(library, posixpath.normpath(place)) for place in places)
 
 
 def _exists(library: Library, path: str) -> bool:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from skillman._errors import SkillmanError
 from skillman._operations.inspecting import settled_library
-from skillman._operations.notices import failure_notices
+from skillman._operations.notices import failure_notices, plain_file_notices
 from skillman._rules.names import key_of
 from skillman._rules.notice import Notice
 from skillman._rules.skill import SKILL_FILE, read_header
@@ -18,10 +18,10 @@ from skillman._rules.tree import File
 from skillman._storage import layout
 from skillman._storage.agents import AGENTS, Agent, agent_name, served_folders, user_folder
 from skillman._storage.copies import read_copies
-from skillman._storage.disk import read_bytes
 from skillman._storage.layout import Place
 from skillman._storage.library import Library
 from skillman._storage.links import unlinked_target
+from skillman._storage.records import read_bytes
 from skillman._storage.serving import Survey
 
 _DEEPEST_NESTING = 6
@@ -155,14 +155,7 @@ class _Doctor:
     def _tell_plain_files(self) -> set[str]:
         files = self._library.files
         plain = {path for path in self._served_paths() if unlinked_target(files, path)}
-        if plain:
-            self._tell(
-                "plain-files",
-                f"git wrote {len(plain)} link(s) as plain files, such as {min(plain)}, "
-                "so no agent finds those skills",
-                f"Set `copies = true` in {layout.CONFIG}, with `skillman init --copies`. "
-                "Or clone again with `git clone -c core.symlinks=true`.",
-            )
+        self._notices += plain_file_notices(sorted(plain), "error")
         return plain
 
     def _tell_unserved(self, plain_files: set[str]) -> None:

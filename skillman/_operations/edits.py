@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from skillman._errors import NotFoundError, SkillmanError
@@ -12,7 +13,7 @@ from skillman._rules.skill import SKILL_FILE, skill_file
 from skillman._rules.tree import LINK, File, Tree, decode, encode
 from skillman._rules.treemerge import merge_trees
 from skillman._storage import layout
-from skillman._storage.disk import Litter, scan
+from skillman._storage.disk import mode_of
 from skillman._storage.git_command import GitError, run_git
 from skillman._storage.layout import Place
 from skillman._storage.provenance import parse_provenance
@@ -58,9 +59,12 @@ def patching(diff: bytes) -> Edit:
             except GitError as error:
                 hint = f"Make it against the files in `skillman which {key}`."
                 raise SkillmanError(f"The patch does not apply: {error.message}", hint) from None
-            return {p: f for p, f in tree.items() if p not in files} | dict(
-                scan(folder, Litter())[0]
+            patched = (
+                path for path in Path(folder).rglob("*") if not path.is_dir() or path.is_symlink()
             )
+            return {p: f for p, f in tree.items() if p not in files} | {
+                path.relative_to(folder).as_posix(): _read(path) for path in patched
+            }
 
     return edit
 
@@ -88,6 +92,12 @@ def from_commit(place: Place, revision: str) -> Edit:
         return merge.tree
 
     return edit
+
+
+def _read(path: Path) -> File:
+    if path.is_symlink():
+        return File(os.fsencode(path.readlink()), LINK)
+    return File(path.read_bytes(), mode_of(path.stat()))
 
 
 def _leading_folders(diff: str, key: str) -> int:

@@ -1,6 +1,8 @@
 """`fork`, `unfork` and `accept`: taking a skill over, giving it back, and vouching for it."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
+from functools import partial
 
 from skillman._errors import SkillmanError
 from skillman._operations import guarding
@@ -29,8 +31,13 @@ def fork(
         keys = survey.names() if names is None else [survey.find(name).key for name in names]
         for standing in map(survey.find, dict.fromkeys(keys)):
             if standing.kind == "upstream":
-                fork_original(change, standing)
-            elif names is None:
+                skip = partial(change.skip, standing.key, "not-forked")
+                with change.attempt(skip) if len(keys) > 1 else nullcontext():
+                    fork_original(change, standing)
+                    if human:
+                        guarding.set_human(change, standing.key, True)
+                continue
+            if names is None:
                 if standing.key not in captured:
                     continue
             elif standing.kind != "fork":
@@ -46,6 +53,9 @@ def fork(
 
 def fork_original(change: Change, standing: Standing) -> None:
     assert standing.original
+    if standing.original.folder in change.damaged:
+        message = f"{standing.original.folder} has an edit that a fork made now would leave behind."
+        raise SkillmanError(message, "Mend what `skillman sync` names first.")
     guarding.create_fork(change, standing.original, pristine_original(change, standing.original))
     change.did(standing.key, "forked", layout.local_folder(standing.key))
 

@@ -99,14 +99,14 @@ def write_guarded(
         draft.keep(layout.base_folder(key))
     else:
         draft.set(layout.base_folder(key), Node(FOLDER, provenance.base_tree))
-        change.refs[layout.base_ref(key)] = base_commit(change, provenance.base_tree)
+        change.draft.set_ref(layout.base_ref(key), base_commit(change, provenance.base_tree))
     draft.write_file(layout.provenance_file(key), dump_provenance(provenance))
 
 
 def remove_guarded(change: Change, key: str) -> None:
     for path in (layout.provenance_file(key), layout.base_folder(key), layout.local_folder(key)):
         change.draft.remove(path)
-    change.refs[layout.base_ref(key)] = None
+    change.draft.set_ref(layout.base_ref(key), None)
     set_human(change, key, False)
 
 

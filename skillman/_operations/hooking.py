@@ -1,7 +1,6 @@
 """`hook install` and `hook uninstall`: running `sync` when a Claude Code conversation starts."""
 
 import json
-import re
 import shutil
 from typing import Any
 
@@ -9,7 +8,8 @@ from skillman._errors import SkillmanError
 from skillman._operations.change import Options
 from skillman._operations.report import Report
 from skillman._operations.transacting import changing
-from skillman._rules.tree import saved_like
+from skillman._rules.replay import json_like
+from skillman._rules.tree import decode, saved_like
 from skillman._storage.agents import user_folder
 from skillman._storage.layout import Place
 from skillman._storage.records import list_of, typed
@@ -31,7 +31,7 @@ def set_hook(place: Place, options: Options, *, installed: bool) -> Report:
         if not has_changed:
             change.did("hook", "unchanged", f"{'already' if installed else 'not'} in {path}")
         else:
-            change.draft.write_file(path, saved_like(old, _formatted_like(old, settings)))
+            change.draft.write_file(path, saved_like(old, json_like(decode(old), settings)))
             change.did("hook", "installed" if installed else "uninstalled", path)
         if installed and shutil.which("skillman") is None:
             message = "`skillman` is not on PATH, where the hook will look for it"
@@ -67,9 +67,3 @@ def _drop(settings: dict[str, Any], command: str) -> bool:
 
 def _hooks(group: dict[str, Any]) -> list[dict[str, Any]]:
     return list_of(group.get("hooks", []), dict)
-
-
-def _formatted_like(old: bytes, settings: dict[str, Any]) -> str:
-    indent = re.search(rb'\n([ \t]+)"', old)
-    text = json.dumps(settings, indent=indent[1].decode() if indent else 2, ensure_ascii=False)
-    return text if old and not old.endswith(b"\n") else f"{text}\n"

@@ -1,5 +1,7 @@
 """Making a source's upstream copies, and its entry in the lock, match one version of it."""
 
+from functools import partial
+
 from skillman._errors import SkillmanError
 from skillman._operations.catalog import Catalog, Offer
 from skillman._operations.change import Change
@@ -46,13 +48,17 @@ class _Installer:
         change.report.notices += [n for n in notices if not n.skill or self._source.wants(n.skill)]
         for key, offer in offers.items():
             if self._source.wants(key):
-                self._install(key, offer, former_keys.get(key, key))
+                former = former_keys.get(key, key)
+                with change.attempt(partial(self._keep, offer.found.path, key, former)):
+                    self._install(key, offer, former)
         for key in sorted(self._old.skills.keys() - self._pins.keys()):
-            self._vacate(key, {})
-            change.draft.remove(self._folder(key))
-            if key not in former_keys.values():
-                gone = "its fork keeps serving" if self._is_forked(key) else ""
-                change.did(key, "deleted" if key not in offers else "removed", gone)
+            with change.attempt(partial(self._keep, self._old.skills[key].path, key, key)):
+                self._vacate(key, {})
+                change.draft.remove(self._folder(key))
+                if key not in former_keys.values():
+                    gone = "its fork keeps serving" if self._is_forked(key) else ""
+                    change.did(key, "deleted" if key not in offers else "removed", gone)
+        change.heirs |= {old: new for new, old in former_keys.items()}
         others = {offer.found.path: key for key, offer in offers.items() if key not in self._pins}
         change.pin(self._name, PinnedSource(self._catalog.contents.commit, self._pins, others))
         if change.library.config.sources.get(self._name) != self._source:
@@ -66,14 +72,10 @@ class _Installer:
         if old and offer.header is None and folder not in change.damaged:
             self._pins[key] = old
             return
-        try:
-            tree, oddities = self._catalog.contents.read_skill(
-                offer.found.path, change.draft.litter
-            )
-            header = offer.header or read_header(tree, offer.name)
-        except SkillmanError as error:
-            self._refuse(offer.found.path, error.message, key if old else None)
-            return
+        tree, oddities = self._catalog.contents.read_skill(
+            offer.found.path, change.draft.ownership, old.files if old else ()
+        )
+        header = offer.header or read_header(tree, offer.name)
         files, executable = fingerprints(tree), executables(tree)
         formerly = sorted({*(old.formerly if old else []), former} - {key})
         unchanged = old and former == key and (old.files, old.executable) == (files, executable)
@@ -118,6 +120,10 @@ class _Installer:
             if key or self._source.skills is None:
                 self._refuse(path, reason, None if key in self._catalog.offers else key)
 
+    def _keep(self, path: str, key: str, former: str, error: SkillmanError) -> None:
+        self._pins.pop(key, None)
+        self._refuse(path, error.message, former if former in self._old.skills else None)
+
     def _refuse(self, path: str, reason: str, installed: str | None) -> None:
         """A broken release of a skill does not take away the working one."""
         outcome = "its last good version stays" if installed else "it is not installed"
@@ -160,7 +166,7 @@ class _Installer:
     def _offered(self, key: str) -> Tree:
         path = self._catalog.offers[key].found.path
         try:
-            return self._catalog.contents.read_skill(path, self._change.draft.litter).tree
+            return self._catalog.contents.read_skill(path, self._change.draft.ownership).tree
         except LimitError:
             return {}
 

@@ -1,7 +1,7 @@
 """Loading the skills that serve, for a program that does not read the agents' folders."""
 
 from skillman._operations.inspecting import Listed, list_skills, settled_library
-from skillman._rules.limits import LimitError
+from skillman._rules.limits import UnreadableError
 from skillman._storage import layout
 from skillman._storage.layout import Place
 from skillman._storage.library import Library
@@ -29,5 +29,5 @@ def _is_edited(library: Library) -> bool:
             for originals in library.originals.values()
             for original in originals
         )
-    except LimitError:
+    except UnreadableError:
         return True

@@ -3,8 +3,9 @@
 import shlex
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 
-from skillman._errors import BusyError, SkillmanError
+from skillman._errors import SkillmanError
 from skillman._operations import guarding
 from skillman._operations.change import Change, Options
 from skillman._operations.forking import require_servable
@@ -19,6 +20,7 @@ from skillman._operations.waiting import (
     Waiting,
     discard_waiting,
     hold,
+    other_branches,
     read_waiting,
     resolution,
     waiting_folder,
@@ -115,6 +117,8 @@ def _waiting_targets(change: Change, names: Sequence[str]) -> list[str]:
     keys = [key if (key := key_of(n)) in waiting else change.survey().find(n).key for n in names]
     if not waiting or not {*keys} <= {*waiting}:
         hint = f"Waiting: {', '.join(waiting)}." if waiting else "Run `skillman merge-upstream`."
+        if branches := other_branches(change.draft):
+            hint += f" Merges also wait on: {', '.join(branches)}."
         raise SkillmanError("There is no such merge waiting.", hint)
     return list(dict.fromkeys(keys)) or waiting
 
@@ -130,7 +134,7 @@ def _sources_of(library: Library, keys: list[str]) -> list[str]:
 
 def _each(change: Change, fork: Standing, work: Callable[..., None], *arguments: object) -> None:
     """Do one fork's work, so that its trouble does not hold up the others."""
-    try:
+    with change.attempt(partial(change.skip, fork.key, "not-merged")):
         if fork.failures:
             change.did(fork.key, "skipped", "a fork that is out of service is never merged")
             change.report.notices += failure_notices(fork)
@@ -140,11 +144,6 @@ def _each(change: Change, fork: Standing, work: Callable[..., None], *arguments:
             )
         else:
             work(change, fork, fork.provenance, *arguments)
-    except BusyError:
-        raise
-    except SkillmanError as error:
-        change.did(fork.key, "skipped")
-        change.tell_error("not-merged", error, fork.key)
 
 
 def _merge(change: Change, fork: Standing, previous: Provenance, strategy: Strategy) -> None:
@@ -198,7 +197,7 @@ def _continue(
     key = fork.key
     again = f"Start again: `skillman merge-upstream --abort {key}`, then merge."
     waiting = read_waiting(change.draft, key)
-    files = change.draft.read_folder(waiting_folder(change.place, key))
+    files = change.draft.read_folder(waiting_folder(change.draft, key))
     if not waiting or not files or waiting.previous.base_tree != previous.base_tree:
         raise SkillmanError("its waiting merge is gone or out of date", again)
     resolved, left = resolution(files, waiting, side)
@@ -262,6 +261,7 @@ def _settle(
         require_servable(change, key, tree)
         guarding.remove_guarded(change, fork.key)
         guarding.set_human(change, key, fork.human)
+        change.heirs[fork.key] = key
         detail = f"upstream renamed it from {fork.key}"
     guarding.write_guarded(
         change, key, tree, guarding.rebaselined(change.library, key, record, tree)
@@ -274,7 +274,7 @@ def _mend_base_ref(change: Change, key: str, provenance: Provenance) -> None:
     ref = layout.base_ref(key)
     if change.repository and change.repository.ref(ref) != provenance.base_commit:
         base = change.library.read_base(key, provenance)
-        change.refs[ref] = guarding.base_commit(change, change.draft.objects.put(base).id)
+        change.draft.set_ref(ref, guarding.base_commit(change, change.draft.objects.put(base).id))
 
 
 def _would_fail(failures: list[Failure]) -> str:
@@ -284,7 +284,7 @@ def _would_fail(failures: list[Failure]) -> str:
 def _report_waiting(
     change: Change, key: str, reason: str, files: tuple[FileMerge, ...], *, by_gate: bool = False
 ) -> None:
-    folder, name = waiting_folder(change.place, key), shlex.quote(key)
+    folder, name = waiting_folder(change.draft, key), shlex.quote(key)
     change.report.skills.append(
         Outcome(key, "conflict", "the fork serves unchanged", files, folder)
     )

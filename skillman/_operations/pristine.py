@@ -7,6 +7,7 @@ from skillman._errors import SkillmanError
 from skillman._operations.change import Change
 from skillman._rules.tree import FOLDER, Tree, with_executables
 from skillman._storage import layout
+from skillman._storage.committed import Committed
 from skillman._storage.library import Original
 from skillman._storage.provenance import Origin, Provenance
 
@@ -28,10 +29,10 @@ def _find(
     change: Change, key: str, tree: str, files: dict[str, str], origin: Origin | None, folder: str
 ) -> Tree:
     with suppress(SkillmanError):
-        for candidate in _candidates(change, key, tree, origin):
-            swept = change.draft.litter.sweep(candidate or {})
-            if swept and change.library.matches(swept, files):
-                return swept
+        for candidate in _candidates(change, key, tree, files, origin, folder):
+            shipped = {path: file for path, file in (candidate or {}).items() if path in files}
+            if shipped and change.library.matches(shipped, files):
+                return shipped
     raise SkillmanError(
         f"the pristine bytes of {folder} are neither in this clone nor at its source",
         "Run `git fetch --unshallow`, or make the source reachable, and try again.",
@@ -39,13 +40,16 @@ def _find(
 
 
 def _candidates(
-    change: Change, key: str, tree: str, origin: Origin | None
+    change: Change, key: str, tree: str, files: dict[str, str], origin: Origin | None, folder: str
 ) -> Iterator[Tree | None]:
     """Cheapest first; the network last."""
     yield change.draft.objects.find_tree(tree)
     yield change.draft.read_folder(layout.base_folder(key))
+    if repository := change.repository:
+        head = repository.head()
+        yield Committed(change.draft, repository.objects, head and head.tree).read_folder(folder)
     if origin and (source := change.library.config.sources.get(origin.source)):
         yield change.draft.read_folder(layout.upstream_folder(origin.source, key))
         contents = change.sources.at(source, origin.commit)
         if contents and (found := contents.resolve(origin.path)) and found[1].mode == FOLDER:
-            yield contents.read_skill(found[0], change.draft.litter).tree
+            yield contents.read_skill(found[0], change.draft.ownership, files).tree

@@ -1,18 +1,24 @@
 """Making the agents' folders show exactly the copy of each skill that serves."""
 
 import os
-import re
-from functools import cache
+from functools import partial
 
 from blake3 import blake3
 
+from skillman._operations.carrying import carry
 from skillman._operations.change import Change
-from skillman._operations.notices import failure_notices
+from skillman._operations.notices import (
+    failure_notices,
+    occupied_notice,
+    plain_file_notices,
+    still_tracked,
+)
 from skillman._rules.tree import Tree, decode, encode, executables, fingerprints, with_executables
 from skillman._storage import layout, records
 from skillman._storage.agents import known_folders, served_folders
 from skillman._storage.copies import Copy, read_copies, record_path
 from skillman._storage.disk import Disk
+from skillman._storage.ignoring import exact_rule, exclude_file
 from skillman._storage.links import is_our_link, link_target, unlinked_target
 from skillman._storage.objects import node_of
 from skillman._storage.serving import Standing
@@ -29,7 +35,7 @@ class _Relinker:
         self._library = change.library
         self._copies = read_copies(change.draft)
         self._named = {outcome.name for outcome in change.report.skills}
-        self._tracked = cache(self._tracked_in)
+        self._plain_files: list[str] = []
 
     def run(self) -> None:
         change = self._change
@@ -38,23 +44,36 @@ class _Relinker:
             hint = f"If you want it served, run `skillman init --agent {folder}`."
             change.tell("warning", "outside", f"{folder} is outside the library", hint=hint)
         serving: dict[str, str] = {}
-        for standing in change.survey():
+        survey = change.survey()
+        keys = {layout.local_folder(folder): "" for folder in survey.hidden}
+        for standing in survey:
             moved = False
+            if standing.local and not standing.local.endswith(f"/{standing.key}"):
+                keys[standing.local] = standing.key
             if standing.serving:
                 serving[standing.key] = standing.serving
-                self._write_stand_in(standing)
+                with change.attempt(partial(change.tell_error, "not-served", skill=standing.key)):
+                    self._write_stand_in(standing)
                 for folder in folders:
                     moved |= self._serve(folder, standing.key, standing.serving)
+            for original in self._library.originals.get(standing.key, []) if moved else ():
+                self._draft.read_folder(original.folder)  # For the machine's files that it has.
             if moved or change.reports_every_quarantine:
                 self._report(standing)
+            if change.commits and self._library.config.ignore:
+                change.report.notices += still_tracked(self._library, standing, by_git=False)
         for folder in {*folders, *self._former_folders(folders)}:
             for name in self._draft.entries(folder):
                 if folder not in folders or name not in serving:
                     self._withdraw(f"{folder}/{name}")
+                if folder in folders and self._draft.is_planned(f"{folder}/{name}"):
+                    change.links[f"{folder}/{name}"] = name in serving
         for key in self._draft.entries(layout.STAND_IN):
             if serving.get(key) != layout.stand_in_folder(key):
                 self._retire_stand_in(key)
         self._hide_copies_from_git()
+        change.report.notices += plain_file_notices(self._plain_files)
+        carry(change, serving, keys)
 
     def _report(self, standing: Standing) -> None:
         told = self._change.report.notices
@@ -89,7 +108,9 @@ class _Relinker:
         if self._copies.get(path) == copy and draft.read_folder(path):
             return False
         folder, key = path.rsplit("/", 1)
-        if not change.commits and key in self._tracked(folder):
+        if not change.commits and {key, f"{key}/"} & draft.ownership.tracked_in(
+            draft.locate(folder)
+        ):
             hint = "`skillman init --copies` takes the links out of git."
             change.tell(
                 "warning", "tracked", f"git tracks {path}, so no copy is put there", key, hint
@@ -125,12 +146,10 @@ class _Relinker:
     def _tell_occupied(self, path: str, key: str) -> None:
         if path in self._copies:
             return  # Its edit is captured by the next command.
-        message = f"{path} is not skillman's, so agents load it and not the library's copy"
-        hint = "Take it over with `skillman adopt`, or move it away."
         if unlinked_target(self._draft, path):
-            message = f"{path} is a plain file where a link should be"
-            hint = "Run `skillman doctor`."
-        self._change.tell("warning", "occupied", message, key, hint)
+            self._plain_files.append(path)
+        else:
+            self._change.report.notices.append(occupied_notice(path, key))
 
     def _forget_copy(self, path: str) -> None:
         if self._copies.pop(path, None):
@@ -177,11 +196,11 @@ class _Relinker:
         place, repository = self._draft.place, self._change.repository
         if repository is None or place.work_tree is None:
             return
-        path = os.path.join(repository.common_dir, "info", "exclude")
+        path = exclude_file(place)
         mark = f"# skillman copies {blake3(os.fsencode(place.root)).hexdigest(4)}\n"
         inner = (os.path.relpath(place.absolute(copy), place.work_tree) for copy in self._copies)
         names = sorted(name.replace(os.sep, "/") for name in inner if not name.startswith(".."))
-        lines = "".join("/" + re.sub(r"([\\*?\[ ])", r"\\\1", name) + "\n" for name in names)
+        lines = "".join(map(exact_rule, names))
         old = decode(self._draft.read_file(path) or b"")
         before, *rest = old.split(mark)
         others = before + "".join(rest[1:])
@@ -189,9 +208,6 @@ class _Relinker:
         if lines != "".join(rest[:1]):
             self._mark_generated(path)
             self._draft.write_file(path, encode(new))
-
-    def _tracked_in(self, folder: str) -> set[str]:
-        return self._change.repository.tracked_in(folder) if self._change.repository else set()
 
     def _mark_generated(self, path: str) -> None:
         """A path that the operation itself wrote stays its own, for undo to put back."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache, partial
 
 from skillman._errors import NotFoundError, SkillmanError
 from skillman._operations import guarding
@@ -19,7 +20,7 @@ from skillman._rules.tree import FOLDER, Tree, fingerprint, fingerprints, with_l
 from skillman._rules.treemerge import FileMerge
 from skillman._storage import layout
 from skillman._storage.layout import Place
-from skillman._storage.objects import Node
+from skillman._storage.objects import Node, node_of
 from skillman._storage.provenance import Provenance, parse_provenance
 from skillman._storage.records import CorruptError
 from skillman._storage.serving import Standing
@@ -54,21 +55,17 @@ def restore_pristine(place: Place, options: Options) -> Report:
             change.did(key, "restored", f"{folder}; `skillman undo` brings back what was there")
 
         for original in (each for originals in library.originals.values() for each in originals):
-            try:
+            with change.attempt(partial(change.tell_error, "not-restored", skill=original.key)):
                 if not library.is_pristine(
                     change.draft.read_folder(original.folder) or {}, original.pin
                 ):
                     put_back(original.key, original.folder, pristine_original(change, original))
-            except SkillmanError as error:
-                change.tell_error("not-restored", error, original.key)
         for key in change.survey().local_names():
-            try:
+            with change.attempt(partial(change.tell_error, "not-restored", skill=key)):
                 provenance, folder = library.provenance(key), layout.base_folder(key)
                 found = change.draft.read_folder(folder) or {}
                 if provenance and not library.matches(found, provenance.base_files):
                     put_back(key, folder, pristine_base(change, key, provenance))
-            except SkillmanError as error:
-                change.tell_error("not-restored", error, key)
     return change.report
 
 
@@ -76,7 +73,12 @@ def _restore_failing(change: Change, standing: Standing, provenance: Provenance)
     key = standing.key
     for label, state in _earlier_states(change, key, provenance):
         tree = _with_files_of(standing, state)
-        if not judge(key, tree, change.library.outlines.of(tree, key), provenance.guard):
+        if not judge(
+            key,
+            tree,
+            change.library.outlines.of(tree, key),
+            change.library.guard(key, provenance, tree),
+        ):
             _write(change, standing, tree, label)
             return
     base = apply_rewrites(pristine_base(change, key, provenance), provenance.rewrites)
@@ -104,7 +106,7 @@ def _restore_from(change: Change, standing: Standing, revision: str) -> None:
             f"'{revision}' is no commit with a local copy of '{standing.key}'.",
             f"`skillman log {standing.key}` lists the commits.",
         )
-    state = change.draft.litter.sweep(change.draft.objects.read_tree(node))
+    state = change.draft.objects.read_tree(node)
     _write(
         change, standing, _with_files_of(standing, state) if standing.failures else state, revision
     )
@@ -145,9 +147,10 @@ def _committed(
     if (repository := change.repository) is None:
         return
     seen = set()
-    for commit in repository.history():
+    base_id = cache(lambda node: node and node_of(repository.objects.read(node)))
+    for commit in repository.touching([path, *([beside[0]] if beside else [])]):
         node = repository.node_at(commit, path)
-        fits = beside is None or repository.node_at(commit, beside[0]) == beside[1]
+        fits = beside is None or base_id(repository.node_at(commit, beside[0])) == beside[1]
         if node and fits and node not in seen:
             seen.add(node)
             yield f"commit {commit.id[:7]}", node
@@ -169,6 +172,7 @@ def _with_files_of(standing: Standing, state: Tree) -> Tree:
 
 def _write(change: Change, standing: Standing, tree: Tree, label: str) -> None:
     assert standing.local
+    tree = change.draft.ownership.of(standing.local).sweep(tree)
     change.draft.write(standing.local, tree)
     files = tuple(
         FileMerge(path, "restored", _what_drops(standing.tree, tree, path))

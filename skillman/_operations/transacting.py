@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from tempfile import TemporaryDirectory
 
-from skillman._errors import SkillmanError
 from skillman._operations.capture import capture_edits
 from skillman._operations.change import Change, Options
 from skillman._operations.relink import relink
@@ -18,17 +17,16 @@ from skillman._storage.disk import Disk
 from skillman._storage.draft import Draft
 from skillman._storage.layout import Place
 from skillman._storage.library import Library
-from skillman._storage.objects import Node, Objects
+from skillman._storage.objects import Node
 from skillman._storage.plan import Plan, Step
 from skillman._storage.repository import (
     Repository,
     create_repository,
     explaining_git_errors,
     scratch_objects,
-    unfinished_git_work,
 )
 from skillman._storage.sources import Sources
-from skillman._storage.transaction import carry_out, exclusive, recover
+from skillman._storage.transaction import Done, carry_out, exclusive, recover
 
 ATTRIBUTES = b"""\
 # Skills are fingerprinted and merged by their bytes, so git must not convert them.
@@ -56,18 +54,21 @@ def changing(
     """
     with ExitStack() as stack:
         stack.enter_context(explaining_git_errors())
-        if options.dry_run:
-            scratch = stack.enter_context(TemporaryDirectory(prefix="skillman-"))
-            objects, recovery = scratch_objects(scratch, place), None
-        else:
-            if create and place.git_dir is None:
-                create_repository(place.root)
-                place = layout.place_at(place.root)
-            objects = Repository(place).objects
+        if create and place.git_dir is None and not options.dry_run:
+            create_repository(place.root)
+            place = layout.place_at(place.root)
+        repository = Repository(place) if place.git_dir or not options.dry_run else None
+        if repository and not options.dry_run:
             stack.enter_context(exclusive(place))
-            recovery = _recover(place)
-        change = _begin(place, objects, options, summary, sources)
-        change.report.notices += [recovery] if recovery else []
+            objects, recovery = repository.objects, _recover(place)
+        else:
+            scratch = stack.enter_context(TemporaryDirectory(prefix="skillman-"))
+            objects, recovery = scratch_objects(scratch, repository), []
+        sources = sources or Sources(place, options.progress)
+        change = Change(Draft(place, objects), options, summary, sources, repository)
+        if repository and change.commits:
+            repository.require_committable()
+        change.report.notices += recovery
         if create:
             _scaffold(change)
         if capture:
@@ -84,36 +85,30 @@ def sync(place: Place, options: Options) -> Report:
     return change.report
 
 
-def recover_if_needed(place: Place) -> Notice | None:
+def recover_if_needed(place: Place) -> list[Notice]:
     """Settle an interrupted operation, for callers that read before they change."""
     if not os.path.exists(place.journal):
-        return None
+        return []
     with explaining_git_errors(), exclusive(place):
         return _recover(place)
 
 
-def _recover(place: Place) -> Notice | None:
+def _recover(place: Place) -> list[Notice]:
     if not os.path.exists(place.journal):
-        return None
+        return []
     disk = Disk(place)
     Library(disk)  # It gives the disk its ignore patterns.
-    operation, finished = recover(disk)
-    result = "finished" if finished else "rolled back"
-    return Notice("note", "recovered", f"an interrupted `{operation.plan.summary}` was {result}")
+    done = recover(disk)
+    result = "finished" if done.is_finished else "rolled back"
+    message = f"an interrupted `{done.operation.plan.summary}` was {result}"
+    return [Notice("note", "recovered", message), *_displaced(done)]
 
 
-def _begin(
-    place: Place, objects: Objects, options: Options, summary: str, sources: Sources | None
-) -> Change:
-    change = Change(
-        Draft(place, objects), options, summary, sources or Sources(place, options.progress)
-    )
-    if change.commits and (command := unfinished_git_work(place)):
-        raise SkillmanError(
-            f"The repository is in the middle of a {command}, so skillman cannot commit.",
-            f"Run `git {command} --continue` or `git {command} --abort` first, or add --no-commit.",
-        )
-    return change
+def _displaced(done: Done) -> list[Notice]:
+    return [
+        Notice("warning", "set-aside", f"another file is at {wanted}, so yours is now {found}")
+        for wanted, found in done.displaced
+    ]
 
 
 def _scaffold(change: Change) -> None:
@@ -142,38 +137,31 @@ def _finish(change: Change) -> None:
         return
     # Saved first, so that encoding the cache does not add to a large commit's peak memory.
     change.library.outlines.save()
-    if report.changes or plan.commit or plan.refs:
-        operation = carry_out(change.draft, change.repository, plan)
-        report.operation = operation.id if plan.own_steps else None
-        report.commit = operation.commit
+    if report.changes or plan.commit or plan.refs or plan.moves:
+        done = carry_out(change.draft, change.repository, plan)
+        report.operation = done.operation.id if plan.own_steps else None
+        report.commit = done.operation.commit
+        report.notices += _displaced(done)
 
 
 def _plan(change: Change) -> Plan:
-    steps, repository = change.draft.steps(), change.repository
+    repository = change.repository
     names = list(dict.fromkeys(outcome.name for outcome in change.report.skills))
     summary = change.report.summary.replace("{skills}", _name_a_few(names)).strip()
     commit: dict[str, Node | None] = {}
+    staged: dict[str, Node | None] = {}
     refs: dict[str, tuple[str | None, str | None]] = {}
-    if repository:
-        refs = {name: (repository.ref(name), target) for name, target in change.refs.items()}
+    if repository and not change.report.dry_run:
+        refs = {name: (repository.ref(name), new) for name, new in change.draft.refs.items()}
         refs = {name: (old, new) for name, (old, new) in refs.items() if old != new}
-    if repository and change.commits:
-        head = repository.head()
-        for path, _, after in steps:
-            if not os.path.isabs(path):
-                node, tracked = change.committed_as.get(path, after), repository.node_at(head, path)
-                # A link that replaces a copy is still hidden by the copy's own exclusion.
-                name = f"{path}-link" if path in change.former_copies else path
-                if tracked or (node and (_is_ours(path) or not repository.is_ignored(name))):
-                    commit[path] = node
-        if all(repository.node_at(head, path) == node for path, node in commit.items()):
-            commit = {}
-    return Plan(summary, names, steps, commit, refs, sorted(change.generated), change.undoes)
+        if change.commits:
+            from skillman._operations.committing import commit_of
 
-
-def _is_ours(path: str) -> bool:
-    """A .gitignore must not hide the library from its own commits."""
-    return path in (layout.CONFIG, layout.LOCK) or path.startswith(f"{layout.STORE}/")
+            commit, staged = commit_of(change, repository, change.draft.steps())
+    return Plan(
+        *(summary, names, change.draft.steps(), commit, refs, sorted(change.generated)),
+        *(change.undoes, staged, change.moves, change.withheld),
+    )
 
 
 def _name_a_few(names: list[str]) -> str:

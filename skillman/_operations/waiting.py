@@ -1,4 +1,7 @@
-"""A merge that waits for a person. It is kept in git's folder, where no agent looks."""
+"""A merge that waits for a person. It is kept in git's folder, where no agent looks.
+
+It belongs to the branch that it was started on.
+"""
 
 import os
 from typing import NamedTuple
@@ -6,12 +9,13 @@ from typing import NamedTuple
 from skillman._operations.change import Change
 from skillman._rules.markers import marked_files
 from skillman._rules.textmerge import Side, prefer, resolve_markers
-from skillman._rules.tree import File, Tree
+from skillman._rules.tree import File, Tree, decode, encode, fingerprint
 from skillman._rules.treemerge import TreeMerge
 from skillman._storage.disk import Disk
-from skillman._storage.layout import Place
 from skillman._storage.provenance import Provenance, dump_provenance, parse_provenance
+from skillman._storage.repository import branch_of
 
+_INPUTS, _BRANCH = "conflict-inputs", "branch"
 SIDE_SUFFIXES: dict[Side, str] = {"ours": ".fork-version", "theirs": ".upstream-version"}
 
 
@@ -24,12 +28,18 @@ class Waiting(NamedTuple):
     next: Provenance
 
 
-def waiting_folder(place: Place, key: str) -> str:
-    return os.path.join(place.state, "conflicts", key)
+def waiting_folder(files: Disk, key: str) -> str:
+    return os.path.join(files.place.state, "conflicts", _slot(files, key))
 
 
 def waiting_keys(files: Disk) -> list[str]:
-    return sorted(files.entries(os.path.dirname(_inputs_folder(files.place, "any"))))
+    """Those of this branch."""
+    here = branch_of(files.place)
+    return sorted({slot.partition("@")[0] for slot, it in _branches(files) if it in (here, None)})
+
+
+def other_branches(files: Disk) -> list[str]:
+    return sorted({it for _, it in _branches(files) if it and it != branch_of(files.place)})
 
 
 def hold(change: Change, key: str, merge: TreeMerge, waiting: Waiting) -> None:
@@ -41,12 +51,13 @@ def hold(change: Change, key: str, merge: TreeMerge, waiting: Waiting) -> None:
     inputs |= {f"upstream/{path}": file for path, file in waiting.upstream.items()}
     inputs["previous.json"] = File(dump_provenance(waiting.previous))
     inputs["next.json"] = File(dump_provenance(waiting.next))
-    change.draft.write(_inputs_folder(change.place, key), inputs)
-    change.draft.write(waiting_folder(change.place, key), files)
+    inputs[_BRANCH] = File(encode(branch_of(change.place)))
+    change.draft.write(waiting_folder(change.draft, key), files)
+    change.draft.write(_inputs_folder(change.draft, key), inputs)
 
 
 def read_waiting(files: Disk, key: str) -> Waiting | None:
-    inputs = files.read_folder(_inputs_folder(files.place, key))
+    inputs = files.read_folder(_inputs_folder(files, key))
     if not inputs:
         return None
     fork, upstream = (
@@ -78,10 +89,30 @@ def resolution(files: Tree, waiting: Waiting, side: Side | None) -> tuple[Tree, 
 
 
 def discard_waiting(change: Change, key: str) -> None:
-    for folder in (waiting_folder(change.place, key), _inputs_folder(change.place, key)):
+    for folder in (waiting_folder(change.draft, key), _inputs_folder(change.draft, key)):
         if change.draft.kind(folder):
             change.draft.remove(folder)
 
 
-def _inputs_folder(place: Place, key: str) -> str:
-    return os.path.join(place.state, "conflict-inputs", key)
+def _inputs_folder(files: Disk, key: str) -> str:
+    return os.path.join(files.place.state, _INPUTS, _slot(files, key))
+
+
+def _slot(files: Disk, key: str) -> str:
+    """The name of this branch's folders for a skill: its key, unless another branch has that."""
+    inputs, here = os.path.join(files.place.state, _INPUTS), branch_of(files.place)
+    own = f"{key}@{fingerprint(encode(here))[:8]}"
+    is_taken = _branch(files, key) not in (here, None)
+    return own if is_taken or files.kind(os.path.join(inputs, own)) else key
+
+
+def _branches(files: Disk) -> list[tuple[str, str | None]]:
+    slots = files.entries(os.path.join(files.place.state, _INPUTS))
+    return [(slot, _branch(files, slot)) for slot in slots]
+
+
+def _branch(files: Disk, slot: str) -> str | None:
+    """None where no merge waits, or one that does not record its branch."""
+    folder = os.path.join(files.place.state, _INPUTS, slot)
+    data = Disk.read_file(files, os.path.join(folder, _BRANCH))
+    return None if data is None else decode(data)

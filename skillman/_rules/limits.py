@@ -15,7 +15,11 @@ YAML_NODES = 20_000
 YAML_DEPTH = 50
 
 
-class LimitError(SkillmanError):
+class UnreadableError(SkillmanError):
+    """A skill whose files cannot be read. The other skills go on."""
+
+
+class LimitError(UnreadableError):
     """A skill or a source is past a stated limit."""
 
 

@@ -29,10 +29,10 @@ def marked_files(tree: Tree) -> dict[str, int]:
 
 def unquoted_markers(tree: Tree) -> dict[str, int]:
     """The same, less Markdown that shows markers as an example in a code block."""
-    from skillman._rules.markdown import code_lines
-
     found = {}
     for path in marked_files(tree):
+        from skillman._rules.markdown import code_lines
+
         data = tree[path].data
         quoted = code_lines(decode(data)) if path.lower().endswith(".md") else set()
         if lines := [line for line in marker_lines(data) if line - 1 not in quoted]:

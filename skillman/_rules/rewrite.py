@@ -3,9 +3,10 @@
 import posixpath
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from itertools import groupby
 from typing import NamedTuple
 
-from skillman._rules.tree import LINK, File, Tree, decode, encode, is_text
+from skillman._rules.tree import LINK, File, Tree, decode, encode, is_text, with_folders
 
 # Something shaped like a path, taken whole so that a URL or a longer path never matches in part.
 _PATH = r"(?:\$\{\w+\}|[\w$~%+./-]|:(?=//))+"
@@ -47,7 +48,7 @@ class Move(NamedTuple):
 def plan_rewrites(tree: Tree, move: Move) -> Rewrites:
     places = _own_places(move)
     hints = {"../", *(place.rpartition("/")[2] for place in places)}
-    planned = {}
+    planned, entries = {}, with_folders(tree)
     for path, (data, mode) in sorted(tree.items()):
         if mode == LINK or not is_text(data) or not any(encode(hint) in data for hint in hints):
             continue
@@ -56,7 +57,7 @@ def plan_rewrites(tree: Tree, move: Move) -> Rewrites:
         rewrites = [
             rewrite
             for number in sorted(hinted)
-            for rewrite in _line_rewrites(number, lines[number], path, tree, move, places)
+            for rewrite in _line_rewrites(number, lines[number], path, entries, move, places)
         ]
         if rewrites:
             planned[path] = rewrites
@@ -67,9 +68,9 @@ def apply_rewrites(tree: Tree, rewrites: Rewrites) -> Tree:
     rewritten = dict(tree)
     for path in rewrites.keys() & tree.keys():
         lines = _lines(tree[path].data, rewrites[path])
-        for line, column, length, text in sorted(rewrites[path], reverse=True):
-            if line < len(lines):
-                lines[line] = lines[line][:column] + text + lines[line][column + length :]
+        for number, on_line in groupby(sorted(rewrites[path]), lambda rewrite: rewrite.line):
+            if number < len(lines):
+                lines[number] = "".join(_rewritten_parts(lines[number], on_line))
         rewritten[path] = File(encode("\n".join(lines)), tree[path].mode)
     return rewritten
 
@@ -108,6 +109,14 @@ def _lines(data: bytes, as_far_as: Iterable[Rewrite] = ()) -> list[str]:
     return decode(data).split("\n", max((it.line + 1 for it in as_far_as), default=-1))
 
 
+def _rewritten_parts(line: str, rewrites: Iterable[Rewrite]) -> Iterator[str]:
+    done = 0
+    for _, column, length, text in rewrites:
+        yield line[done:column] + text
+        done = column + length
+    yield line[done:]
+
+
 def _restored_lines(
     lines: list[str], rewritten: Iterable[tuple[str, str]], spellings: dict[str, str]
 ) -> Iterator[str]:
@@ -140,7 +149,7 @@ def _own_places(move: Move) -> list[str]:
 
 
 def _line_rewrites(
-    number: int, line: str, path: str, tree: Tree, move: Move, places: list[str]
+    number: int, line: str, path: str, entries: set[str], move: Move, places: list[str]
 ) -> Iterator[Rewrite]:
     # An absolute path may hold spaces, so the known places are tried as they are spelled.
     odd = [re.escape(place) for place in move.old_places if not re.fullmatch(_PATH, place)]
@@ -148,28 +157,30 @@ def _line_rewrites(
     for match in re.finditer(pattern, line):
         reference = match[0].rstrip(".")
         if reference.startswith(("../", "./../")):
-            change = _climbing(reference, path, tree, move)
+            change = _climbing(reference, path, entries, move)
         else:
-            change = _own(reference, path, tree, move, places)
+            change = _own(reference, path, entries, move, places)
         if change and change[0] != change[1]:
             yield Rewrite(number, match.start(), len(change[0]), change[1])
 
 
 def _own(
-    reference: str, path: str, tree: Tree, move: Move, places: list[str]
+    reference: str, path: str, entries: set[str], move: Move, places: list[str]
 ) -> tuple[str, str] | None:
     for place in places:
         if not f"{reference}/".startswith(f"{place}/"):
             continue
         inner = reference[len(place) + 1 :]
         is_plain_word = "/" not in place and not inner
-        resolves_here = has_path(tree, reference) or has_path(tree, _beside(path, reference))
-        if has_path(tree, inner) and not is_plain_word and not resolves_here:
+        resolves_here = _is_among(entries, reference) or _is_among(
+            entries, _beside(path, reference)
+        )
+        if _is_among(entries, inner) and not is_plain_word and not resolves_here:
             return place, move.new_place
     return None
 
 
-def _climbing(reference: str, path: str, tree: Tree, move: Move) -> tuple[str, str] | None:
+def _climbing(reference: str, path: str, entries: set[str], move: Move) -> tuple[str, str] | None:
     """A `../` reference that leaves the skill, for a sibling or to come back in."""
     if not _beside(path, reference).startswith("../"):
         return None
@@ -181,11 +192,16 @@ def _climbing(reference: str, path: str, tree: Tree, move: Move) -> tuple[str, s
         if parts[count - 1] in ("..", ".", ""):
             continue
         if folder == move.source_path:
-            return (head, f"{up}../{move.key}") if has_path(tree, inner) else None
+            return (head, f"{up}../{move.key}") if _is_among(entries, inner) else None
         if sibling := move.sibling_at(folder):
             resolves = sibling.files is None or has_path(sibling.files, inner)
             return (head, f"{up}../../../.agents/skills/{sibling.key}") if resolves else None
     return None
+
+
+def _is_among(entries: set[str], path: str) -> bool:
+    path = posixpath.normpath(path)
+    return path == "." or path in entries or f"{path}/" in entries
 
 
 def _beside(path: str, reference: str) -> str:

@@ -1,7 +1,7 @@
 """A skill's files as values, and their fingerprints."""
 
 from codecs import BOM_UTF8
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from blake3 import blake3
@@ -77,3 +77,12 @@ def with_executables(tree: Tree, paths: list[str]) -> Tree:
         else File(file.data, EXECUTABLE if path in paths else REGULAR)
         for path, file in tree.items()
     }
+
+
+def with_folders(paths: Collection[str]) -> set[str]:
+    """The paths, and every folder that they are in."""
+    found = set(paths)
+    for path in paths:
+        while (path := path.rpartition("/")[0]) and f"{path}/" not in found:
+            found.add(f"{path}/")
+    return found

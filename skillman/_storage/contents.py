@@ -3,13 +3,17 @@
 import os
 import posixpath
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from typing import TYPE_CHECKING, NamedTuple
 
 from skillman._rules.limits import Allowance
 from skillman._rules.names import is_inner_path
-from skillman._rules.tree import EXECUTABLE, FOLDER, LINK, REGULAR, File, Tree
-from skillman._storage.disk import Litter, mode_of, read_bytes
+from skillman._rules.tree import EXECUTABLE, FOLDER, LINK, REGULAR, File, Tree, with_folders
+from skillman._storage.disk import mode_of
+from skillman._storage.layout import place_at
 from skillman._storage.objects import Node
+from skillman._storage.ownership import Owner, Ownership, is_transient
+from skillman._storage.records import read_bytes
 
 if TYPE_CHECKING:
     from skillman._storage.mirror import Mirror
@@ -45,6 +49,10 @@ class Contents(ABC):
     @abstractmethod
     def root(self) -> Node: ...
 
+    def owner(self, folder: str) -> Owner | None:
+        """A folder on this machine may hold the machine's files. A commit has none."""
+        return None
+
     def resolve(self, path: str) -> tuple[str, Node] | None:
         """The real place of a path. None when it is absent, loops or leaves the source."""
         trail = [("", self.root())]
@@ -70,8 +78,14 @@ class Contents(ABC):
                 hops += 1
         return trail[-1] if trail else None
 
-    def read_skill(self, folder: str, litter: Litter) -> Reading:
-        """Every file under a folder, with each link replaced by what it points at."""
+    def read_skill(
+        self, folder: str, ownership: Ownership, installed: Collection[str] = ()
+    ) -> Reading:
+        """Every file under a folder, with each link replaced by what it points at.
+
+        What is `installed` already stays, even if the library's `ignore` has come to name it.
+        """
+        kept, owner = with_folders(installed), self.owner(folder)
         tree: dict[str, File] = {}
         oddities: dict[str, str] = {}
         allowance = Allowance()
@@ -80,7 +94,12 @@ class Contents(ABC):
             prefix, real_folder, ancestors = pending.pop()
             for name, node in self.children(real_folder).items():
                 path, real = prefix + name, posixpath.join(real_folder, name)
-                if litter.covers(path, folder=node.mode == FOLDER):
+                entry = path + "/" * (node.mode == FOLDER)
+                if entry not in kept and ownership.is_left_out(entry):
+                    continue
+                if owner and owner.is_machines(entry):
+                    if owner.is_ignored_by_git(entry) and not is_transient(path):
+                        oddities[path] = "is ignored by git in its source, and is left out"
                     continue
                 if not is_inner_path(name) or "/" in name or not name.isprintable():
                     oddities[path] = "has a name that is not safe to write, and is left out"
@@ -142,10 +161,14 @@ class FolderContents(Contents):
     def __init__(self, folder: str, hidden: frozenset[str] = frozenset()) -> None:
         self._folder = os.path.realpath(folder)
         self._hidden = hidden
+        self._ownership = Ownership(place_at(self._folder))
         self._listings: dict[str, dict[str, Node]] = {}
 
     def root(self) -> Node:
         return Node(FOLDER, "")
+
+    def owner(self, folder: str) -> Owner:
+        return self._ownership.of(os.path.normpath(os.path.join(self._folder, folder)), ())
 
     def children(self, folder: str) -> dict[str, Node]:
         if folder not in self._listings:

@@ -2,39 +2,31 @@
 
 import os
 import stat
-from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from skillman._rules.limits import Allowance, LimitError
-from skillman._rules.tree import EXECUTABLE, LINK, REGULAR, File, Tree
+from skillman._rules.limits import Allowance, LimitError, UnreadableError
+from skillman._rules.tree import EXECUTABLE, FOLDER, LINK, REGULAR, File, Tree
 from skillman._storage.layout import Place
+from skillman._storage.ownership import Owner, Ownership
+from skillman._storage.records import read_bytes
 
 Kind = Literal["file", "folder", "link"]
 
+# The mask can only be read by setting it.
+os.umask(_UMASK := os.umask(0o077))
+_USUAL = 0o777 & ~_UMASK
 _READ_BINARY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
-_LITTER = frozenset({".git", ".DS_Store", "Thumbs.db", "__pycache__"})
 
 
-class Litter:
-    """What is neither an edit nor a loss."""
+class Remainder(NamedTuple):
+    """What a folder has that git cannot hold, or must not.
 
-    def __init__(self, patterns: Sequence[str] = ()) -> None:
-        self.patterns = list(patterns)
-        self._spec = None
-        if patterns:
-            from pathspec import GitIgnoreSpec
+    `belongings` are the machine's entries, and empty folders with a slash at their end.
+    `withheld` has the permission bits that an entry lacks, where a new one would have them.
+    """
 
-            self._spec = GitIgnoreSpec.from_lines(patterns)
-
-    def covers(self, path: str, *, folder: bool = False) -> bool:
-        if not _LITTER.isdisjoint(path.split("/")) or path.endswith(".pyc"):
-            return True
-        if self._spec is None or path.lower() == "skill.md":
-            return False
-        return self._spec.match_file(f"{path}/" if folder else path)
-
-    def sweep(self, tree: Tree) -> Tree:
-        return {path: file for path, file in tree.items() if not self.covers(path)}
+    belongings: list[str]
+    withheld: dict[str, int]
 
 
 class Disk:
@@ -42,7 +34,9 @@ class Disk:
 
     def __init__(self, place: Place) -> None:
         self.place = place
-        self.litter = Litter()
+        self.ownership = Ownership(place)
+        self.remainders: dict[str, Remainder] = {}
+        """Of each folder that was read and has one."""
 
     def kind(self, path: str) -> Kind | None:
         try:
@@ -78,26 +72,29 @@ class Disk:
             return None
 
     def read_folder(self, path: str) -> Tree | None:
-        is_folder = Disk.kind(self, path) == "folder"
-        return scan(self.locate(path), self.litter)[0] if is_folder else None
+        if Disk.kind(self, path) != "folder":
+            return None
+        tree, remainder = scan(self.locate(path), self.ownership.of(path))
+        if any(remainder):
+            self.remainders[path] = remainder
+        return tree
 
     def locate(self, path: str) -> str:
         return path if os.path.isabs(path) else f"{self.place.root}/{path}"
 
 
-def read_bytes(path: str) -> bytes:
-    with open(path, "rb", buffering=0) as file:
-        return file.readall()
+def kind_of(mode: int) -> Kind:
+    return "folder" if mode == FOLDER else "link" if mode == LINK else "file"
 
 
 def mode_of(status: os.stat_result) -> int:
     return EXECUTABLE if status.st_mode & stat.S_IXUSR else REGULAR
 
 
-def scan(folder: str, litter: Litter) -> tuple[Tree, list[str]]:
-    """A folder's files, and the paths of its litter and empty folders."""
+def scan(folder: str, owner: Owner) -> tuple[Tree, Remainder]:
+    """The skill's files in a folder, and all else about it."""
     tree: dict[str, File] = {}
-    extras: list[str] = []
+    remainder = Remainder([], {})
     allowance = Allowance()
     pending = [""]
     try:
@@ -106,12 +103,14 @@ def scan(folder: str, litter: Litter) -> tuple[Tree, list[str]]:
             with os.scandir(f"{folder}/{prefix}") as found:
                 entries = list(found)
             if prefix and not entries:
-                extras.append(prefix[:-1])
+                remainder.belongings.append(prefix)
+            if withheld := _USUAL & 0o077 & ~os.stat(f"{folder}/{prefix}").st_mode:
+                remainder.withheld[prefix] = withheld
             for entry in entries:
                 path = prefix + entry.name
                 is_folder = entry.is_dir(follow_symlinks=False)
-                if litter.covers(path, folder=is_folder):
-                    extras.append(path)
+                if owner.is_machines(f"{path}/" if is_folder else path):
+                    remainder.belongings.append(path)
                 elif is_folder:
                     allowance.take(path)
                     pending.append(f"{path}/")
@@ -119,13 +118,18 @@ def scan(folder: str, litter: Litter) -> tuple[Tree, list[str]]:
                     allowance.take(path)
                     tree[path] = File(os.fsencode(os.readlink(entry.path)), LINK)
                 elif entry.is_file():
-                    tree[path] = _read_allowed(entry.path, path, allowance)
+                    tree[path] = _read_allowed(entry.path, path, allowance, remainder.withheld)
+                else:
+                    remainder.belongings.append(path)
     except LimitError as error:
         raise LimitError(f"{folder} cannot be read: {error.message}", error.hint) from None
-    return tree, extras
+    except PermissionError as error:
+        message = f"{error.filename} cannot be read: permission denied"
+        raise UnreadableError(message, "Make it readable, or have git ignore it.") from None
+    return tree, remainder
 
 
-def _read_allowed(located: str, path: str, allowance: Allowance) -> File:
+def _read_allowed(located: str, path: str, allowance: Allowance, withheld: dict[str, int]) -> File:
     """In half the system calls of `stat` and `open`. Every load reads every file this way."""
     descriptor = os.open(located, _READ_BINARY)
     try:
@@ -134,4 +138,6 @@ def _read_allowed(located: str, path: str, allowance: Allowance) -> File:
         data = os.read(descriptor, status.st_size + 1)
     finally:
         os.close(descriptor)
+    if lacking := _USUAL & 0o666 & ~status.st_mode:
+        withheld[path] = lacking | (lacking & 0o044) >> 2
     return File(data if len(data) == status.st_size else read_bytes(located), mode_of(status))

@@ -2,14 +2,21 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import TypeVar
 
 from skillman._errors import SkillmanError
+from skillman._rules.limits import Allowance
 from skillman._rules.names import is_inner_path
 from skillman._rules.tree import FOLDER, LINK, REGULAR, File, Tree
-from skillman._storage.disk import Disk, Kind, mode_of
-from skillman._storage.layout import Place
+from skillman._storage.disk import Disk, Kind, kind_of, mode_of
+from skillman._storage.layout import CONFIG, LOCK, STORE, Place
 from skillman._storage.objects import Node, Objects
 from skillman._storage.plan import ChangedMeanwhileError, Step
+
+T = TypeVar("T")
 
 
 class Draft(Disk):
@@ -26,9 +33,32 @@ class Draft(Disk):
         self._children: dict[str, set[str]] = defaultdict(set)
         self._seen: dict[str, int | None] = {}
         self._checked_parents: set[str] = set()
+        self.refs: dict[str, str | None] = {}
+        self._way_back: list[Callable[[], object]] | None = None
+
+    @contextmanager
+    def savepoint(self) -> Iterator[None]:
+        """If the block raises, nothing that it planned is left."""
+        outer, self._way_back = self._way_back, []
+        try:
+            yield
+        except BaseException:
+            for take_back in reversed(self._way_back):
+                take_back()
+            raise
+        else:
+            if outer is not None:
+                outer += self._way_back
+        finally:
+            self._way_back = outer
+
+    def set_ref(self, name: str, commit: str | None) -> None:
+        self._assign(self.refs, name, commit)
 
     def kind(self, path: str) -> Kind | None:
-        return _kind_of(self._steps[path].after) if path in self._steps else super().kind(path)
+        if path not in self._steps:
+            return super().kind(path)
+        return (node := self._steps[path].after) and kind_of(node.mode)
 
     def entries(self, folder: str) -> dict[str, Kind]:
         found = super().entries(folder)
@@ -82,10 +112,12 @@ class Draft(Disk):
         self.set(path, None)
 
     def write(self, path: str, content: File | Tree) -> Node:
-        for inner in () if isinstance(content, File) else content:
+        allowance = Allowance()
+        for inner, file in () if isinstance(content, File) else content.items():
+            allowance.take(inner, len(file.data))
             if not is_inner_path(inner):
                 raise SkillmanError(f"{path} cannot hold a file named {inner!r}.", "Rename it.")
-        node = self.objects.put(content)
+        node = self._store(path, content)
         self.set(path, node)
         return node
 
@@ -95,7 +127,7 @@ class Draft(Disk):
 
     def set(self, path: str, node: Node | None) -> None:
         self.node(path)
-        self._steps[path] = self._steps[path]._replace(after=node)
+        self._assign(self._steps, path, self._steps[path]._replace(after=node))
 
     def node(self, path: str) -> Node | None:
         """What the plan has at a path. The first call snapshots what is on disk."""
@@ -104,8 +136,8 @@ class Draft(Disk):
             content = read_entry(self, path)
             if path in self._seen and self._seen.pop(path) != _signature(content):
                 raise ChangedMeanwhileError(path)
-            before = None if content is None else self.objects.put(content)
-            self._steps[path] = Step(path, before, before)
+            before = None if content is None else self._store(path, content)
+            self._assign(self._steps, path, Step(path, before, before))
             self._children[os.path.dirname(path)].add(path)
         return self._steps[path].after
 
@@ -121,6 +153,22 @@ class Draft(Disk):
             return 1 if step.before and step.before.mode == LINK else 2
 
         return sorted(self._steps.values(), key=phase)
+
+    def _store(self, path: str, content: File | Tree) -> Node:
+        """A file of the user's that git would not add, such as their settings, stays out of it."""
+        place = self.place
+        is_ours = path in (CONFIG, LOCK) or path.startswith((f"{STORE}/", place.state + os.sep))
+        is_theirs = isinstance(content, File) and content.mode != LINK and not is_ours
+        if is_theirs and (os.path.isabs(path) or self.ownership.rules.ignores(place.prefix + path)):
+            assert isinstance(content, File)
+            return self.objects.shelve(content)
+        return self.objects.put(content)
+
+    def _assign(self, table: dict[str, T], key: str, value: T) -> None:
+        if self._way_back is not None:
+            back = partial(table.__setitem__, key, table[key]) if key in table else None
+            self._way_back.append(back or partial(table.pop, key))
+        table[key] = value
 
     def _require_inside(self, path: str) -> None:
         if os.path.isabs(path):
@@ -155,12 +203,6 @@ def _signature(content: File | Tree | None) -> int | None:
     if isinstance(content, File):
         return hash(content.data)
     return hash(frozenset(content.items())) if content else None
-
-
-def _kind_of(node: Node | None) -> Kind | None:
-    if node is None:
-        return None
-    return "folder" if node.mode == FOLDER else "link" if node.mode == LINK else "file"
 
 
 def _outside(path: str) -> SkillmanError:

@@ -24,21 +24,22 @@ class GitError(SkillmanError):
 
 
 def run_git(
-    git_dir: str,
+    git_dir: str | None,
     *arguments: str,
     variables: dict[str, str] | None = None,
     progress: Progress | None = None,
 ) -> str:
-    """With no terminal, whatever would ask for a password fails at once."""
-    environment = {k: v for k, v in os.environ.items() if k not in _REPOSITORY_VARIABLES}
-    if sys.stdin is None or not sys.stdin.isatty():
-        environment |= {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
-        environment |= {"SSH_ASKPASS": "false", "SSH_ASKPASS_REQUIRE": "force"}
     if shutil.which("git") is None:
         raise SkillmanError("`git` is not installed.", "Install it, and try again.")
     with subprocess.Popen(
-        ["git", f"--git-dir={git_dir}", "-c", "protocol.ext.allow=never", *arguments],
-        env=environment | (variables or {}),
+        [
+            "git",
+            *([f"--git-dir={git_dir}"] if git_dir else []),
+            "-c",
+            "protocol.ext.allow=never",
+            *arguments,
+        ],
+        env=_environment() | (variables or {}),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -59,6 +60,34 @@ def run_git(
     if git.returncode:
         raise GitError(" ".join(complaints[:3]))
     return output
+
+
+def ask_git(
+    folder: str, *arguments: str, given: bytes = b"", variables: dict[str, str] | None = None
+) -> bytes:
+    """What git prints when it is run in a folder. Nothing, if it is not installed or refuses.
+
+    It finds the repository itself, so that `safe.directory` holds as it does for the user.
+    """
+    try:
+        done = subprocess.run(
+            ["git", "-C", folder, "--literal-pathspecs", *arguments],
+            env=_environment() | (variables or {}),
+            input=given,
+            capture_output=True,
+        )
+    except FileNotFoundError:
+        return b""
+    return b"" if done.returncode else done.stdout
+
+
+def _environment() -> dict[str, str]:
+    """With no terminal, whatever would ask for a password fails at once."""
+    environment = {k: v for k, v in os.environ.items() if k not in _REPOSITORY_VARIABLES}
+    if sys.stdin is None or not sys.stdin.isatty():
+        environment |= {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
+        environment |= {"SSH_ASKPASS": "false", "SSH_ASKPASS_REQUIRE": "force"}
+    return environment
 
 
 def without_credentials(text: str) -> str:

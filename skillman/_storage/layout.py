@@ -104,13 +104,18 @@ def place_at(folder: str) -> Place:
     return Place(root, None, None)
 
 
-def find_place(start: str, *, or_new: bool = False) -> Place:
-    """The nearest library at or above a folder. With `or_new`, else where a new one would go."""
+def find_place(start: str, *, or_new: bool = False, or_undone: bool = False) -> Place:
+    """The nearest library at or above a folder. With `or_new`, else where a new one would go.
+
+    With `or_undone`, also where one was until its first operation was undone.
+    """
     here = place_at(start)
     if os.path.isfile(here.root):
         raise SkillmanError(f"{start} is a file.", "Give the library's folder.")
     for folder in [here.root] if here.is_user else _upwards(here.root):
         if os.path.lexists(os.path.join(folder, CONFIG)):
+            return place_at(folder)
+        if or_undone and os.path.isdir(f"{place_at(folder).state}/operations"):
             return place_at(folder)
         if folder == here.work_tree:
             break

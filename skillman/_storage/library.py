@@ -5,16 +5,18 @@ from functools import cached_property
 from typing import NamedTuple
 
 from skillman._errors import SkillmanError
+from skillman._rules.gate import Guard
 from skillman._rules.rewrite import Sibling
 from skillman._rules.tree import Tree, executables, fingerprints, with_executables
 from skillman._storage import layout
 from skillman._storage.config import TEMPLATE, Config, parse_config
 from skillman._storage.copies import Copy
-from skillman._storage.disk import Disk, Litter
+from skillman._storage.disk import Disk
 from skillman._storage.lock import LOCK_HINT, Lock, Pin, parse_lock
 from skillman._storage.outlines import Outlines
 from skillman._storage.provenance import Provenance, parse_provenance
 from skillman._storage.records import CorruptError
+from skillman._storage.sparse import require_checked_out
 
 
 class Original(NamedTuple):
@@ -38,12 +40,13 @@ class Library:
         self.place = files.place
         self.outlines = Outlines(files.place)
         self.config: Config = self.read_config()
+        require_checked_out(files.place)
 
     def read_config(self) -> Config:
         data = self.files.read_file(layout.CONFIG)
         self.config = parse_config(TEMPLATE.encode() if data is None else data)
         try:
-            self.files.litter = Litter(self.config.ignore)
+            self.files.ownership.ignore(self.config.ignore)
         except ValueError as error:
             message = f"`ignore` in {layout.CONFIG} is wrong: {error}."
             raise CorruptError(message, "Write each pattern as in a .gitignore.") from None
@@ -57,10 +60,12 @@ class Library:
             raise CorruptError(f"{layout.LOCK} is missing.", LOCK_HINT)
         return {} if data is None else parse_lock(data)
 
-    def set_lock(self, lock: Lock) -> None:
-        self.lock = lock
-        for derived in ("originals", "_renamed", "_siblings"):
+    def set_lock(self, lock: Lock | None) -> None:
+        """With None, it is read again when it is next needed."""
+        for derived in ("lock", "originals", "_renamed", "_siblings"):
             vars(self).pop(derived, None)
+        if lock is not None:
+            self.lock = lock
 
     @cached_property
     def originals(self) -> dict[str, list[Original]]:
@@ -88,6 +93,20 @@ class Library:
         data = self.files.read_file(layout.provenance_file(key))
         return None if data is None else parse_provenance(data, key)
 
+    def guard(self, key: str, provenance: Provenance, tree: Tree) -> Guard:
+        """The recorded guard, less the files that have since become the machine's."""
+        baseline, base, accepted = provenance.guard
+        absent = (baseline.sizes.keys() | base.sizes.keys()) - tree.keys()
+        if absent:
+            ownership = self.files.ownership
+            owner = ownership.of(layout.local_folder(key))
+            gone = {it for it in absent if ownership.is_left_out(it) or owner.is_machines(it)}
+            baseline, base = (
+                then._replace(sizes={p: size for p, size in then.sizes.items() if p not in gone})
+                for then in (baseline, base)
+            )
+        return Guard(baseline, base, accepted)
+
     def read_base(self, key: str, provenance: Provenance) -> Tree:
         """The pristine bytes that a fork last merged, verified."""
         tree = self.files.read_folder(layout.base_folder(key)) or {}
@@ -100,10 +119,12 @@ class Library:
         return with_executables(tree, provenance.base_executable)
 
     def matches(self, tree: Tree, recorded: dict[str, str]) -> bool:
-        """Whether a tree has the recorded fingerprints, less what has since become litter."""
+        """Whether a tree has the recorded fingerprints, less missing files that `ignore` names."""
         found = fingerprints(tree)
-        covers = self.files.litter.covers
-        return found == recorded or found == {p: f for p, f in recorded.items() if not covers(p)}
+        covers = self.files.ownership.is_left_out
+        return found == recorded or found == {
+            path: it for path, it in recorded.items() if path in found or not covers(path)
+        }
 
     def is_pristine(self, tree: Tree, pin: Pin | Copy) -> bool:
         return self.matches(tree, pin.files) and (
@@ -114,9 +135,8 @@ class Library:
     @cached_property
     def keeps_modes(self) -> bool:
         """False where git has found that the file system loses the executable bit."""
-        from skillman._storage.repository import Repository
-
-        return self.place.git_dir is not None and Repository(self.place).flag("core.filemode", True)
+        config = self.files.ownership.git_config
+        return self.place.git_dir is not None and config.flag("core.filemode", True)
 
     @cached_property
     def _renamed(self) -> dict[tuple[str, str], Original]:

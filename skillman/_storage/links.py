@@ -18,6 +18,12 @@ def is_our_link(place: Place, link: str, target: str | None) -> bool:
     return bool(target) and reached.startswith(place.absolute(STORE) + os.sep)
 
 
+def is_occupied(files: Disk, path: str, serving: str) -> bool:
+    """Whether agents find another skill there. Another tool's link to our link may stay."""
+    real = os.path.realpath(files.locate(path))
+    return os.path.isdir(real) and real != files.place.absolute(serving)
+
+
 def unlinked_target(files: Disk, path: str) -> str | None:
     """The target of a link of ours that git wrote as a plain file, having no links to hand."""
     if files.kind(path) != "file" or os.path.getsize(files.locate(path)) > _LONGEST_TARGET:

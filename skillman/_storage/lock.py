@@ -1,5 +1,6 @@
 """skillman.lock: each source's commit, and the fingerprints of each upstream skill."""
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from skillman._rules.names import is_key
@@ -36,6 +37,7 @@ class PinnedSource(NamedTuple):
 Lock = dict[str, PinnedSource]
 
 
+@lru_cache(1)
 def parse_lock(data: bytes) -> Lock:
     with records.parsing(data, LOCK, LOCK_HINT) as record:
         return {

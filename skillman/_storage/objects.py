@@ -1,5 +1,6 @@
 """Files and folders as git objects, so that a plan can name them by id."""
 
+import os
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import cached_property, lru_cache
@@ -7,6 +8,7 @@ from hashlib import sha1
 from typing import TYPE_CHECKING, NamedTuple
 
 from skillman._rules.tree import FOLDER, File, Tree, decode, encode
+from skillman._storage.records import read_bytes, write_atomically
 
 if TYPE_CHECKING:
     import pygit2
@@ -29,8 +31,20 @@ def node_of(content: File | Tree) -> Node:
 
 
 class Objects:
-    def __init__(self, open_repository: Callable[[], "pygit2.Repository"]) -> None:
+    """`fetch` is asked for an object that libgit2 does not find, and raises KeyError likewise.
+
+    `shelf` is the folder for files that a plan must name, and that must enter no repository.
+    """
+
+    def __init__(
+        self,
+        open_repository: Callable[[], "pygit2.Repository"],
+        fetch: Callable[[str], bytes] | None = None,
+        shelf: str = "",
+    ) -> None:
+        self._shelf = shelf
         self._open_repository = open_repository
+        self._fetch = fetch
         # What a plan puts is soon read again, and git would have to inflate and hash it.
         self._kept: dict[str, bytes] = {}
         self._room = _KEPT_BYTES
@@ -44,13 +58,22 @@ class Objects:
     def put(self, content: File | Tree) -> Node:
         return _build(content, self._write)
 
+    def shelve(self, file: File) -> Node:
+        node = node_of(file)
+        os.makedirs(self._shelf, 0o700, exist_ok=True)
+        write_atomically(f"{self._shelf}/{node.id}", file.data)
+        return node
+
+    def is_shelved(self, id: str) -> bool:
+        return bool(self._shelf) and os.path.exists(f"{self._shelf}/{id}")
+
     def put_fixed_commit(self, tree: str, message: str) -> str:
         """A parentless commit whose id depends on the tree and the message alone."""
         people = f"author {_FIXED_SIGNATURE}\ncommitter {_FIXED_SIGNATURE}"
         return self._write(b"commit", f"tree {tree}\n{people}\n\n{message}\n".encode())
 
     def read_file(self, node: Node) -> File:
-        return File(self._read(node.id), node.mode)
+        return File(self.read_raw(node.id), node.mode)
 
     def read_tree(self, node: Node) -> Tree:
         return {path: self.read_file(file) for path, file in self.listing(node).items()}
@@ -65,13 +88,13 @@ class Objects:
             return None
 
     def children(self, tree: str) -> dict[str, Node]:
-        raw, position = self._read(tree), 0
+        raw, position, size = self.read_raw(tree), 0, len(tree) // 2
         found = {}
         while position < len(raw):
             end = raw.index(b"\0", position)
             mode, name = raw[position:end].split(b" ", 1)
-            found[decode(name)] = Node(int(mode, 8), raw[end + 1 : end + 21].hex())
-            position = end + 21
+            found[decode(name)] = Node(int(mode, 8), raw[end + 1 : end + 1 + size].hex())
+            position = end + 1 + size
         return found
 
     def listing(self, node: Node, prefix: str = "") -> dict[str, Node]:
@@ -120,8 +143,17 @@ class Objects:
                 self._room -= len(data)
         return id
 
-    def _read(self, id: str) -> bytes:
-        return self._kept[id] if id in self._kept else self._odb.read(id)[1]
+    def read_raw(self, id: str) -> bytes:
+        if id in self._kept:
+            return self._kept[id]
+        try:
+            return self._odb.read(id)[1]
+        except (KeyError, ValueError):
+            if self.is_shelved(id):
+                return read_bytes(f"{self._shelf}/{id}")
+            if self._fetch is None:
+                raise
+            return self._fetch(id)
 
 
 def _hash(kind: bytes, data: bytes) -> str:

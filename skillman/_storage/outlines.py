@@ -10,7 +10,6 @@ from skillman._rules.gate import Outline, outline_of
 from skillman._rules.skill import skill_file
 from skillman._rules.tree import Tree, digest
 from skillman._storage import records
-from skillman._storage.disk import read_bytes
 from skillman._storage.layout import Place
 
 # Raise this whenever `outline_of` would give another answer for the same file.
@@ -42,7 +41,7 @@ class Outlines:
     @cached_property
     def _stored(self) -> dict[str, Any]:
         with suppress(OSError, ValueError, KeyError, TypeError):
-            record = json.loads(read_bytes(self._path))
+            record = json.loads(records.read_bytes(self._path))
             if (record["format"], record["rules"]) == (records.FORMAT, _RULES_VERSION):
                 return dict(record["outlines"])
         return {}

@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 
 from skillman._errors import BusyError
 from skillman._storage import records
-from skillman._storage.disk import read_bytes
 from skillman._storage.layout import Place
 from skillman._storage.objects import Node
-from skillman._storage.records import list_of, object_id, typed
+from skillman._storage.records import dict_of, list_of, object_id, read_bytes, typed
 
 # No relative path of a plan leads into git's folder, so this can stand for the clone's state.
 _STATE = ".git/skillman/"
@@ -23,11 +22,21 @@ class Step(NamedTuple):
     after: Node | None
 
 
+class Move(NamedTuple):
+    """One of the machine's files or folders, on its way to another copy of its skill."""
+
+    folder: str
+    entry: str
+    home: str
+
+
 class Plan(NamedTuple):
     """`commit` is what each path becomes in git, and `refs` each ref's id before and after.
 
     `generated` names the links and copies that merely follow from the rest. An undo makes them
-    anew, and a plan with nothing else has no undo.
+    anew, and a plan with nothing else has no undo. `staged` is what a path becomes in the index,
+    where that is not as it is committed. `withheld` has the permission bits that a folder's
+    entries must not get.
     """
 
     summary: str
@@ -36,7 +45,10 @@ class Plan(NamedTuple):
     commit: dict[str, Node | None]
     refs: dict[str, tuple[str | None, str | None]]
     generated: list[str]
-    undoes: str | None = None
+    undoes: str | None
+    staged: dict[str, Node | None]
+    moves: list[Move]
+    withheld: dict[str, dict[str, int]]
 
     @property
     def own_steps(self) -> list[Step]:
@@ -50,16 +62,22 @@ class Plan(NamedTuple):
             return new + path.removeprefix(old) if path.startswith(old) else path
 
         steps = [Step(move(path), before, after) for path, before, after in self.steps]
-        return self._replace(steps=steps, generated=[*map(move, self.generated)])
+        moves = [Move(move(folder), entry, move(home)) for folder, entry, home in self.moves]
+        return self._replace(steps=steps, moves=moves, generated=[*map(move, self.generated)])
 
 
 class Operation(NamedTuple):
-    """A plan under way or done. `parent` is HEAD before it."""
+    """A plan under way or done. `parent` is HEAD before it.
+
+    `mark` is in its commit's message, by which that is still known after a rebase.
+    """
 
     id: str
     time: int
     plan: Plan
     parent: str | None
+    branch: str | None
+    mark: str
     commit: str | None = None
 
 
@@ -96,8 +114,13 @@ def read_operation(place: Place, path: str) -> Operation:
                 refs={name: (old, new) for name, (old, new) in plan["refs"].items()},
                 generated=list_of(plan["generated"], str),
                 undoes=plan["undoes"],
+                staged={name: _node(node) for name, node in plan.get("staged", {}).items()},
+                moves=[Move(*list_of(move, str)) for move in plan.get("moves", [])],
+                withheld={p: dict_of(bits, int) for p, bits in plan.get("withheld", {}).items()},
             ).moved(_STATE, place.state + os.sep),
             parent=record["parent"],
+            branch=record.get("branch"),
+            mark=typed(record.get("mark", ""), str),
             commit=record["commit"],
         )
 

@@ -1,5 +1,6 @@
 """The record beside each fork and learned skill: where it came from, and what the gate guards."""
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from skillman._rules.gate import Guard, Losses, Measure
@@ -33,6 +34,7 @@ class Provenance(NamedTuple):
     guard: Guard
 
 
+@lru_cache(2)
 def parse_provenance(data: bytes, key: str) -> Provenance:
     hint = f"`skillman accept {key}` rebuilds it."
     with records.parsing(data, provenance_file(key), hint) as record:

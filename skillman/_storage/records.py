@@ -72,6 +72,11 @@ def object_id(value: object) -> str:
     return text
 
 
+def read_bytes(path: str) -> bytes:
+    with open(path, "rb", buffering=0) as file:
+        return file.readall()
+
+
 def write_atomically(path: str, data: bytes) -> None:
     """Replace one of this clone's own records. A library's files go through a transaction."""
     os.makedirs(os.path.dirname(path), exist_ok=True)

@@ -6,18 +6,19 @@ pygit2 is imported where it is used. That takes as long as all of a `sync` with 
 import os
 import shutil
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from tempfile import mkdtemp
 from typing import TYPE_CHECKING, NamedTuple
 
 from skillman._errors import BusyError, SkillmanError
-from skillman._rules.tree import FOLDER, REGULAR
-from skillman._storage.disk import read_bytes
-from skillman._storage.git_command import GitError, run_git
-from skillman._storage.layout import STORE, Place
+from skillman._rules.tree import FOLDER, decode
+from skillman._storage.git_command import GitError, ask_git, run_git
+from skillman._storage.git_config import GitConfig, common_dir
+from skillman._storage.layout import Place
 from skillman._storage.objects import Node, Objects
+from skillman._storage.records import read_bytes
 
 if TYPE_CHECKING:
     import pygit2
@@ -45,6 +46,16 @@ def unfinished_git_work(place: Place) -> str | None:
     """The git command that the repository is in the middle of."""
     found = (c for f, c in _UNFINISHED.items() if os.path.exists(f"{place.git_dir}/{f}"))
     return next(found, None)
+
+
+def branch_of(place: Place) -> str:
+    """The name of the branch that is checked out, or HEAD where none is."""
+    head = b""
+    with suppress(OSError):
+        head = read_bytes(f"{place.git_dir}/HEAD").removeprefix(b"ref:").strip()
+    if head == b"refs/heads/.invalid":  # A reftable has the real one.
+        head = ask_git(place.root, "symbolic-ref", "HEAD").strip()
+    return decode(head.removeprefix(b"refs/heads/")) if head.startswith(b"refs/") else "HEAD"
 
 
 @contextmanager
@@ -79,14 +90,13 @@ def create_repository(folder: str) -> None:
             shutil.rmtree(f"{folder}/{name}", ignore_errors=True)
 
 
-def scratch_objects(folder: str, place: Place) -> Objects:
+def scratch_objects(folder: str, repository: "Repository | None") -> Objects:
     """A store for a dry run: it reads the library's objects, and writes only to `folder`."""
     import pygit2
 
     scratch = pygit2.init_repository(folder, bare=True)
-    if place.git_dir:
-        scratch.odb.add_disk_alternate(f"{Repository(place).common_dir}/objects")
-    return Objects(lambda: scratch)
+    fetch = repository.objects.read_raw if repository else None
+    return Objects(lambda: scratch, fetch, f"{folder}/shelf")
 
 
 class Repository:
@@ -101,47 +111,110 @@ class Repository:
         self._prefix = place.prefix
         self._git_dir = place.git_dir
         self._lock_mark = os.fsencode(f"{place.state}\n")
-        self.objects = Objects(lambda: self._git)
+        self.config = GitConfig(place)
+        self.objects = Objects(lambda: self._git, self._fetch, f"{place.state}/shelf")
+
+    @cached_property
+    def _opened(self) -> "pygit2.Repository | str":
+        """The repository, or why libgit2 cannot open it although git can."""
+        import pygit2
+
+        top = self._place.work_tree or ""
+        with suppress(pygit2.GitError):
+            return pygit2.Repository(top)
+        try:
+            run_git(None, "-C", top, "rev-parse")
+        except GitError as error:
+            message = f"The git repository at {top} cannot be opened: {error.message}"
+            raise SkillmanError(message, "See what `git status` says there.") from None
+        # Git trusts the folder's owner, perhaps by a setting that libgit2 does not read.
+        validates = pygit2.option(pygit2.enums.Option.GET_OWNER_VALIDATION)
+        pygit2.option(pygit2.enums.Option.SET_OWNER_VALIDATION, False)
+        try:
+            return pygit2.Repository(top)
+        except pygit2.GitError as error:
+            return str(error).removeprefix(f"{top}: ")
+        finally:
+            pygit2.option(pygit2.enums.Option.SET_OWNER_VALIDATION, validates)
 
     @cached_property
     def _git(self) -> "pygit2.Repository":
+        """Where the repository is closed to libgit2, snapshots go into a store of their own."""
         import pygit2
 
-        try:
-            return pygit2.Repository(self._place.work_tree)
-        except pygit2.GitError as error:
-            message = f"The git repository at {self._place.work_tree} cannot be opened: {error}."
-            raise SkillmanError(message, "See what `git status` says there.") from None
+        if isinstance(self._opened, str):
+            return pygit2.init_repository(f"{self._place.state}/snapshots.git", bare=True)
+        return self._opened
 
-    @property
-    def common_dir(self) -> str:
-        """The part of git's folder that worktrees share."""
-        with suppress(FileNotFoundError):
-            shared = os.fsdecode(read_bytes(f"{self._git_dir}/commondir").strip())
-            return os.path.realpath(os.path.join(self._git_dir, shared))
-        return self._git_dir
-
-    def flag(self, name: str, default: bool) -> bool:
-        return self._git.config.get_bool(name) if name in self._git.config else default
+    def require_committable(self) -> None:
+        if command := unfinished_git_work(self._place):
+            raise SkillmanError(
+                f"The repository is in the middle of a {command}, so skillman cannot commit.",
+                f"Run `git {command} --continue` or `git {command} --abort` first, "
+                "or add --no-commit.",
+            )
+        if isinstance(self._opened, str):
+            kind = "a reftable" if "refstorage" in self._opened else self._opened
+            raise SkillmanError(
+                f"libgit2 cannot write to this repository ({kind.replace('sha256', 'SHA-256')}), "
+                "so skillman cannot commit.",
+                "Add --no-commit, or set `commit = false` in skillman.toml, and commit with git.",
+            )
 
     def head(self) -> Commit | None:
-        return None if self._git.head_is_unborn else self.commit_at("HEAD")
+        return self.commit_at("HEAD")
 
     def commit_at(self, revision: str) -> Commit | None:
         import pygit2
 
+        if isinstance(self._opened, str):
+            return next(iter(self._log("-1", "--end-of-options", revision, "--")), None)
         try:
             return _commit(self._git.revparse_single(revision).peel(pygit2.Commit))
         except (KeyError, ValueError, pygit2.GitError):
             return None
 
     def history(self) -> Iterator[Commit]:
-        """Newest first."""
+        """This branch's commits, newest first."""
         from pygit2.enums import SortMode
 
-        if not self._git.head_is_unborn:
+        if isinstance(self._opened, str):
+            yield from self._log("HEAD", "--")
+        elif not self._git.head_is_unborn:
             order = SortMode.TOPOLOGICAL | SortMode.TIME
             yield from map(_commit, self._git.walk(self._git.head.target, order))
+
+    def touching(self, paths: list[str]) -> Iterator[Commit]:
+        """Those that change any of these paths."""
+
+        def state(commit: Commit | None) -> list[Node | None]:
+            return [self.node_at(commit, path) for path in paths]
+
+        if isinstance(self._opened, str):
+            return iter(self._log("--full-history", "HEAD", "--", *paths))
+        return (
+            commit
+            for commit in self.history()
+            if state(commit) not in map(state, [*map(self.commit_at, commit.parents)] or [None])
+        )
+
+    def _log(self, *arguments: str) -> list[Commit]:
+        form = "--format=%H%n%T%n%P%n%ct%n%B"
+        output = ask_git(self._place.root, "log", "-z", "--no-show-signature", form, *arguments)
+        entries = (entry.split("\n", 4) for entry in decode(output).split("\0")[:-1])
+        return [
+            Commit(id, tree, parents.split(), message, int(time))
+            for id, tree, parents, time, message in entries
+        ]
+
+    def _fetch(self, id: str) -> bytes:
+        """An object that a partial clone has left at its remote, or that only git can read."""
+        header, _, data = ask_git(
+            self._place.root, "cat-file", "--batch", given=f"{id}\n".encode()
+        ).partition(b"\n")
+        if not header[-1:].isdigit():
+            raise KeyError(id)
+        return data[:-1]
 
     def node_at(self, commit: Commit | None, path: str) -> Node | None:
         return self.objects.at(commit.tree if commit else None, self._prefix + path)
@@ -156,53 +229,63 @@ class Repository:
         elif name in self._git.references:
             self._git.references.delete(name)
 
-    def is_ignored(self, path: str) -> bool:
-        return self._git.path_is_ignored(self._prefix + path)
+    def staged(self, paths: Iterable[str]) -> dict[str, Node | None]:
+        """The files under these paths that the index has otherwise than HEAD."""
+        head = self.head()
+        options = ["--cached", "--relative", "--no-renames", "--ita-invisible-in-index", "-z"]
+        tree = head.tree if head else self.objects.put({}).id
+        output = ask_git(self._place.root, "diff-index", *options, tree, "--", *paths)
+        fields = decode(output).split("\0")[:-1]
+        found: dict[str, Node | None] = {}
+        for status, path in zip(fields[::2], fields[1::2], strict=True):
+            _, mode, _, id, _ = status.split()
+            found[path] = Node(int(mode, 8), id) if int(mode, 8) else None
+        return found
 
-    def tracked_in(self, folder: str) -> set[str]:
-        """The names directly in a folder that git tracks, or tracks something under."""
-        prefix = f"{self._prefix}{folder}/"
-        paths = (entry.path for entry in self._git.index)
-        return {path[len(prefix) :].split("/")[0] for path in paths if path.startswith(prefix)}
+    def as_added(self, path: str, node: Node) -> Node:
+        """A file as `git add` would store it: through the user's line ends and filters."""
+        data = self.objects.read_file(node).data
+        id = ask_git(self._place.root, "hash-object", "-w", "--stdin", f"--path={path}", given=data)
+        return Node(node.mode, id.decode().strip() or node.id)
 
-    def commit(self, changes: Mapping[str, Node | None], message: str) -> str | None:
+    def commit_hooks(self) -> list[str]:
+        """The hooks that `git commit` would run first."""
+        folder = self.config.path("core.hookspath", f"{common_dir(self._place)}/hooks")
+        return [it for it in ("pre-commit", "commit-msg") if os.access(f"{folder}/{it}", os.X_OK)]
+
+    def tree_with(self, head: Commit | None, changes: Mapping[str, Node | None]) -> str:
+        changes = {self._prefix + path: node for path, node in changes.items()}
+        return self.objects.graft(head.tree if head else None, changes) or self.objects.put({}).id
+
+    def commit(
+        self, changes: Mapping[str, Node | None], staged: Mapping[str, Node | None], message: str
+    ) -> None:
         """Commit these paths alone, and leave whatever else is staged as it is."""
-        changes = {self._prefix + path: self._as_added(path, n) for path, n in changes.items()}
         with self._index_lock() as index_path:
             head = self.head()
-            tree = self.objects.graft(head.tree if head else None, changes)
-            tree = tree or self.objects.put({}).id
-            new_index = self._index_with(index_path, changes)
-            commit = None
+            tree = self.tree_with(head, changes)
+            new_index = self._index_with(index_path, {**changes, **staged})
             if head is None or tree != head.tree:
-                commit = self._advance_head(tree, head, message)
+                self._advance_head(tree, head, message)
             os.replace(new_index, index_path)
-        return commit
 
     def clear_our_locks(self) -> None:
         """Remove git's lock files that a killed command of this library left, and no others."""
         locks = [
             os.path.join(folder, name)
-            for folder, _, names in os.walk(f"{self.common_dir}/refs/skillman")
+            for top in (common_dir(self._place), f"{self._place.state}/snapshots.git")
+            for folder, _, names in os.walk(f"{top}/refs/skillman")
             for name in names
             if name.endswith(".lock")
         ]
         with suppress(FileNotFoundError):
             if read_bytes(f"{self._git_dir}/index.lock") == self._lock_mark:
                 branch = self._git.references["HEAD"].target
-                locks += [f"{self.common_dir}/{branch}.lock", f"{self._git_dir}/HEAD.lock"]
+                locks += [f"{common_dir(self._place)}/{branch}.lock", f"{self._git_dir}/HEAD.lock"]
                 locks += [f"{self._git_dir}/index.lock"]
         for lock in [*locks, f"{self._place.state}/index.lock"]:
             with suppress(FileNotFoundError):
                 os.unlink(lock)
-
-    def _as_added(self, path: str, node: Node | None) -> Node | None:
-        """Outside the store, git may keep a file with other line ends than the work tree's."""
-        if node and node.mode == REGULAR and not path.startswith(f"{STORE}/"):
-            data = self.objects.read_file(node).data
-            if b"\r" in data and data == read_bytes(self._place.absolute(path)):
-                return Node(REGULAR, str(self._git.create_blob_fromworkdir(self._prefix + path)))
-        return node
 
     @contextmanager
     def _index_lock(self) -> Iterator[str]:
@@ -234,10 +317,13 @@ class Repository:
             shutil.copy2(current, path)
         try:
             index = pygit2.Index(path)
-        except (pygit2.GitError, OSError) as error:
-            hint = "Use --no-commit, or turn off git's split or sparse index."
-            raise SkillmanError(f"Git's index cannot be read: {error}.", hint) from None
-        for name, node in sorted(changes.items()):
+        except (pygit2.GitError, OSError):
+            # libgit2 reads neither a split nor a sparse index. Git makes a plain one of the copy.
+            plain = ["-c", "index.sparse=false", "-c", "core.splitIndex=false", "update-index"]
+            options = ["--no-split-index", "--force-write-index"]
+            ask_git(self._place.root, *plain, *options, variables={"GIT_INDEX_FILE": path})
+            index = pygit2.Index(path)
+        for name, node in sorted((self._prefix + inner, it) for inner, it in changes.items()):
             index.remove_directory(name)
             if name in index:
                 index.remove(name)
@@ -252,7 +338,7 @@ class Repository:
     def _advance_head(self, tree: str, head: Commit | None, message: str) -> str:
         author, committer = self._signature("AUTHOR"), self._signature("COMMITTER")
         parents = [head.id] if head else []
-        if not self.flag("commit.gpgsign", False):
+        if not self.config.flag("commit.gpgsign", False):
             return str(self._git.create_commit("HEAD", author, committer, message, tree, parents))
         people = {
             f"GIT_{role}_{field.upper()}": getattr(person, field)
@@ -274,10 +360,15 @@ class Repository:
         import pygit2
 
         def field(name: str, default: str) -> str:
-            configured = [*self._git.config.get_multivar(f"user.{name}")][-1:] or [None]
-            return os.environ.get(f"GIT_{role}_{name.upper()}") or configured[0] or default
+            return (
+                os.environ.get(f"GIT_{role}_{name.upper()}")
+                or self.config.get(f"{role.lower()}.{name}")
+                or self.config.get(f"user.{name}")
+                or default
+            )
 
-        return pygit2.Signature(field("name", "skillman"), field("email", "skillman@localhost"))
+        email = field("email", os.environ.get("EMAIL") or "skillman@localhost")
+        return pygit2.Signature(field("name", "skillman"), email)
 
 
 def _commit(commit: "pygit2.Commit") -> Commit:

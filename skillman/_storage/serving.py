@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from skillman._errors import unknown
-from skillman._rules.gate import Failure, Guard, Outline, judge
-from skillman._rules.limits import LimitError
+from skillman._rules.gate import Failure, Outline, judge
+from skillman._rules.limits import UnreadableError
 from skillman._rules.names import UnsafeNameError, is_key, key_of
 from skillman._rules.skill import SKILL_FILE, skill_file
 from skillman._rules.tree import Tree, fingerprint
@@ -102,13 +102,13 @@ class Survey:
     def _is_empty(self, folder: str) -> bool:
         try:
             return not self._library.files.read_folder(layout.local_folder(folder))
-        except LimitError:
+        except UnreadableError:
             return False
 
     def _read(self, folder: str, provenance: Provenance | None = None) -> tuple[Tree, Outline]:
         try:
             tree = self._library.files.read_folder(layout.local_folder(folder)) or {}
-        except LimitError as error:
+        except UnreadableError as error:
             return {}, Outline(folder, "", [], error.message)
         file = skill_file(tree)
         if provenance and file and fingerprint(tree[file].data) == provenance.copy_files.get(file):
@@ -150,7 +150,7 @@ class Survey:
         if human or (outline.problem and not tree and not self._is_empty(key)):
             failures = _load_failures(tree, outline)
         elif provenance:
-            failures = tuple(judge(key, tree, outline, self._guard(provenance)))
+            failures = tuple(judge(key, tree, outline, library.guard(key, provenance, tree)))
         else:
             failures = (Failure("provenance", record, lost),)
 
@@ -167,17 +167,6 @@ class Survey:
             *(key, name, description, "fork" if is_fork else "learned", state, serving),
             *(original, layout.local_folder(key), tree, provenance, failures, human),
         )
-
-    def _guard(self, provenance: Provenance) -> Guard:
-        """The recorded guard, less the files that the library has since chosen to ignore."""
-        litter = self._library.files.litter
-        if not litter.patterns:
-            return provenance.guard
-        baseline, base = (
-            then._replace(sizes={p: size for p, size in then.sizes.items() if not litter.covers(p)})
-            for then in provenance.guard[:2]
-        )
-        return Guard(baseline, base, provenance.guard.accepted)
 
     def _instead(self, key: str, original: Original | None) -> str | None:
         """What serves for a skill that cannot: its original, else a copy of its base."""

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
 from skillman._errors import BusyError, SkillmanError
 from skillman._storage import records
@@ -23,12 +24,14 @@ from skillman._storage.plan import (
 from skillman._storage.repository import (
     Commit,
     Repository,
+    branch_of,
     explaining_git_errors,
     unfinished_git_work,
 )
 from skillman._storage.writer import Writer
 
 WAIT_SECONDS = 30
+TRAILER = "Skillman-Operation"
 
 
 @contextmanager
@@ -49,21 +52,32 @@ def exclusive(place: Place) -> Iterator[None]:
         lock.release()
 
 
-def carry_out(disk: Disk, repository: Repository, plan: Plan) -> Operation:
+class Done(NamedTuple):
+    """`displaced` has each of the machine's files whose place was taken, and where it is now."""
+
+    operation: Operation
+    displaced: list[tuple[str, str]]
+    is_finished: bool = True
+
+
+def carry_out(disk: Disk, repository: Repository, plan: Plan) -> Done:
     """Apply a plan whole, or roll it back and raise. The caller holds the lock."""
     head = repository.head()
-    number = int(next(iter(operation_ids(disk.place)), 0)) + 1
-    operation = Operation(str(number), int(time.time()), plan, head and head.id)
+    id = str(int(next(iter(operation_ids(disk.place)), 0)) + 1)
+    mark, branch = os.urandom(6).hex(), branch_of(disk.place)
+    operation = Operation(id, int(time.time()), plan, head and head.id, branch, mark)
     records.write_atomically(disk.place.journal, dump_operation(disk.place, operation))
-    return _Transaction(disk, repository, operation).run(0)
+    transaction = _Transaction(disk, repository, operation)
+    return Done(transaction.run(0), transaction.displaced)
 
 
-def recover(disk: Disk) -> tuple[Operation, bool]:
-    """Finish the operation that was cut short, or else roll it back. True means finished."""
+def recover(disk: Disk) -> Done:
+    """Finish the operation that was cut short, or else roll it back."""
     repository = Repository(disk.place)
     repository.clear_our_locks()
     operation = read_operation(disk.place, disk.place.journal)
-    return operation, _Transaction(disk, repository, operation).resume()
+    transaction = _Transaction(disk, repository, operation)
+    return Done(operation, transaction.displaced, transaction.resume())
 
 
 class _Transaction:
@@ -75,17 +89,20 @@ class _Transaction:
         self._steps = [step for step in operation.plan.steps if step.before != step.after]
         self._writer = Writer(disk, repository.objects)
         self._message = f"skillman: {operation.plan.summary}\n"
+        if operation.mark:
+            self._message += f"\n{TRAILER}: {operation.mark}\n"
+        self.displaced = self._writer.belongings.displaced
 
     def run(self, done: int) -> Operation:
         try:
             self._snapshot()
             self._clean_up()
             for path, before, after in self._steps[done:]:
-                self._writer.replace(path, before, after)
+                self._replace(path, before, after)
             for name, (_, target) in self._plan.refs.items():
                 self._repository.set_ref(name, target)
             if self._plan.commit:
-                self._repository.commit(self._plan.commit, self._message)
+                self._repository.commit(self._plan.commit, self._plan.staged, self._message)
         except BaseException:
             # If even this fails, the journal stays, and the next command takes over.
             with suppress(OSError, SkillmanError), explaining_git_errors():
@@ -130,13 +147,17 @@ class _Transaction:
         for path, before, after in reversed(self._steps):
             # Whatever is not as the plan left it is untouched, or somebody's newer work.
             if self._writer.holds(path, after):
-                self._writer.replace(path, after, before)
+                self._replace(path, after, before)
             elif before and self._writer.holds(path, None):
-                self._writer.replace(path, None, before)
+                self._replace(path, None, before)
         for name, (target, _) in self._plan.refs.items():
             self._repository.set_ref(name, target)
         self._clean_up()
+        self._writer.belongings.deliver([], [step.path for step in self._steps])
         os.unlink(self._place.journal)
+
+    def _replace(self, path: str, old: Node | None, new: Node | None) -> None:
+        self._writer.replace(path, old, new, self._plan.withheld.get(path, {}))
 
     def _our_commit(self) -> Commit | None:
         head, parent = self._repository.head(), self._operation.parent
@@ -150,12 +171,14 @@ class _Transaction:
         for number, step in enumerate(self._steps):
             nodes[f"before/{_snapshot_name(step, number)}"] = step.before
             nodes[f"after/{_snapshot_name(step, number)}"] = step.after
+        nodes = {name: it for name, it in nodes.items() if it and not objects.is_shelved(it.id)}
         if tree := objects.graft(None, nodes):
             commit = objects.put_fixed_commit(tree, f"skillman snapshot: {self._plan.summary}")
             self._repository.set_ref(f"refs/skillman/snapshots/{commit[:12]}", commit)
 
     def _record(self) -> Operation:
         self._clean_up()
+        self._writer.belongings.deliver(self._plan.moves, [step.path for step in self._steps])
         commit = self._our_commit()
         operation = self._operation._replace(commit=commit and commit.id)
         path = operation_path(self._place, operation.id)

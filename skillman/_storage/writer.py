@@ -2,15 +2,15 @@
 
 import errno
 import os
-import shutil
+import stat
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
 
-from blake3 import blake3
-
 from skillman._errors import SkillmanError
 from skillman._rules.tree import EXECUTABLE, FOLDER, LINK, File, Tree
+from skillman._storage.belongings import Belongings, delete, make_writable
 from skillman._storage.disk import Disk, scan
 from skillman._storage.draft import read_entry
 from skillman._storage.objects import Node, Objects, node_of
@@ -25,26 +25,30 @@ class Writer:
         self._objects = objects
         self._state = disk.place.state
         self._staging: dict[str, str] = {}
-        self._parked = set(disk.entries(f"{self._state}/parked"))
+        self.belongings = Belongings(disk.place)
 
     def holds(self, path: str, node: Node | None) -> bool:
-        content = read_entry(self._disk, path)
-        return (None if content is None else node_of(content)) == node
+        return self._look(path, node)[0] == node
 
-    def replace(self, path: str, old: Node | None, new: Node | None) -> None:
+    def replace(
+        self, path: str, old: Node | None, new: Node | None, withheld: Mapping[str, int]
+    ) -> None:
         """Put `new` where `old` is. If something else is there by now, it is left alone."""
         target = self._disk.locate(path)
         staged = f"{self._staging_for(target)}/entry"
-        if old and new and (inner := self._only_changed_file(old, new)):
-            self._stage(staged, self._objects.read_file(inner[1]), f"{target}/{inner[0]}")
+        if old and new and (inner := self._only_changed_file(old, new, target)):
+            _stage_file(staged, self._objects.read_file(inner[1]), f"{target}/{inner[0]}")
             self._require(path, old)
             os.replace(staged, f"{target}/{inner[0]}")
             return
         was_folder = Disk.kind(self._disk, path) == "folder"
-        if new:
-            self._stage(staged, self._objects.read(new), target)
-        self._carry_litter(path, was_folder, staged if new and new.mode == FOLDER else None)
-        self._require(path, old)
+        if new and new.mode == FOLDER:
+            write_tree(staged, self._objects.read_tree(new), withheld)
+        elif new:
+            _stage_file(staged, self._objects.read_file(new), target)
+        self.belongings.park(path, self._require(path, old))
+        if was_folder:
+            make_writable(target)
         if new is None:
             os.rename(target, staged)
             self._prune_parents(path)
@@ -53,25 +57,42 @@ class Writer:
         else:
             os.replace(staged, target)
             return
-        _delete(staged)
+        delete(staged)
 
     def clean_up(self, paths: list[str]) -> None:
         """Remove whatever staging these paths may have left, in this process or a killed one."""
         grandparents = {os.path.dirname(os.path.dirname(self._disk.locate(p))) for p in paths}
         for folder in {self._state, *grandparents}:
-            _delete(f"{folder}/{_STAGING}")
+            delete(f"{folder}/{_STAGING}")
         self._staging.clear()
 
-    def _require(self, path: str, node: Node | None) -> None:
-        if not self.holds(path, node):
-            raise ChangedMeanwhileError(path)
+    def _look(self, path: str, expected: Node | None) -> tuple[Node | None, list[str]]:
+        """What is at a path, and the machine's files there.
 
-    def _only_changed_file(self, old: Node, new: Node) -> tuple[str, Node] | None:
+        The library's records may be half replaced by now, so the plan says what is the skill's.
+        """
+        if Disk.kind(self._disk, path) != "folder":
+            content = read_entry(self._disk, path)
+            return None if content is None else node_of(content), []
+        known = self._objects.listing(expected) if expected and expected.mode == FOLDER else ()
+        tree, remainder = scan(self._disk.locate(path), self._disk.ownership.of(path, known))
+        return node_of(tree) if tree else None, remainder.belongings
+
+    def _require(self, path: str, node: Node | None) -> list[str]:
+        found, belongings = self._look(path, node)
+        if found != node:
+            raise ChangedMeanwhileError(path)
+        return belongings
+
+    def _only_changed_file(self, old: Node, new: Node, target: str) -> tuple[str, Node] | None:
         if old.mode != FOLDER or new.mode != FOLDER:
             return None
         before, after = self._objects.listing(old), self._objects.listing(new)
         changed = list(after.items() - before.items())
-        return changed[0] if len(changed) == 1 and before.keys() == after.keys() else None
+        if len(changed) != 1 or before.keys() != after.keys():
+            return None
+        is_writable = os.access(os.path.dirname(f"{target}/{changed[0][0]}"), os.W_OK)
+        return changed[0] if is_writable else None
 
     def _staging_for(self, target: str) -> str:
         """A folder out of agents' view, on the target's file system so that a rename reaches."""
@@ -83,40 +104,6 @@ class Writer:
             os.makedirs(self._staging[parent], exist_ok=True)
         return self._staging[parent]
 
-    def _stage(self, staged: str, content: File | Tree, target: str) -> None:
-        if isinstance(content, File):
-            _create(staged, content)
-            with suppress(FileNotFoundError):
-                old, new = os.lstat(target).st_mode, os.lstat(staged).st_mode
-                # A private file stays private.
-                if content.mode != LINK and not (old ^ new) & 0o170100:
-                    os.chmod(staged, old)
-            return
-        write_tree(staged, content)
-
-    def _carry_litter(self, path: str, was_folder: bool, successor: str | None) -> None:
-        """Ignored files are in no snapshot. They move to the new folder, or wait for an undo."""
-        name = blake3(os.fsencode(path)).hexdigest(8)
-        parked = f"{self._state}/parked/{name}"
-        if was_folder:
-            source = self._disk.locate(path)
-        elif successor and name in self._parked:
-            source = parked
-        else:
-            return
-        extras = scan(source, self._disk.litter)[1]
-        if extras and successor is None:
-            _delete(parked)
-            self._parked.add(name)
-        for extra in extras:
-            old, new = f"{source}/{extra}", f"{successor or parked}/{extra}"
-            if not os.path.lexists(new):
-                os.makedirs(os.path.dirname(new), exist_ok=True)
-                if os.path.isdir(old) and not os.path.islink(old):
-                    shutil.copytree(old, new, symlinks=True)
-                else:
-                    shutil.copy2(old, new, follow_symlinks=False)
-
     def _prune_parents(self, path: str) -> None:
         with suppress(OSError):
             while not os.path.isabs(path) and (path := os.path.dirname(path)):
@@ -124,12 +111,25 @@ class Writer:
                 self._staging.pop(self._disk.locate(path), None)
 
 
-def write_tree(folder: str, tree: Tree) -> None:
-    """Write files where nobody is looking yet."""
+def write_tree(folder: str, tree: Tree, withheld: Mapping[str, int] | None = None) -> None:
+    """Write files where nobody is looking yet, less the permission bits that are `withheld`."""
     for inner in sorted({"", *map(os.path.dirname, tree)}):
         os.makedirs(f"{folder}/{inner}", exist_ok=True)
     for path, file in tree.items():
         _create(f"{folder}/{path}", file)
+    for path, bits in (withheld or {}).items():
+        with suppress(FileNotFoundError, NotADirectoryError):
+            if not stat.S_ISLNK(mode := os.lstat(f"{folder}/{path}").st_mode):
+                os.chmod(f"{folder}/{path}", mode & ~bits)
+
+
+def _stage_file(staged: str, file: File, target: str) -> None:
+    _create(staged, file)
+    with suppress(FileNotFoundError):
+        old, new = os.lstat(target).st_mode, os.lstat(staged).st_mode
+        if stat.S_ISREG(old) and stat.S_ISREG(new):
+            # A private file stays private, and whoever may read it may run it.
+            os.chmod(staged, old & 0o666 | (old & 0o444) >> 2 & new)
 
 
 def _create(path: str, file: File) -> None:
@@ -145,13 +145,6 @@ def _create(path: str, file: File) -> None:
             raise
         hint = "Serve copies instead: `skillman init --copies`."
         raise SkillmanError(f"Links cannot be made here: {error.strerror}.", hint) from None
-
-
-def _delete(path: str) -> None:
-    if os.path.isdir(path) and not os.path.islink(path):
-        shutil.rmtree(path)
-    elif os.path.lexists(path):
-        os.unlink(path)
 
 
 def _exchange(first: str, second: str) -> None:

@@ -57,7 +57,8 @@ def test_one_run_is_one_commit_and_undo_restores_every_byte(project, model):
     assert project.served("deploy") == forked + "\n## Afterwards\n\n1. Purge the cache.\n"
     assert project.read("skill-library/upstream/pack/deploy/SKILL.md") == DEPLOY
     assert not (project.root / "AGENTS.md").exists()
-    assert project.git("status", "--porcelain") == ""
+    assert project.git("status", "--porcelain") == " M MEMORY.md\n"
+    assert project.git("show", "HEAD:MEMORY.md").strip() == "- The database is Postgres 16."
     assert project.git("rev-list", "--count", "HEAD^") == commits
 
     undo(project.place, Options(), report.operation)

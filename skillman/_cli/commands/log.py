@@ -11,7 +11,7 @@ from skillman._operations.undoing import LogEntry, log
 @reading
 def command(call: Invocation, name: str | None, limit: int | None) -> None:
     """List this clone's operations, with the ids that `undo` takes, and other people's commits."""
-    call.show({"entries": log(call.place(), name, limit)}, _print)
+    call.show({"entries": log(call.place(or_undone=True), name, limit)}, _print)
 
 
 def _print(result: dict[str, list[LogEntry]]) -> None:

@@ -1,8 +1,10 @@
+from contextlib import suppress
+
 import click
 
 from skillman._cli.invocation import Invocation, changing_without_commit
 from skillman._cli.output import one_line, print_json
-from skillman._errors import SkillmanError
+from skillman._errors import SkillmanError, explained
 from skillman._operations.transacting import sync
 
 
@@ -20,7 +22,8 @@ def command(call: Invocation, agent: str | None) -> None:
     An edit made to an upstream copy is moved into a fork first.
     """
     if agent:
-        print_json(_hook_answer(call, agent))
+        with suppress(OSError):  # Nobody is listening.
+            print_json(_hook_answer(call, agent))
     else:
         call.report(sync(call.place(), call.options))
 
@@ -30,7 +33,8 @@ def _hook_answer(call: Invocation, agent: str) -> dict[str, object]:
     answer: dict[str, object] = {}
     try:
         report = sync(call.place(), call.options)
-    except SkillmanError as error:
+    except (SkillmanError, OSError) as failure:
+        error = explained(failure) if isinstance(failure, OSError) else failure
         return {"systemMessage": one_line(f"skillman: {error.message} {error.hint}")}
     lines = [f"{it.name}: {it.action}, {it.detail}" for it in report.skills]
     lines += [f"{it.skill or it.level}: {it.message}. {it.hint}" for it in report.notices]

@@ -9,4 +9,4 @@ from skillman._operations.undoing import undo
 @changing
 def command(call: Invocation, id: str | None) -> None:
     """Take back an operation from `skillman log`, by default the latest. Later edits are kept."""
-    call.report(undo(call.place(), call.options, id))
+    call.report(undo(call.place(or_undone=True), call.options, id))

@@ -5,9 +5,10 @@ result whose skills are still as they were read.
 """
 
 from collections.abc import Mapping
+from functools import partial
 from typing import NamedTuple
 
-from skillman._errors import BusyError, SkillmanError
+from skillman._errors import SkillmanError
 from skillman._learning.clock import Clock, system_clock
 from skillman._learning.schedule import SWITCHES
 from skillman._learning.tidy.adviser import Adviser
@@ -160,18 +161,16 @@ def _write(
     survey = change.survey()
     for merge in merges:
         if _unchanged(tidying, survey, merge.members):
-            try:
+            with change.attempt(partial(tidying.leave, _reason(merge.members))):
                 _write_merge(change, merge)
                 renames |= _renames(merge)
-            except BusyError:
-                raise
-            except SkillmanError as error:
-                tidying.leave(_reason(merge.members), error)
+    change.heirs |= renames
     merged = {*renames, *renames.values()}
     for standing, tree, detail in repairs:
         if standing.key not in merged and _unchanged(tidying, survey, [standing]):
-            authoring.revise(change, standing, tree)
-            change.did(standing.key, "repaired", detail)
+            with change.attempt(partial(tidying.leave, f"repairing {standing.key}")):
+                authoring.revise(change, standing, tree)
+                change.did(standing.key, "repaired", detail)
     for fork in map(survey.get, drifted):
         if fork and fork.kind == "fork" and not fork.human:
             merge_fork(change, fork)

@@ -41,8 +41,7 @@ class Tidying:
         self._run: str | None = None
         self._proposals: list[tuple[str, Proposal]] = []
         self._left: dict[tuple[str, str], list[str]] = {}
-        recovery = None if options.dry_run else recover_if_needed(place)
-        self._notices = [recovery] if recovery else []
+        self._notices = [] if options.dry_run else recover_if_needed(place)
 
     @contextmanager
     def consulting(self) -> Iterator[Adviser]:

@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from contextlib import AbstractContextManager
 
 from skillman._errors import SkillmanError
 from skillman._operations import guarding
@@ -54,7 +55,8 @@ class _Adoption:
             change.tell("note", "no-strays", "the agents' folders have no skill to adopt")
         for stray in list(self._pending.values()):
             if (known := survey.get(stray.key)) and known.local:
-                self._give_way(stray, known.local, known.tree)
+                with self._attempt(stray):
+                    self._give_way(stray, known.local, known.tree)
         receipts = {key: self._receipt(stray) for key, stray in self._pending.items()}
         if typed:
             address = self._address(typed, start, None)
@@ -66,12 +68,20 @@ class _Adoption:
         for (url, ref), members in by_source.items():
             self._from_recorded_source(url, ref, members)
         for stray in list(self._pending.values()):
-            self._as_handwritten(stray, receipts[stray.key])
+            with self._attempt(stray):
+                self._as_handwritten(stray, receipts[stray.key])
         if self._locked.keys() & {outcome.name for outcome in change.report.skills}:
             message = (
                 f"{self._lock} still lists adopted skills, which `skills update` would replace"
             )
             change.tell("note", "other-lock", message, hint="Take them out of it, or delete it.")
+
+    def _attempt(self, stray: Stray) -> AbstractContextManager[None]:
+        def leave(error: SkillmanError) -> None:
+            self._pending.pop(stray.key, None)
+            self._change.skip(stray.key, "left", error)
+
+        return self._change.attempt(leave)
 
     def _receipt(self, stray: Stray) -> Receipt | None:
         if receipt := self._locked.get(stray.key) or gh_receipt(stray.header):
@@ -111,7 +121,7 @@ class _Adoption:
             for key, receipt in members.items()
             if (
                 found := trace(
-                    self._pending[key], receipt, history, paths[key], change.draft.litter
+                    self._pending[key], receipt, history, paths[key], change.draft.ownership
                 )
             )
         }
@@ -121,7 +131,8 @@ class _Adoption:
         self._install(name, source, history, traces)
         for key, found in traces.items():
             commit = history.contents(found.version.ages[0]).commit
-            self._settle(self._pending[key], name, found, commit)
+            with self._attempt(self._pending[key]):
+                self._settle(self._pending[key], name, found, commit)
 
     def _subscription(self, address: Address) -> tuple[str, Source]:
         """The library's entry for this source, or a new one under a free name."""
@@ -216,6 +227,7 @@ class _Adoption:
         del self._pending[stray.key]
         for path in (*stray.links, *stray.copies):
             change.draft.remove(path)
+            change.heirs[path] = stray.key
             if agent := agent_needed_for(self._library, os.path.dirname(path)):
                 with change.editing_config() as document:
                     document.setdefault("agents", self._library.config.agents)

@@ -12,7 +12,6 @@ from skillman._rules.renames import content_of
 from skillman._rules.skill import read_header, skill_file
 from skillman._rules.tree import EXECUTABLE, File, Tree, executables, with_executables
 from skillman._rules.treemerge import same_tree
-from skillman._storage.disk import Litter
 from skillman._storage.installers import (
     Receipt,
     folder_hash,
@@ -20,6 +19,7 @@ from skillman._storage.installers import (
     never_installed,
     without_gh_marks,
 )
+from skillman._storage.ownership import Ownership
 from skillman._storage.versions import History, Version
 
 RELATED = 0.25
@@ -45,7 +45,7 @@ def folder_names(stray: Stray, receipt: Receipt, path_now: str | None) -> set[st
 
 
 def trace(
-    stray: Stray, receipt: Receipt, history: History, path_now: str | None, litter: Litter
+    stray: Stray, receipt: Receipt, history: History, path_now: str | None, ownership: Ownership
 ) -> Trace | None:
     """The version that it equals, else the one with the recorded hash, else the closest."""
     versions = history.versions(folder_names(stray, receipt, path_now))
@@ -53,7 +53,7 @@ def trace(
         versions.insert(0, Version(path_now, "", [0]))
     recorded: Trace | None = None
     closest: tuple[int, float, Trace] | None = None
-    for version, base in _readable(stray.key, versions, history, litter):
+    for version, base in _readable(stray.key, versions, history, ownership):
         found = Trace(version, base, as_shipped(stray, stray.tree, base), "the closest version")
         if not found.is_edited:
             return found
@@ -78,11 +78,11 @@ def as_shipped(stray: Stray, tree: Tree, base: Tree) -> Tree:
 
 
 def _readable(
-    key: str, versions: list[Version], history: History, litter: Litter
+    key: str, versions: list[Version], history: History, ownership: Ownership
 ) -> Iterator[tuple[Version, Tree]]:
     for version in versions:
         with suppress(SkillmanError):
-            tree = history.contents(version.ages[0]).read_skill(version.path, litter).tree
+            tree = history.contents(version.ages[0]).read_skill(version.path, ownership).tree
             if key_of(read_header(tree, posixpath.basename(version.path) or key).name) == key:
                 yield version, tree
 
