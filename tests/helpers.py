@@ -4,13 +4,18 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
+from unittest.mock import patch
 
 import pytest
 from click.testing import CliRunner
 
+from skillman import SkillmanError
 from skillman._cli.main import cli
+from skillman._storage.draft import Draft
 
 CHECKOUT = Path(__file__).parents[1]
 SHARED = CHECKOUT.parent / "shared"
@@ -166,3 +171,32 @@ def codes(report):
 
 def actions(report):
     return {outcome["name"]: outcome["action"] for outcome in report["skills"]}
+
+
+def in_git(project, text):
+    """Whether any object of a repository has a text, reachable or not."""
+    command = ["git", "-C", str(project), "cat-file", "--batch-all-objects", "--batch"]
+    return text.encode() in subprocess.run(command, capture_output=True, check=True).stdout
+
+
+def assert_clone_passes(project, revision="HEAD"):
+    with TemporaryDirectory() as scratch:
+        git(scratch, "clone", "-q", "--shared", "--no-checkout", project, ".")
+        git(scratch, "checkout", "-q", project.git("rev-parse", revision))
+        if (Path(scratch) / "skillman.toml").exists():
+            assert "dead-link" not in codes(Project(scratch).json("check"))
+        assert all(link.exists() for link in Path(scratch).glob(".*/skills/*"))
+
+
+@contextmanager
+def failing_write(ending):
+    """Planning a path with this ending fails, as a limit or an unsafe name would make it."""
+    plan = Draft.set
+
+    def failing(draft, path, node):
+        if path.endswith(ending):
+            raise SkillmanError(f"{path} cannot be written.", "Try again.")
+        plan(draft, path, node)
+
+    with patch.object(Draft, "set", failing):
+        yield

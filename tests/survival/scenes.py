@@ -2,10 +2,11 @@
 
 import shutil
 
-from tests.helpers import FORK, Folder
+from tests.helpers import FORK, Folder, in_git
 from tests.tidy.workspace import EXPORT, teach
 
 COMMANDS = ["add", "fork", "update", "merge-upstream", "undo", "curate"]
+SECRET = "TOKEN=not-for-git\n"
 
 
 class Scene:
@@ -24,7 +25,10 @@ class Scene:
     def assert_survived(self):
         project, (files, served) = self._project, self._state()
         for entry in {*served, *self._before[1], *self._after[1]}:
-            assert served.get(entry) in (self._before[1].get(entry), self._after[1].get(entry))
+            now, *whole = (_own(it.get(entry)) for it in (served, self._before[1], self._after[1]))
+            assert now in whole
+        private = [it.read_text() for it in project.root.rglob(".env") if it.is_file()]
+        assert private == [SECRET] * (self.arguments[2] != "add")
 
         if "skillman.toml" in files:
             project.run("sync")
@@ -34,6 +38,7 @@ class Scene:
 
         assert self._state() == self._after
         assert (status := project.git("status", "--porcelain")) == "", status
+        assert not in_git(project, SECRET)
         assert not [it for it in (project / ".git").rglob("*.lock") if it.name != "memory.lock"]
 
     def _state(self):
@@ -42,10 +47,17 @@ class Scene:
         return self._project.snapshot(), served
 
 
+def _own(served):
+    """The machine's files are on their way until the next command, which brings them home."""
+    return served and {path: it for path, it in served.items() if ".env" not in path}
+
+
 def _prepare(command, project, pack):
     if command == "add":
         return ["add", pack.url]
     project.run("add", pack.url)
+    project.write(".git/info/exclude", ".env\n")
+    project.write(".agents/skills/pdf/scripts/.env", SECRET, 0o600)
     if command == "fork":
         return ["fork", "pdf"]
     if command == "curate":
