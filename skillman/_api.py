@@ -1,34 +1,78 @@
-"""The Python API, for programs that host agents. See docs/api.md."""
+"""The Python API: a method for each command. See docs/api.md."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypedDict, Unpack
 
-from skillman._operations import checking, forking, merging
-from skillman._operations.change import Options
-from skillman._operations.checking import CheckReport
-from skillman._operations.loading import load_skills
-from skillman._operations.report import Report
-from skillman._rules.treemerge import Strategy
+from skillman._learning import approval, configure, schedule
+from skillman._learning.configure import Configuration, Scope
+from skillman._learning.learn import LearnReport, learn
+from skillman._learning.model import history
+from skillman._learning.model.history import RunDetail, RunList
+from skillman._learning.proposals import Proposal, Queue
+from skillman._learning.schedule_run import RunReport, run_due
+from skillman._learning.tidy.consolidate import consolidate
+from skillman._learning.tidy.curate import curate
+from skillman._operations import diff, merge_upstream, restore
+from skillman._operations.accept import accept
+from skillman._operations.add import add
+from skillman._operations.adopt import adopt
+from skillman._operations.change.change import Options
+from skillman._operations.change.report import Report
+from skillman._operations.check import CheckReport, check
+from skillman._operations.diff import Diff
+from skillman._operations.doctor import Diagnosis, diagnose
+from skillman._operations.fork import fork
+from skillman._operations.hook import set_hook
+from skillman._operations.improve import improve
+from skillman._operations.init import init
+from skillman._operations.list import Listed, list_skills
+from skillman._operations.load import load_skills
+from skillman._operations.log import LogEntry, log
+from skillman._operations.new import new
+from skillman._operations.remove import remove
+from skillman._operations.show import Described, describe
+from skillman._operations.skills import edits
+from skillman._operations.sync import sync
+from skillman._operations.undo import undo
+from skillman._operations.unfork import unfork
+from skillman._operations.update import update
+from skillman._operations.which import which
+from skillman._rules.merge.trees import Strategy
+from skillman._rules.notice import Notice
+from skillman._rules.tree import encode
 from skillman._storage import layout
+
+_Path = str | os.PathLike[str]
+_Side = Literal["ours", "theirs"] | None
+_List = list  # `Library.list` hides the built-in.
+
+
+class Writing(TypedDict, total=False):
+    """What every changing method takes. `commit` overrides the library's setting."""
+
+    dry_run: bool
+    commit: bool | None
 
 
 @dataclass(frozen=True)
 class Skill:
-    """`path` is the folder that serves. For a quarantined skill, that is its original."""
+    """`path` is the folder that serves: if it is quarantined, the original, and see `notices`."""
 
     name: str
     description: str
     state: Literal["upstream", "fork", "local", "quarantined"]
     drifted: bool
     path: Path
+    notices: list[Notice] = field(default_factory=list, hash=False, compare=False)
 
 
 class Library:
     """A library on disk. It keeps no state, so each call sees the files as they are then."""
 
-    def __init__(self, path: str | os.PathLike[str] = ".") -> None:
+    def __init__(self, path: _Path = ".") -> None:
         """Open the library in or above a folder."""
         self._place = layout.find_place(os.fspath(path))
 
@@ -37,41 +81,213 @@ class Library:
         """The user's own library, which the command line calls `-g`."""
         return cls(layout.user_root())
 
+    @classmethod
+    def create(cls, path: _Path | None = ".", *, agents: Sequence[str] = ()) -> "Library":
+        """Start a library in exactly this folder, or with None the user's, unless one is there."""
+        place = layout.place_at(layout.user_root() if path is None else os.fspath(path))
+        init(place, Options(), agents, None)
+        return cls(place.root)
+
     @property
     def root(self) -> Path:
         return Path(self._place.root)
 
-    def load(self) -> list[Skill]:
+    def load(self) -> _List[Skill]:
         """The skills that serve, through the gate, in order of name."""
         return [
-            Skill(skill.name, skill.description, skill.state, skill.drifted, Path(skill.path))
-            for skill in load_skills(self._place)
-            if skill.path
+            Skill(it.name, it.description, it.state, it.drifted, Path(it.path), it.notices)
+            for it in load_skills(self._place)
+            if it.path
         ]
 
-    def fork(
-        self, name: str, *names: str, dry_run: bool = False, commit: bool | None = None
+    def __repr__(self) -> str:
+        return f"Library({self._place.root!r})"
+
+    # Install
+
+    def init(self, *agents: str, copies: bool | None = None, **how: Unpack[Writing]) -> Report:
+        return init(self._place, Options(**how), agents, copies)
+
+    def add(
+        self,
+        source: _Path,
+        *,
+        skills: Sequence[str] = (),
+        ref: str | None = None,
+        name: str | None = None,
+        strict: bool = False,
+        **how: Unpack[Writing],
     ) -> Report:
-        """Fork skills. `commit` overrides the library's setting."""
-        return forking.fork(self._place, Options(dry_run, commit), [name, *names])
+        given = self._place, Options(**how), os.fspath(source)
+        return add(*given, start=os.getcwd(), skills=skills, ref=ref, name=name, strict=strict)
+
+    def adopt(self, source: str | None = None, **how: Unpack[Writing]) -> Report:
+        return adopt(self._place, Options(**how), source, start=os.getcwd())
+
+    def update(
+        self, *sources: str, ref: str | None = None, strict: bool = False, **how: Unpack[Writing]
+    ) -> Report:
+        return update(self._place, Options(**how), sources, ref=ref, strict=strict)
+
+    def remove(self, name: str, **how: Unpack[Writing]) -> Report:
+        return remove(self._place, Options(**how), name)
+
+    def sync(self, *, dry_run: bool = False) -> Report:
+        return sync(self._place, Options(dry_run))
+
+    def hook(self, action: Literal["install", "uninstall"], **how: Unpack[Writing]) -> Report:
+        _require("action", action, "install", "uninstall")
+        return set_hook(self._place, Options(**how), installed=action == "install")
+
+    # Change
+
+    def fork(self, name: str, *names: str, human: bool = False, **how: Unpack[Writing]) -> Report:
+        return fork(self._place, Options(**how), [name, *names], human=human)
+
+    def fork_all(self, *, human: bool = False, **how: Unpack[Writing]) -> Report:
+        return fork(self._place, Options(**how), None, human=human)
+
+    def improve(
+        self,
+        name: str,
+        *,
+        section: str | None = None,
+        text: str = "",
+        patch: str | None = None,
+        revision: str | None = None,
+        **how: Unpack[Writing],
+    ) -> Report:
+        """Add `text` to a `section`, apply a `patch`, or merge in the fork of a `revision`."""
+        if [section, patch, revision].count(None) != 2:
+            raise ValueError("give one of section, patch and revision")
+        if revision is not None:
+            edit = edits.from_commit(self._place, revision)
+        else:
+            edit = edits.patching(encode(patch)) if patch else edits.addition(section or "", text)
+        return improve(self._place, Options(**how), name, edit)
+
+    def new(self, name: str, description: str | None = None, **how: Unpack[Writing]) -> Report:
+        return new(self._place, Options(**how), name, description)
 
     def merge_upstream(
         self,
         *names: str,
         fetch: bool = True,
-        prefer: Literal["ours", "theirs"] | None = None,
-        dry_run: bool = False,
-        commit: bool | None = None,
+        prefer: _Side = None,
+        line_only: bool = False,
+        strict: bool = False,
+        **how: Unpack[Writing],
     ) -> Report:
         """Merge upstream into the named forks, or all. A conflict is reported, not raised."""
-        if prefer not in (None, "ours", "theirs"):
-            raise ValueError(f"prefer is 'ours', 'theirs' or None, not {prefer!r}")
-        options, strategy = Options(dry_run, commit), Strategy(prefer)
-        return merging.merge_upstream(self._place, options, names, fetch=fetch, strategy=strategy)
+        _require("prefer", prefer, "ours", "theirs", None)
+        given, strategy = (self._place, Options(**how), names), Strategy(prefer, line_only)
+        return merge_upstream.merge_upstream(*given, fetch=fetch, strategy=strategy, strict=strict)
 
-    def check(self, *names: str, strict: bool = False) -> CheckReport:
-        """Check the named skills, or the whole library. It writes nothing."""
-        return checking.check(self._place, names, strict=strict)
+    def continue_merge(
+        self, *names: str, prefer: _Side = None, accept_loss: bool = False, **how: Unpack[Writing]
+    ) -> Report:
+        _require("prefer", prefer, "ours", "theirs", None)
+        given = self._place, Options(**how), names
+        return merge_upstream.continue_merge(*given, side=prefer, accept_loss=accept_loss)
 
-    def __repr__(self) -> str:
-        return f"Library({self._place.root!r})"
+    def abort_merge(self, *names: str, **how: Unpack[Writing]) -> Report:
+        return merge_upstream.abort_merge(self._place, Options(**how), names)
+
+    def accept(self, name: str, *, human: bool = False, **how: Unpack[Writing]) -> Report:
+        return accept(self._place, Options(**how), name, human=human)
+
+    def restore(self, name: str, *, revision: str | None = None, **how: Unpack[Writing]) -> Report:
+        return restore.restore(self._place, Options(**how), name, revision)
+
+    def restore_pristine(self, **how: Unpack[Writing]) -> Report:
+        return restore.restore_pristine(self._place, Options(**how))
+
+    def unfork(self, name: str, **how: Unpack[Writing]) -> Report:
+        return unfork(self._place, Options(**how), name)
+
+    def undo(self, id: str | None = None, **how: Unpack[Writing]) -> Report:
+        return undo(self._place, Options(**how), id)
+
+    # Look
+
+    def list(self) -> _List[Listed]:
+        return list_skills(self._place)
+
+    def show(self, name: str) -> Described:
+        return describe(self._place, name)
+
+    def which(self, name: str) -> Listed:
+        return which(self._place, name)
+
+    def diff(self, name: str, of: Literal["edits", "upstream", "patch"] = "edits") -> Diff:
+        kinds = {
+            "edits": diff.own_edits,
+            "upstream": diff.waiting_upstream,
+            "patch": diff.patch_for_upstream,
+        }
+        _require("of", of, *kinds)
+        return kinds[of](self._place, name)
+
+    def log(self, name: str | None = None, *, limit: int | None = None) -> _List[LogEntry]:
+        return log(self._place, name, limit)
+
+    def check(self, *names: str, strict: bool = False, remote: bool = False) -> CheckReport:
+        return check(self._place, names, strict=strict, remote=remote)
+
+    def doctor(self) -> Diagnosis:
+        return diagnose(self._place, os.getcwd() if self._place.is_user else self._place.root)
+
+    # Learn and tidy
+
+    def learn(self, *transcripts: _Path, **how: Unpack[Writing]) -> LearnReport:
+        return learn(self._place, Options(**how), [Path(it).resolve() for it in transcripts])
+
+    def proposals(self, *, decided: bool = False) -> _List[Proposal]:
+        """Those that wait, and with `decided` the others too."""
+        queue = Queue(Path(self._place.state))
+        return queue.all() if decided else queue.waiting()
+
+    def approve(self, id: str, **how: Unpack[Writing]) -> Report:
+        return approval.approve(self._place, Options(**how), id)
+
+    def reject(self, id: str, *, dry_run: bool = False) -> Report:
+        return approval.reject(self._place, Options(dry_run), id)
+
+    def curate(self, **how: Unpack[Writing]) -> Report:
+        return curate(self._place, Options(**how))
+
+    def consolidate(self, **how: Unpack[Writing]) -> Report:
+        return consolidate(self._place, Options(**how))
+
+    def run(self, **how: Unpack[Writing]) -> RunReport:
+        return run_due(self._place, Options(**how))
+
+    def schedule(self) -> str:
+        """The cron line."""
+        return schedule.cron_line(self.root, Path(self._place.state))
+
+    def runs(self) -> RunList:
+        return history.list_runs(self._place)
+
+    def show_run(self, id: str, request: int | None = None) -> RunDetail:
+        return history.show_run(self._place, id, request)
+
+    def replay_run(
+        self, id: str, request: int | None = None, *, edits: Mapping[int, str] | None = None
+    ) -> RunDetail:
+        return history.replay(self._place, id, request, edits or {})
+
+    def config(self) -> Configuration:
+        return configure.configuration(self._place)
+
+    def set_config(
+        self, name: str, value: str | None, *, scope: Scope = "user", **how: Unpack[Writing]
+    ) -> Report:
+        """`value` is as it would be typed. None unsets it."""
+        _require("scope", scope, "user", "library", "here")
+        return configure.configure(self._place, Options(**how), scope, name, value)
+
+
+def _require(name: str, value: object, *allowed: object) -> None:
+    if value not in allowed:
+        raise ValueError(f"{name} is one of {allowed}, not {value!r}")

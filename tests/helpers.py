@@ -15,7 +15,7 @@ from click.testing import CliRunner
 
 from skillman import SkillmanError
 from skillman._cli.main import cli
-from skillman._storage.draft import Draft
+from skillman._storage.files.draft import Draft
 
 CHECKOUT = Path(__file__).parents[1]
 SHARED = CHECKOUT.parent / "shared"

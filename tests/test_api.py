@@ -1,9 +1,12 @@
+import inspect
 import subprocess
 import sys
+import typing
 
 import pytest
 
 import skillman
+from skillman._cli.main import SUMMARIES
 from tests.helpers import FORK, LOCAL, STUB, UPSTREAM
 
 
@@ -39,6 +42,7 @@ def test_every_load_goes_through_the_gate(installed, pack, is_forked):
 
     skill = library.load()[1]
     assert skill.state == "quarantined"
+    assert "under half its size" in skill.notices[0].message
     assert (skill.path / "SKILL.md").read_text() == pack.read("skills/pdf/SKILL.md")
 
 
@@ -56,3 +60,63 @@ def test_the_public_names_and_what_they_do_not_import():
         "print(*{'click', 'pydantic_ai', 'rich'} & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "\n"
+
+
+def test_every_command_on_a_library_has_a_method():
+    commands = {name.replace("-", "_") for name in SUMMARIES} - {"demo", "merge_file"}
+    assert commands <= set(dir(skillman.Library))
+
+
+def test_every_type_in_a_signature_resolves_and_is_exported():
+    def classes(hint):
+        yield from [hint] if isinstance(hint, type) else ()
+        for inner in typing.get_args(hint):
+            yield from classes(inner)
+
+    exported = [getattr(skillman, name) for name in skillman.__all__]
+    methods = [it for name, it in inspect.getmembers(skillman.Library, callable) if name[0] != "_"]
+    hints = [hint for it in exported + methods for hint in typing.get_type_hints(it).values()]
+    ours = {it for hint in hints for it in classes(hint) if it.__module__.startswith("skillman")}
+
+    assert ours <= {*exported}
+
+
+def test_each_method_reaches_its_operation(tmp_path, pack):
+    library = skillman.Library.create(tmp_path / "new")
+    assert library.add(pack.url, skills=["pdf"], dry_run=True).operation is None
+    for report in (
+        library.add(pack.url),
+        library.init("tools/skills"),
+        library.hook("install"),
+        library.new("mine", "Use for my work."),
+        library.fork_all(),
+        library.improve("pdf", section="Steps", text="One more."),
+        library.unfork("notes"),
+        library.remove("mine"),
+        library.undo(),
+    ):
+        assert report.commit, report.summary
+    for report in (
+        *(library.update(), library.sync(), library.adopt(), library.accept("pdf")),
+        *(library.restore("pdf"), library.restore_pristine(), library.check(remote=True)),
+        *(library.curate(), library.consolidate(), library.run(), library.doctor()),
+        library.set_config("scheduled", "false"),
+    ):
+        assert report.ok
+
+    assert [it.state for it in library.list()] == ["local", "upstream", "fork"]
+    assert "+One more." in library.diff("pdf").diff
+    assert library.show("pdf").path == library.which("pdf").path
+    assert library.log("pdf", limit=1)[0].summary == "improve pdf"
+    assert (library.proposals(), library.runs().runs) == ([], [])
+    assert " run" in library.schedule() and library.config().settings
+
+
+def test_the_hosts_pygit2_settings_stay(tmp_path, pack):
+    script = (
+        "import sys, pygit2, skillman; before = pygit2.settings.mwindow_size;"
+        "skillman.Library.create(sys.argv[1]).add(sys.argv[2]);"
+        "print(pygit2.settings.mwindow_size == before)"
+    )
+    command = [sys.executable, "-c", script, tmp_path / "new", pack.url]
+    assert subprocess.check_output(command, text=True) == "True\n"

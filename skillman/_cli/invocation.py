@@ -14,8 +14,8 @@ from skillman._storage import layout
 from skillman._storage.layout import Place
 
 if TYPE_CHECKING:
-    from skillman._operations.change import Options
-    from skillman._operations.report import Report
+    from skillman._operations.change.change import Options
+    from skillman._operations.change.report import Report
 
 T = TypeVar("T")
 
@@ -43,7 +43,7 @@ class Invocation:
 
     @property
     def options(self) -> "Options":
-        from skillman._operations.change import Options
+        from skillman._operations.change.change import Options
 
         commit = False if self._no_commit else None
         return Options(self.dry_run, commit, None if self.json else output.progress_line())
@@ -99,12 +99,12 @@ def with_default(subcommand: str) -> type[click.Group]:
 
 def skill_names(context: click.Context, _: click.Parameter, incomplete: str) -> list[str]:
     """Shell completion."""
-    from skillman._storage.disk import Disk
-    from skillman._storage.library import Library
+    from skillman._storage.files.disk import Disk
     from skillman._storage.serving import Survey
+    from skillman._storage.view import LibraryView
 
     try:
-        names = Survey(Library(Disk(Invocation(context, False).place()))).names()
+        names = Survey(LibraryView(Disk(Invocation(context, False).place()))).names()
     except (SkillmanError, OSError):
         return []
     return [name for name in names if name.startswith(incomplete)]

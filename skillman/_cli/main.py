@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from skillman import _process
 from skillman._errors import SkillmanError, explained, unknown
 
 # Summaries are here, not in the commands, so that `--help` has none of them to import.
@@ -135,6 +136,7 @@ def cli(folder: str | None, user: bool, json: bool) -> None:
 
 
 def main() -> None:
+    _process.is_ours = True
     for name, mode in ("stdin", "r"), ("stdout", "w"), ("stderr", "w"):
         # A closed stream's number would go to the next file that is opened.
         if getattr(sys, name) is None:

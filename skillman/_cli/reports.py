@@ -2,13 +2,10 @@
 
 import re
 from collections import Counter
-from typing import TYPE_CHECKING
 
 from skillman._cli.output import one_line, paint, print_diff, print_notices, say
-from skillman._operations.report import Report
-
-if TYPE_CHECKING:
-    from skillman._rules.treemerge import FileMerge
+from skillman._operations.change.report import Report
+from skillman._rules.merge.values import FileMerge
 
 _COLOURS = {"conflict": "red", "skipped": "yellow", "proposed": "yellow", "unchanged": None}
 
@@ -52,7 +49,7 @@ def print_markdown(report: Report) -> None:
     say("\n".join(lines))
 
 
-def _about(file: "FileMerge") -> str:
+def _about(file: FileMerge) -> str:
     hunks = [f"line {hunk.line}: {hunk.rule}" for hunk in file.hunks]
     return "; ".join(filter(None, [file.detail, *hunks]))
 

@@ -7,10 +7,10 @@ import click
 from patiencediff import PatienceSequenceMatcher
 
 from skillman._cli.output import paint, safe, say
-from skillman._rules.markers import marker_lines
-from skillman._rules.textmerge import Conflict, Resolution, Side
+from skillman._rules.gate.markers import marker_lines
+from skillman._rules.merge.trees import Arbiter
+from skillman._rules.merge.values import Conflict, Resolution, Side
 from skillman._rules.tree import decode, encode
-from skillman._rules.treemerge import Arbiter
 
 _HUNK_CHOICES = "[o]urs, [t]heirs, [b]oth, [e]dit, [s]kip, [q]uit asking"
 _FILE_CHOICES = "[o]urs, [t]heirs, [s]kip, [q]uit asking"

@@ -4,17 +4,16 @@ from collections import defaultdict
 from pathlib import Path
 
 from skillman._errors import SkillmanError
-from skillman._learning.proposals import Change as FileChange
-from skillman._learning.proposals import Proposal, Queue
+from skillman._learning.proposals import FileEdit, Proposal, Queue
 from skillman._learning.settings import workspace_path
-from skillman._operations import authoring
-from skillman._operations.change import Change, Options
-from skillman._operations.forking import delete_local
-from skillman._operations.report import Outcome, Report
-from skillman._operations.transacting import changing
-from skillman._rules.notes import appended
-from skillman._rules.skill import skill_file
-from skillman._rules.textmerge import merge_text
+from skillman._operations.change.change import Change, Options
+from skillman._operations.change.frame import changing
+from skillman._operations.change.report import Outcome, Report
+from skillman._operations.skills import authoring
+from skillman._operations.unfork import delete_local
+from skillman._rules.merge.files import merge_text
+from skillman._rules.skill.header import skill_file
+from skillman._rules.skill.notes import appended
 from skillman._rules.tree import LINK, File, decode, encode, is_text, with_lf
 from skillman._storage import layout
 from skillman._storage.layout import Place
@@ -62,7 +61,7 @@ def reject(place: Place, options: Options, id: str) -> Report:
 
 def draft_proposal(change: Change, proposal: Proposal) -> list[str]:
     """Add a proposal's files to a change. Returns the skills and other files that it touches."""
-    skills: dict[str, dict[str, FileChange]] = defaultdict(dict)
+    skills: dict[str, dict[str, FileEdit]] = defaultdict(dict)
     touched = []
     for file in proposal.changes:
         if file.path.startswith(f"{layout.LOCAL}/"):
@@ -74,7 +73,7 @@ def draft_proposal(change: Change, proposal: Proposal) -> list[str]:
     return touched + [_draft_skill(change, folder, files) for folder, files in skills.items()]
 
 
-def _draft_file(change: Change, file: FileChange) -> None:
+def _draft_file(change: Change, file: FileEdit) -> None:
     path = workspace_path(Path(change.place.root), file.path)
     data = _brought_up_to_date(file, change.draft.read_file(path))
     if data is None:
@@ -83,7 +82,7 @@ def _draft_file(change: Change, file: FileChange) -> None:
         change.draft.write_file(path, data)
 
 
-def _draft_skill(change: Change, folder: str, files: dict[str, FileChange]) -> str:
+def _draft_skill(change: Change, folder: str, files: dict[str, FileEdit]) -> str:
     standing, place = _standing(change, folder), layout.local_folder(folder)
     main = skill_file(files)
     creates = main is not None and files[main].before is None
@@ -121,7 +120,7 @@ def _standing(change: Change, folder: str) -> Standing | None:
     return next((standing for standing in local if standing.local == place), named)
 
 
-def _brought_up_to_date(file: FileChange, present: bytes | None) -> bytes | None:
+def _brought_up_to_date(file: FileEdit, present: bytes | None) -> bytes | None:
     before, after = (None if text is None else encode(text) for text in (file.before, file.after))
     if present in (before, after):
         return after

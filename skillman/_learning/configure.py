@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from skillman._errors import SkillmanError
+from skillman._learning.rules.policy import Ignored, Value, parse_value, setting_named
 from skillman._learning.settings import (
     library_key,
     load_settings,
@@ -13,11 +14,10 @@ from skillman._learning.settings import (
     settings_from,
     user_config_path,
 )
-from skillman._operations.change import Options
-from skillman._operations.report import Outcome, Report
-from skillman._operations.transacting import changing
+from skillman._operations.change.change import Options
+from skillman._operations.change.frame import changing
+from skillman._operations.change.report import Outcome, Report
 from skillman._rules.notice import Notice
-from skillman._rules.policy import Ignored, Value, parse_value, setting_named
 from skillman._rules.tree import saved_like
 from skillman._storage import layout, records
 from skillman._storage.config import toml_document

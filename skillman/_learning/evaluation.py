@@ -18,19 +18,19 @@ from skillman._learning.model.runs import RunStore
 from skillman._learning.model.session import Session, open_session
 from skillman._learning.records import read_record
 from skillman._learning.review import Shelf, objection, reviewing, tidied, witness_of
+from skillman._learning.rules.fitting import TooLongError
+from skillman._learning.rules.turns import entries_of
 from skillman._learning.settings import load_settings
-from skillman._rules.fitting import TooLongError
-from skillman._rules.notes import new_skill
-from skillman._rules.skill import SKILL_FILE
+from skillman._rules.skill.header import SKILL_FILE
+from skillman._rules.skill.notes import new_skill
 from skillman._rules.tree import File
-from skillman._rules.turns import entries_of
 
 LABELS = ("skip", "update", "create")
 OUTCOMES = (*LABELS, "wrong target", "rejected", "failed")
 
 
 @dataclass(frozen=True)
-class Skill:
+class GivenSkill:
     name: str
     description: str
     steps: list[str]
@@ -46,7 +46,7 @@ class Case:
 
 @dataclass(frozen=True)
 class Suite:
-    skills: list[Skill]
+    skills: list[GivenSkill]
     conversations: list[Case]
 
     def shelf(self) -> Shelf:

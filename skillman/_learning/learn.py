@@ -9,25 +9,25 @@ from skillman._errors import BusyError, SkillmanError
 from skillman._learning import review as reviewer
 from skillman._learning.approval import draft_proposal
 from skillman._learning.clock import Clock, system_clock
-from skillman._learning.locks import memory_lock
 from skillman._learning.model.asking import ask, opening
 from skillman._learning.model.endpoint import endpoint_of, limits_of
 from skillman._learning.model.errors import LimitReachedError, ModelError
 from skillman._learning.model.session import open_session
 from skillman._learning.proposals import Queue
+from skillman._learning.records import memory_lock
+from skillman._learning.rules.fitting import TooLongError
 from skillman._learning.settings import load_settings
 from skillman._learning.teaching import Teacher
 from skillman._learning.transcripts import reading
 from skillman._learning.transcripts.finding import find_transcripts
-from skillman._operations.change import Options
-from skillman._operations.report import Outcome, Report
-from skillman._operations.transacting import changing, recover_if_needed
-from skillman._rules.fitting import TooLongError
+from skillman._operations.change.change import Options
+from skillman._operations.change.frame import changing, recover_if_needed
+from skillman._operations.change.report import Outcome, Report
 from skillman._rules.notice import Level, Notice
-from skillman._storage.disk import Disk
+from skillman._storage.files.disk import Disk
 from skillman._storage.layout import Place
-from skillman._storage.library import Library
 from skillman._storage.serving import Survey
+from skillman._storage.view import LibraryView
 
 
 @dataclass(frozen=True)
@@ -196,7 +196,7 @@ class _Cycle:
 
     def _shelf(self) -> reviewer.Shelf:
         disk = Disk(self._place)
-        found = {it.key: (it.description, it.serving) for it in Survey(Library(disk))}
+        found = {it.key: (it.description, it.serving) for it in Survey(LibraryView(disk))}
         return reviewer.Shelf(
             {key: description for key, (description, _) in found.items()},
             lambda key: ((folder := found[key][1]) and disk.read_folder(folder)) or {},

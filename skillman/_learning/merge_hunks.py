@@ -8,11 +8,11 @@ from skillman._learning.model.asking import Question, ask
 from skillman._learning.model.errors import LimitReachedError, ModelError, PassingError
 from skillman._learning.model.session import open_session
 from skillman._learning.redaction import redact
+from skillman._learning.rules.fitting import TooLongError
+from skillman._learning.rules.hunk_check import hunk_faults
 from skillman._learning.settings import load_settings
-from skillman._rules.fitting import TooLongError
-from skillman._rules.hunk_check import hunk_faults
+from skillman._rules.merge.values import Conflict, Resolution
 from skillman._rules.notice import Notice
-from skillman._rules.textmerge import Conflict, Resolution
 from skillman._storage.layout import Place
 
 RULE = "model"

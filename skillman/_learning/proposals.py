@@ -9,14 +9,14 @@ from blake3 import blake3
 
 from skillman._errors import SkillmanError, unknown
 from skillman._learning.records import read_record, write_record
-from skillman._rules.patches import patch
 from skillman._rules.tree import REGULAR, File, Tree, encode
+from skillman._storage.git.patches import patch
 
 Status = Literal["waiting", "approved", "rejected"]
 
 
 @dataclass(frozen=True)
-class Change:
+class FileEdit:
     """A file, by its path from the library's root. None stands for no file."""
 
     path: str
@@ -32,7 +32,7 @@ class Proposal:
     origin: str
     reason: str
     evidence: list[str]
-    changes: list[Change] = field(default_factory=list)
+    changes: list[FileEdit] = field(default_factory=list)
     run: str | None = None
     id: str = ""
     created: str = ""
@@ -54,7 +54,9 @@ class Queue:
 
     def add(self, proposal: Proposal, now: datetime) -> Proposal:
         """Queue it. If the same changes are waiting or were rejected, that proposal is returned."""
-        digest = blake3(encode(repr(sorted(map(repr, proposal.changes))))).hexdigest()[:8]
+        # Stored ids were made from this spelling, and a rejection is known by its id.
+        spelled = (repr(it).replace("FileEdit", "Change", 1) for it in proposal.changes)
+        digest = blake3(encode(repr(sorted(spelled)))).hexdigest()[:8]
         if self._path(digest).exists() and (known := self._read(digest)).status != "approved":
             return known
         return self._write(replace(proposal, id=digest, created=now.isoformat(timespec="seconds")))

@@ -3,10 +3,12 @@
 import dataclasses
 import types
 import typing
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, TypeVar
 
 from skillman._storage import records
+from skillman._storage.locking import locked
 
 T = TypeVar("T")
 
@@ -35,3 +37,9 @@ def _build(kind: Any, data: Any) -> Any:
     if kind is float and isinstance(data, int):
         return float(data)
     return records.typed(data, kind) if kind in (str, int, float, bool) else data
+
+
+def memory_lock(state: Path) -> AbstractContextManager[None]:
+    """Keeps learning and consolidation out of each other's files. It does not wait."""
+    busy = "Memory is locked: a consolidation or another `learn` is at work."
+    return locked(state / "memory.lock", busy, 0)

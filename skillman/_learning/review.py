@@ -11,13 +11,13 @@ from skillman._learning.model.errors import ModelError
 from skillman._learning.model.session import Session
 from skillman._learning.model.tools import inventory, skill_tools
 from skillman._learning.redaction import redact
-from skillman._rules.conversation import shorten
-from skillman._rules.fitting import TooLongError
-from skillman._rules.lessons import Distilled, NameCheck, Review, Witness, near_name
-from skillman._rules.notes import one_line, visible
+from skillman._learning.rules.conversation import shorten
+from skillman._learning.rules.fitting import TooLongError
+from skillman._learning.rules.lessons import Distilled, NameCheck, Review, Witness, near_name
+from skillman._learning.rules.turns import Turn, render
+from skillman._rules.skill.notes import inert_line, visible
+from skillman._rules.text.words import words
 from skillman._rules.tree import Tree
-from skillman._rules.turns import Turn, render
-from skillman._rules.words import words
 
 LONGEST_NAME = 64
 LONGEST_DESCRIPTION = 1024
@@ -75,8 +75,8 @@ def tidied(review: Review, shelf: Shelf) -> Review:
         reason=visible(review.reason),
         skill=name,
         description=visible(review.description),
-        title=one_line(review.title) or name.replace("-", " ").capitalize(),
-        steps=list(dict.fromkeys(filter(words, map(one_line, review.steps)))),
+        title=inert_line(review.title) or name.replace("-", " ").capitalize(),
+        steps=list(dict.fromkeys(filter(words, map(inert_line, review.steps)))),
         evidence=list(filter(None, map(visible, review.evidence))),
     )
 

@@ -1,7 +1,7 @@
 """`run`: doing whatever is due, once."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,10 +13,11 @@ from skillman._learning.settings import load_settings
 from skillman._learning.tidy.consolidate import consolidate
 from skillman._learning.tidy.curate import curate
 from skillman._learning.tidy.tidying import INTERRUPTED
-from skillman._operations.change import Options
-from skillman._operations.report import Report
+from skillman._operations.change.change import Options
+from skillman._operations.change.report import Report
 from skillman._rules.notice import Level, Notice
 from skillman._storage.layout import Place
+from skillman._storage.locking import locked
 
 _JOBS: dict[Job, Callable[..., Report]] = {
     "learn": learn,
@@ -50,7 +51,11 @@ def run_due(place: Place, options: Options, *, clock: Clock = system_clock) -> R
     settings, state, now = load_settings(Path(place.root)), Path(place.state), clock()
     result = RunReport(why_unscheduled(settings))
     if not result.off:
-        with nullcontext() if options.dry_run else _alone(state):
+        with (
+            nullcontext()
+            if options.dry_run
+            else locked(state / "run.lock", "Another `skillman run` is at work here.", 0)
+        ):
             for slot in timetable(settings, state, now):
                 if slot.is_due:
                     report = _attempt(slot.job, place, options, clock)
@@ -60,18 +65,6 @@ def run_due(place: Place, options: Options, *, clock: Clock = system_clock) -> R
                         record_run(state, slot.job, now)
     result.schedule = timetable(settings, state, now)
     return result
-
-
-@contextmanager
-def _alone(state: Path) -> Iterator[None]:
-    from filelock import FileLock, Timeout
-
-    try:
-        held = FileLock(state / "run.lock").acquire(timeout=0)
-    except Timeout:
-        raise BusyError("Another `skillman run` is at work here.", "Let it finish.") from None
-    with held:
-        yield
 
 
 def _attempt(job: Job, place: Place, options: Options, clock: Clock) -> Report:

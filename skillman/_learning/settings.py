@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from skillman._errors import SkillmanError
-from skillman._rules.policy import (
+from skillman._learning.rules.policy import (
     INSTRUCTION_FILES,
     PRESETS,
     SETTINGS,

@@ -5,22 +5,22 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skillman._errors import SkillmanError
-from skillman._learning.proposals import Change as FileChange
+from skillman._learning.proposals import FileEdit as FileChange
 from skillman._learning.proposals import Proposal, Queue
+from skillman._learning.rules.lessons import Distilled, Instruction, Review, Witness, is_order
+from skillman._learning.rules.policy import INSTRUCTION_FILES
 from skillman._learning.settings import Policy, memory_path, workspace_path
-from skillman._operations.report import Outcome
-from skillman._rules import notes
-from skillman._rules.lessons import Distilled, Instruction, Review, Witness, is_order
+from skillman._operations.change.report import Outcome
 from skillman._rules.notice import Notice
-from skillman._rules.policy import INSTRUCTION_FILES
-from skillman._rules.risk import risk_notices
-from skillman._rules.skill import SKILL_FILE, skill_file
+from skillman._rules.risk.changes import risk_notices
+from skillman._rules.skill import notes
+from skillman._rules.skill.header import SKILL_FILE, skill_file
 from skillman._rules.tree import File, decode, encode, is_text
 from skillman._storage import layout
-from skillman._storage.disk import Disk
+from skillman._storage.files.disk import Disk
 from skillman._storage.layout import Place
-from skillman._storage.library import Library
 from skillman._storage.serving import Survey
+from skillman._storage.view import LibraryView
 
 
 class Lesson(NamedTuple):
@@ -58,7 +58,7 @@ class Teacher:
             (line, notes.visible(it.evidence))
             for it in distilled.facts
             if not is_order(it.fact)
-            and self._stands(line := notes.one_line(it.fact), it.evidence, witness, order=False)
+            and self._stands(line := notes.inert_line(it.fact), it.evidence, witness, order=False)
             and known.add(line)
         ]
         if facts:
@@ -73,7 +73,7 @@ class Teacher:
             self.lessons.append(Lesson(memory, proposal, outcomes, self._held))
         target = next((path for path in orders if texts[path] is not None), orders[0])
         for it in (*distilled.instructions, *misfiled):
-            line = notes.one_line(it.instruction)
+            line = notes.inert_line(it.instruction)
             if self._stands(line, it.evidence, witness, order=True) and known.add(line):
                 self._instruct(target, texts[target], line, notes.visible(it.evidence))
 
@@ -83,7 +83,7 @@ class Teacher:
         self._teach(review, "created", file, self._held)
 
     def update(self, review: Review) -> None:
-        standing = Survey(Library(self._disk)).get(review.skill)
+        standing = Survey(LibraryView(self._disk)).get(review.skill)
         if not standing or standing.failures or not standing.serving:
             self.refuse(f"the update to {review.skill}", "it is quarantined, broken or gone")
             return

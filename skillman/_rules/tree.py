@@ -86,3 +86,10 @@ def with_folders(paths: Collection[str]) -> set[str]:
         while (path := path.rpartition("/")[0]) and f"{path}/" not in found:
             found.add(f"{path}/")
     return found
+
+
+def changed_paths(old: Tree, new: Tree) -> list[str]:
+    def plain(file: File | None) -> File | None:
+        return file and File(with_lf(file.data), file.mode)
+
+    return sorted(path for path in {*old, *new} if plain(old.get(path)) != plain(new.get(path)))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from skillman._errors import SkillmanError, unknown
 from skillman._storage import records
 from skillman._storage.layout import SERVED, STORE
-from skillman._storage.library import Library
+from skillman._storage.view import LibraryView
 
 
 class Agent(NamedTuple):
@@ -70,7 +70,7 @@ def user_folder(folder: str) -> str:
     return os.path.join(os.path.expanduser("~"), folder)
 
 
-def served_folders(library: Library) -> tuple[list[str], list[str]]:
+def served_folders(library: LibraryView) -> tuple[list[str], list[str]]:
     """The real folders to serve as a plan names them, and those withheld for want of trust.
 
     A config may be a stranger's, so a folder outside a project's library is served only once
@@ -89,7 +89,7 @@ def served_folders(library: Library) -> tuple[list[str], list[str]]:
     return [folder for folder in folders if folder not in withheld], withheld
 
 
-def known_folders(library: Library) -> list[str]:
+def known_folders(library: LibraryView) -> list[str]:
     """Every folder of the library's scope that some agent reads."""
     user = library.place.is_user
     names = {name for agent in AGENTS.values() for name in (agent.user if user else agent.project)}
@@ -99,7 +99,7 @@ def known_folders(library: Library) -> list[str]:
     return sorted(folder for folder in folders if not os.path.isabs(folder))
 
 
-def agent_needed_for(library: Library, folder: str) -> str | None:
+def agent_needed_for(library: LibraryView, folder: str) -> str | None:
     """The agent that reads this folder and would see none that the library serves."""
     served = served_folders(library)[0]
     for name in AGENTS:
@@ -109,16 +109,16 @@ def agent_needed_for(library: Library, folder: str) -> str | None:
     return None
 
 
-def real_folder(library: Library, folder: str) -> str:
+def real_folder(library: LibraryView, folder: str) -> str:
     place = library.place
     return place.planned(os.path.realpath(place.absolute(os.path.expanduser(folder))))
 
 
-def trust_file(library: Library) -> str:
+def trust_file(library: LibraryView) -> str:
     return os.path.join(library.place.state, "trusted.json")
 
 
-def trusted_folders(library: Library) -> list[str]:
+def trusted_folders(library: LibraryView) -> list[str]:
     path = trust_file(library)
     if (data := library.files.read_file(path)) is None:
         return []
@@ -126,7 +126,7 @@ def trusted_folders(library: Library) -> list[str]:
         return records.list_of(record["folders"], str)
 
 
-def _folder(entry: str, library: Library) -> str | None:
+def _folder(entry: str, library: LibraryView) -> str | None:
     name = agent_name(entry)
     if name is None:
         return entry

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from skillman._rules.names import UnsafeNameError, is_key, key_of
+from skillman._rules.skill.names import UnsafeNameError, is_key, key_of
 from skillman._storage.layout import CONFIG
 from skillman._storage.records import FORMAT, CorruptError, list_of, require_format, typed
 

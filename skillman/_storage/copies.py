@@ -10,7 +10,7 @@ from skillman._storage.layout import Place
 from skillman._storage.records import dict_of, list_of, object_id, typed
 
 if TYPE_CHECKING:
-    from skillman._storage.disk import Disk
+    from skillman._storage.files.disk import Disk
 
 
 class Copy(NamedTuple):

@@ -3,7 +3,7 @@
 import os
 from functools import cache
 
-from skillman._storage.disk import Disk
+from skillman._storage.files.disk import Disk
 from skillman._storage.layout import STORE, Place
 
 _LONGEST_TARGET = 4096

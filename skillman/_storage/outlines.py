@@ -6,8 +6,8 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from skillman._rules.gate import Outline, outline_of
-from skillman._rules.skill import skill_file
+from skillman._rules.gate.judge import Outline, outline_of
+from skillman._rules.skill.header import skill_file
 from skillman._rules.tree import Tree, digest
 from skillman._storage import records
 from skillman._storage.layout import Place

@@ -3,9 +3,9 @@
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from skillman._rules.gate import Guard, Losses, Measure
-from skillman._rules.names import UnsafeNameError, is_key, key_of
-from skillman._rules.rewrite import Rewrite, Rewrites
+from skillman._rules.gate.judge import Guard, Losses, Measure
+from skillman._rules.skill.names import UnsafeNameError, is_key, key_of
+from skillman._rules.skill.rewrite import Rewrite, Rewrites
 from skillman._storage import records
 from skillman._storage.layout import provenance_file
 from skillman._storage.records import dict_of, list_of, object_id, typed

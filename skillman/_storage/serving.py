@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from skillman._errors import unknown
-from skillman._rules.gate import Failure, Outline, judge
+from skillman._rules.gate.judge import Failure, Outline, judge
 from skillman._rules.limits import UnreadableError
-from skillman._rules.names import UnsafeNameError, is_key, key_of
-from skillman._rules.skill import SKILL_FILE, skill_file
+from skillman._rules.skill.header import SKILL_FILE, skill_file
+from skillman._rules.skill.names import UnsafeNameError, is_key, key_of
 from skillman._rules.tree import Tree, fingerprint
 from skillman._storage import layout
-from skillman._storage.library import Library, Original
 from skillman._storage.provenance import Provenance
 from skillman._storage.records import CorruptError
+from skillman._storage.view import LibraryView, Original
 
 State = Literal["upstream", "fork", "local", "quarantined"]
 Kind = Literal["upstream", "fork", "learned", "handwritten"]
@@ -49,7 +49,7 @@ class Standing(NamedTuple):
 class Survey:
     """The skills of a library by key. Each is read when asked for, so memory stays flat."""
 
-    def __init__(self, library: Library) -> None:
+    def __init__(self, library: LibraryView) -> None:
         self._library = library
         entries = library.files.entries(layout.LOCAL)
         recorded = [name for name in entries if name.endswith(layout.PROVENANCE_SUFFIX)]

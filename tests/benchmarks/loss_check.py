@@ -7,10 +7,10 @@ import argparse
 import difflib
 from random import Random
 
-from skillman._rules.loss import file_losses
-from skillman._rules.skill import split
+from skillman._learning.rules.loss import file_losses
+from skillman._rules.text.frontmatter import split
 from skillman._rules.tree import File
-from tests.rules import rewrites
+from tests.learning.rules import rewrites
 from tests.rules.releases import distinct_texts
 
 

@@ -6,7 +6,7 @@ Run `python -m tests.benchmarks.risk_notices`.
 import time
 from collections import Counter
 
-from skillman._rules.risk import risk_notices
+from skillman._rules.risk.changes import risk_notices
 from skillman._rules.tree import File
 from tests.rules.releases import releases
 

@@ -5,14 +5,15 @@ Run `python -m tests.benchmarks.similarity`.
 
 from itertools import combinations
 
-from skillman._rules.similarity import Skill, find_twins, sketch_of
-from skillman._rules.skill import read_header, split
+from skillman._learning.rules.similarity import Compared, find_twins, sketch_of
+from skillman._rules.skill.header import read_header
+from skillman._rules.text.frontmatter import split
 from tests.rules.releases import releases
 
 
 def as_skill(name, tree):
     header = read_header(tree, name)
-    return Skill(header.name, header.description, split(tree["SKILL.md"].data.decode()).body)
+    return Compared(header.name, header.description, split(tree["SKILL.md"].data.decode()).body)
 
 
 def twins_among(skills):
@@ -30,7 +31,7 @@ def main():
     edits = [(name, *pair) for name in versions for pair in combinations(versions[name], 2)]
     for title, disguise in (
         ("under another name", lambda old: old._replace(name="unrelated")),
-        ("by the body alone", lambda old: Skill("unrelated", "", old.body)),
+        ("by the body alone", lambda old: Compared("unrelated", "", old.body)),
     ):
         found = sum(
             any(

@@ -11,8 +11,8 @@ from skillman._learning.model.errors import ModelError
 from skillman._learning.model.runs import RunStore
 from skillman._learning.model.session import open_session
 from skillman._learning.model.tools import inventory, skill_tools
+from skillman._learning.rules.fitting import CLEARED, PROMISE, TooLongError
 from skillman._learning.settings import settings_from
-from skillman._rules.fitting import CLEARED, PROMISE, TooLongError
 from skillman._rules.tree import LINK, File
 from tests.learning.model_server import Call, CutShort, Refusal
 

@@ -4,13 +4,13 @@ import pytest
 from skills_ref import validate
 
 from skillman._errors import SkillmanError
-from skillman._learning.locks import memory_lock
-from skillman._operations.change import Options
-from skillman._operations.forking import fork
-from skillman._operations.undoing import undo
-from skillman._storage.disk import Disk
-from skillman._storage.library import Library
+from skillman._learning.records import memory_lock
+from skillman._operations.change.change import Options
+from skillman._operations.fork import fork
+from skillman._operations.undo import undo
+from skillman._storage.files.disk import Disk
 from skillman._storage.serving import Survey
+from skillman._storage.view import LibraryView
 from tests.learning.model_server import Call, Refusal
 from tests.learning.project import (
     CREATE,
@@ -28,7 +28,7 @@ LOCAL = "skill-library/local"
 
 
 def state_of(project, name):
-    return Survey(Library(Disk(project.place))).find(name).state
+    return Survey(LibraryView(Disk(project.place))).find(name).state
 
 
 def test_one_run_is_one_commit_and_undo_restores_every_byte(project, model):

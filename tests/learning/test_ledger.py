@@ -6,12 +6,12 @@ from datetime import UTC, datetime
 import pytest
 
 from skillman._errors import BusyError, SkillmanError
-from skillman._learning.locks import memory_lock
 from skillman._learning.model.asking import Question, ask
 from skillman._learning.model.endpoint import Usage, endpoint_of
 from skillman._learning.model.errors import LimitReachedError, ModelError
 from skillman._learning.model.ledger import Ledger
 from skillman._learning.model.session import open_session
+from skillman._learning.records import memory_lock
 from skillman._learning.settings import settings_from
 from tests.learning.model_server import Refusal
 

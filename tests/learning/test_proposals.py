@@ -3,10 +3,10 @@ from datetime import UTC, datetime
 import pytest
 
 from skillman._learning.approval import approve, reject
-from skillman._learning.proposals import Change, Proposal
-from skillman._operations.change import Options
-from skillman._operations.forking import fork
-from skillman._operations.undoing import undo
+from skillman._learning.proposals import FileEdit, Proposal
+from skillman._operations.change.change import Options
+from skillman._operations.fork import fork
+from skillman._operations.undo import undo
 from tests.learning.project import CREATE, DEPLOY, FACT, ORDER, UPDATE, actions, answering, messages
 
 LOCAL = "skill-library/local"
@@ -71,7 +71,7 @@ def test_what_was_rejected_is_not_proposed_again(project, model):
 
 def test_a_stale_proposal_is_merged(project):
     project.write("AGENTS.md", RULES.replace("brief", "short").replace("\n", "\r\n"))
-    assert approving(project, Change("AGENTS.md", RULES, RULES.replace("kind", "warm"))).ok
+    assert approving(project, FileEdit("AGENTS.md", RULES, RULES.replace("kind", "warm"))).ok
     assert (
         project.read("AGENTS.md") == "# Rules\r\n\r\nBe short.\r\n\r\nUse tabs.\r\n\r\nBe warm.\r\n"
     )
@@ -82,7 +82,9 @@ def test_a_stale_proposal_that_does_not_merge_is_refused_whole(project, after):
     project.write("AGENTS.md", RULES.replace("tabs", "four spaces"))
     before = project.files()
 
-    report = approving(project, Change("new.md", None, "New.\n"), Change("AGENTS.md", RULES, after))
+    report = approving(
+        project, FileEdit("new.md", None, "New.\n"), FileEdit("AGENTS.md", RULES, after)
+    )
 
     assert not report.ok
     assert "stale: AGENTS.md" in messages(report)
@@ -93,7 +95,7 @@ def test_approval_neither_passes_the_gate_by_nor_deletes_a_fork(project):
     fork(project.place, Options(), ["deploy"])
     before = project.files()
     script, main = (
-        Change(path, project.read(path), None)
+        FileEdit(path, project.read(path), None)
         for path in (f"{LOCAL}/deploy/go.sh", f"{LOCAL}/deploy/SKILL.md")
     )
 
@@ -104,7 +106,7 @@ def test_approval_neither_passes_the_gate_by_nor_deletes_a_fork(project):
 
 def test_a_proposal_can_create_and_delete_skills(project):
     before, text = project.files(), DEPLOY.replace("name: deploy", "name: ship")
-    assert approving(project, Change(f"{LOCAL}/ship/SKILL.md", None, text)).ok
+    assert approving(project, FileEdit(f"{LOCAL}/ship/SKILL.md", None, text)).ok
     assert project.served("ship") == text
-    assert approving(project, Change(f"{LOCAL}/ship/SKILL.md", text, None)).ok
+    assert approving(project, FileEdit(f"{LOCAL}/ship/SKILL.md", text, None)).ok
     assert project.files() == before

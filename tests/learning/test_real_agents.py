@@ -13,9 +13,9 @@ import pytest
 
 from skillman._learning.learn import learn
 from skillman._learning.model.history import replay, show_run
-from skillman._operations.change import Options
-from skillman._operations.undoing import undo
-from skillman._rules.fitting import TooLongError
+from skillman._learning.rules.fitting import TooLongError
+from skillman._operations.change.change import Options
+from skillman._operations.undo import undo
 from tests.helpers import program
 from tests.learning.codex_session import converse
 

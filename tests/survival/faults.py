@@ -7,7 +7,7 @@ import signal
 import sys
 from itertools import count
 
-from skillman._storage.repository import Repository
+from skillman._storage.git.repository import Repository
 from tests.helpers import skillman
 
 _WRITES = {"os.rename", "os.remove", "os.symlink", "os.link", "skillman.exchange", "libgit2"}

@@ -3,7 +3,7 @@
 import shutil
 
 from tests.helpers import FORK, Folder, in_git
-from tests.tidy.workspace import EXPORT, teach
+from tests.learning.tidy.workspace import EXPORT, teach
 
 COMMANDS = ["add", "fork", "update", "merge-upstream", "undo", "curate"]
 SECRET = "TOKEN=not-for-git\n"

@@ -2,10 +2,10 @@ import subprocess
 
 import pytest
 
-from skillman._operations import transacting
-from skillman._storage import transaction
+from skillman._operations.change import frame as transacting
+from skillman._storage.files import transaction
+from skillman._storage.files.writer import Writer
 from skillman._storage.layout import place_at
-from skillman._storage.writer import Writer
 from tests.helpers import FORK, LOCAL, SKILLMAN, Pack
 
 

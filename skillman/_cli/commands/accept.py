@@ -1,7 +1,7 @@
 import click
 
 from skillman._cli.invocation import Invocation, changing, name_argument
-from skillman._operations.forking import accept
+from skillman._operations.accept import accept
 
 
 @click.command()

@@ -3,7 +3,7 @@ import os
 import click
 
 from skillman._cli.invocation import Invocation, changing, strict_option
-from skillman._operations.subscribing import add
+from skillman._operations.add import add
 
 
 @click.command()

@@ -3,7 +3,7 @@ import os
 import click
 
 from skillman._cli.invocation import Invocation, changing
-from skillman._operations.adopting.adopt import adopt
+from skillman._operations.adopt import adopt
 
 
 @click.command()

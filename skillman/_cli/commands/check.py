@@ -4,7 +4,7 @@ import click
 
 from skillman._cli.invocation import Invocation, names_argument, reading
 from skillman._cli.output import paint, plural, print_notices, progress_line, say
-from skillman._operations.checking import CheckReport, check
+from skillman._operations.check import CheckReport, check
 
 
 @click.command()
@@ -22,11 +22,7 @@ def command(
     and conflict markers.
     """
     place = call.place()
-    report = check(place, names, strict=strict)
-    if remote:
-        from skillman._operations.remote import moved_sources
-
-        report.notices.extend(moved_sources(place, names, progress_line()))
+    report = check(place, names, strict=strict, remote=remote, progress=progress_line())
 
     def render(report: CheckReport) -> None:
         if form == "text":

@@ -4,7 +4,7 @@ from skillman._cli.invocation import Invocation, changing, reading, with_default
 from skillman._cli.output import paint, print_notices, print_table, say
 from skillman._errors import NotFoundError
 from skillman._learning.configure import Configuration, Scope, configuration, configure, shown
-from skillman._rules.policy import SETTINGS, setting_named
+from skillman._learning.rules.policy import SETTINGS, setting_named
 from skillman._storage.layout import Place
 
 _name = click.argument(

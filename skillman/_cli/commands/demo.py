@@ -18,7 +18,7 @@ _STUB = "---\nname: release-notes\ndescription: Writes release notes.\n---\n\nWr
 
 
 @dataclass(frozen=True)
-class Step:
+class Scene:
     command: str
     status: int
     output: str
@@ -46,7 +46,7 @@ class _Demo:
     def __init__(self, folder: Path, *, is_quiet: bool) -> None:
         self._pack, self._project = folder / "pack", folder / "project"
         self._is_quiet = is_quiet
-        self.steps: list[Step] = []
+        self.steps: list[Scene] = []
 
     def play(self) -> None:
         upstream = self._pack / "skills/release-notes/SKILL.md"
@@ -106,7 +106,7 @@ class _Demo:
             stderr=subprocess.STDOUT,
             encoding="utf-8",
         )
-        self.steps.append(Step(f"skillman {line}", done.returncode, done.stdout))
+        self.steps.append(Scene(f"skillman {line}", done.returncode, done.stdout))
         if not self._is_quiet:
             say(f"{paint(f'$ skillman {line}', bold=True)}\n{safe(done.stdout)}")
         if done.returncode != status:

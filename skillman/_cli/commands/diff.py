@@ -2,7 +2,7 @@ import click
 
 from skillman._cli.invocation import Invocation, name_argument, reading
 from skillman._cli.output import print_bytes, print_diff, print_notices
-from skillman._operations.diffing import Diff, own_edits, patch_for_upstream, waiting_upstream
+from skillman._operations.diff import Diff, own_edits, patch_for_upstream, waiting_upstream
 from skillman._rules.tree import encode
 
 

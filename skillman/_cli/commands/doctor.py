@@ -4,7 +4,7 @@ import click
 
 from skillman._cli.invocation import Invocation, reading
 from skillman._cli.output import plural, print_notices, print_table, say
-from skillman._operations.diagnosing import AgentView, Diagnosis, diagnose
+from skillman._operations.doctor import AgentView, Diagnosis, diagnose
 
 
 @click.command()

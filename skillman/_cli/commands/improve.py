@@ -4,8 +4,8 @@ from typing import BinaryIO
 import click
 
 from skillman._cli.invocation import Invocation, changing, name_argument
-from skillman._operations.edits import addition, from_commit, patching
-from skillman._operations.improving import improve
+from skillman._operations.improve import improve
+from skillman._operations.skills.edits import addition, from_commit, patching
 from skillman._rules.tree import decode
 
 

@@ -1,7 +1,7 @@
 import click
 
 from skillman._cli.invocation import Invocation, changing
-from skillman._operations.subscribing import init
+from skillman._operations.init import init
 from skillman._storage.layout import place_at
 
 

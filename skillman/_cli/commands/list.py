@@ -5,7 +5,7 @@ import click
 
 from skillman._cli.invocation import Invocation, reading
 from skillman._cli.output import print_table, say
-from skillman._operations.inspecting import Listed, list_skills
+from skillman._operations.list import Listed, list_skills
 
 _COLOURS = {"fork": "green", "local": "cyan", "quarantined": "red", "fork, drifted": "yellow"}
 

@@ -4,10 +4,10 @@ import click
 
 from skillman._cli.invocation import Invocation, changing, names_argument, strict_option
 from skillman._cli.reports import print_markdown, print_report
-from skillman._operations.merging import abort_merge, continue_merge, merge_upstream
-from skillman._operations.report import Report
-from skillman._rules.textmerge import Side
-from skillman._rules.treemerge import Arbiter, Strategy
+from skillman._operations.change.report import Report
+from skillman._operations.merge_upstream import abort_merge, continue_merge, merge_upstream
+from skillman._rules.merge.trees import Arbiter, Strategy
+from skillman._rules.merge.values import Side
 
 
 @click.command()

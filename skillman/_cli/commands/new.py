@@ -1,7 +1,7 @@
 import click
 
 from skillman._cli.invocation import Invocation, changing
-from skillman._operations.improving import new
+from skillman._operations.new import new
 
 
 @click.command()

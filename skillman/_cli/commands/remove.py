@@ -1,7 +1,7 @@
 import click
 
 from skillman._cli.invocation import Invocation, changing, skill_names
-from skillman._operations.subscribing import remove
+from skillman._operations.remove import remove
 
 
 @click.command()

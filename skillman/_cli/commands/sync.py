@@ -5,7 +5,7 @@ import click
 from skillman._cli.invocation import Invocation, changing_without_commit
 from skillman._cli.output import one_line, print_json
 from skillman._errors import SkillmanError, explained
-from skillman._operations.transacting import sync
+from skillman._operations.sync import sync
 
 
 @click.command()

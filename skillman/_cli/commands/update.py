@@ -1,7 +1,7 @@
 import click
 
 from skillman._cli.invocation import Invocation, changing, strict_option
-from skillman._operations.subscribing import update
+from skillman._operations.update import update
 
 
 @click.command()

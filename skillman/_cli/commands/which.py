@@ -2,7 +2,8 @@ import click
 
 from skillman._cli.invocation import Invocation, name_argument, reading
 from skillman._cli.output import one_line, print_notices, say
-from skillman._operations.inspecting import Listed, which
+from skillman._operations.list import Listed
+from skillman._operations.which import which
 
 
 @click.command()

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from skillman._errors import SkillmanError
 from skillman._learning.extra import model_extra
 from skillman._learning.model.errors import ModelError, ToolsRefusedError
-from skillman._learning.model.runs import Conversation, Offer, ToolSpec
+from skillman._learning.model.runs import Conversation, OfferedTool, ToolSpec
 from skillman._learning.model.session import Session
 from skillman._learning.redaction import redact
-from skillman._rules.conversation import Call, Message, estimate_tokens, head_within
-from skillman._rules.fitting import PROMISE, fit
+from skillman._learning.rules.conversation import Call, Message, estimate_tokens, head_within
+from skillman._learning.rules.fitting import PROMISE, fit
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
@@ -68,11 +68,11 @@ def opening(question: Question[T], takes_tools: bool) -> Conversation:
     schema = _schema(question.answer)
     if takes_tools:
         answer = ToolSpec(ANSWER, "Give your final answer.", schema)
-        offer = Offer(tools=(*map(_spec, question.tools), answer))
+        offer = OfferedTool(tools=(*map(_spec, question.tools), answer))
         manner = f"Finish by calling the `{ANSWER}` tool. {PROMISE if question.tools else ''}"
         prompt = question.prompt
     else:
-        offer = Offer(schema=schema)
+        offer = OfferedTool(schema=schema)
         manner = f"Reply with one JSON object that fits this schema:\n{schema}"
         prompt = "\n\n".join(filter(None, [question.prompt, question.without_tools]))
     system = Message("system", f"{question.instructions}\n\n{manner}".strip())

@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 
 from skillman._errors import SkillmanError
 from skillman._learning.extra import model_extra
+from skillman._learning.rules.fitting import default_budget
 from skillman._learning.settings import ModelChoice
-from skillman._rules.fitting import default_budget
 
 ASSUMED_WINDOW = 32_768
 LONGEST_REPLY = 16_000

@@ -9,8 +9,8 @@ from skillman._learning.model.ledger import Ledger
 from skillman._learning.model.runs import Conversation, Exchange, Run, RunStore
 from skillman._learning.model.session import open_session
 from skillman._learning.redaction import redact
+from skillman._learning.rules.conversation import Message
 from skillman._learning.settings import load_settings
-from skillman._rules.conversation import Message
 from skillman._rules.notice import Notice
 from skillman._storage.layout import Place
 

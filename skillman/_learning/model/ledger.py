@@ -16,6 +16,7 @@ from skillman._learning.clock import Clock, system_clock
 from skillman._learning.model.errors import LimitReachedError
 from skillman._learning.records import read_record, write_record
 from skillman._learning.settings import Settings
+from skillman._storage.locking import locked
 
 
 @dataclass
@@ -110,10 +111,7 @@ class Ledger:
 
     @contextmanager
     def _changing(self, date: str) -> Iterator[tuple[Day, Account]]:
-        from filelock import FileLock
-
-        self._folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(self._folder / "lock"):
+        with locked(self._folder / "lock"):
             day, account = self._read(date)
             yield day, account
             write_record(self._folder / f"{date}.json", day)

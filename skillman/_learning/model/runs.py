@@ -6,7 +6,7 @@ from pathlib import Path
 from skillman._errors import SkillmanError, unknown
 from skillman._learning.model.endpoint import Usage
 from skillman._learning.records import read_record, write_record
-from skillman._rules.conversation import Message
+from skillman._learning.rules.conversation import Message
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class ToolSpec:
 
 
 @dataclass(frozen=True)
-class Offer:
+class OfferedTool:
     """How the model may reply: by calling `tools`, or else with JSON that fits `schema`."""
 
     tools: tuple[ToolSpec, ...] = ()
@@ -46,7 +46,7 @@ class Exchange:
 @dataclass
 class Conversation:
     purpose: str
-    offer: Offer
+    offer: OfferedTool
     history: list[Message]
     exchanges: list[Exchange] = field(default_factory=list)
 

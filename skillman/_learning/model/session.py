@@ -18,9 +18,9 @@ from skillman._learning.model.errors import ModelError, PassingError
 from skillman._learning.model.ledger import Ledger
 from skillman._learning.model.runs import Conversation, Reply, Run, RunStore
 from skillman._learning.redaction import redact, redact_json
+from skillman._learning.rules.conversation import Message
+from skillman._learning.rules.fitting import size
 from skillman._learning.settings import Settings
-from skillman._rules.conversation import Message
-from skillman._rules.fitting import size
 from skillman._rules.tree import encode
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from skillman._errors import SkillmanError, unknown
 from skillman._learning.model.asking import Tool
 from skillman._learning.redaction import redact
-from skillman._rules.conversation import head_within, shorten
-from skillman._rules.skill import SKILL_FILE, skill_file
+from skillman._learning.rules.conversation import head_within, shorten
+from skillman._rules.skill.header import SKILL_FILE, skill_file
 from skillman._rules.tree import LINK, Tree, decode, is_text
 
 _DESCRIPTION_TOKENS = 80

@@ -17,10 +17,10 @@ from pydantic_ai.tools import ToolDefinition
 from skillman._errors import SkillmanError
 from skillman._learning.model.endpoint import Endpoint, Usage, is_loopback
 from skillman._learning.model.errors import ModelError, PassingError, ToolsRefusedError
-from skillman._learning.model.runs import Offer, Reply
+from skillman._learning.model.runs import OfferedTool, Reply
 from skillman._learning.redaction import MARK, redact
-from skillman._rules.conversation import Call, Message, Thought
-from skillman._rules.fitting import TooLongError
+from skillman._learning.rules.conversation import Call, Message, Thought
+from skillman._learning.rules.fitting import TooLongError
 
 TIMEOUT_SECONDS = 600
 
@@ -44,7 +44,7 @@ class Wire:
         self._runner.run(self._client.close())
         self._runner.close()
 
-    def send(self, request: Sequence[Message], offer: Offer) -> Reply:
+    def send(self, request: Sequence[Message], offer: OfferedTool) -> Reply:
         settings = ModelSettings(max_tokens=self._endpoint.max_output, timeout=TIMEOUT_SECONDS)
         if self._endpoint.provider == "anthropic":
             settings["cache"] = True
@@ -60,7 +60,7 @@ class Wire:
         except (exceptions.AgentRunError, exceptions.UserError, ValueError) as error:
             raise self._explain(error, offer) from None
 
-    def _explain(self, error: Exception, offer: Offer) -> SkillmanError:
+    def _explain(self, error: Exception, offer: OfferedTool) -> SkillmanError:
         said = _server_words(error)
         if len(self._endpoint.key) > 4:
             said = said.replace(self._endpoint.key, MARK)
@@ -121,7 +121,7 @@ def _connect(endpoint: Endpoint) -> tuple[Any, Model]:
     return openai, OpenAIChatModel(endpoint.model, provider=OpenAIProvider(openai_client=openai))
 
 
-def _parameters(offer: Offer) -> ModelRequestParameters:
+def _parameters(offer: OfferedTool) -> ModelRequestParameters:
     if offer.schema:
         output = OutputObjectDefinition(json.loads(offer.schema), name="answer", strict=True)
         return ModelRequestParameters(output_mode="native", output_object=output)

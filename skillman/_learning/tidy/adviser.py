@@ -11,8 +11,8 @@ from skillman._learning.model.asking import Question, ask
 from skillman._learning.model.errors import LimitReachedError, PassingError
 from skillman._learning.model.session import Session, open_session
 from skillman._learning.redaction import redact
+from skillman._learning.rules.conversation import estimate_tokens
 from skillman._learning.settings import Settings
-from skillman._rules.conversation import estimate_tokens
 
 T = TypeVar("T")
 

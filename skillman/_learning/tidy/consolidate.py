@@ -7,8 +7,9 @@ from pathlib import Path
 
 from skillman._errors import SkillmanError
 from skillman._learning.clock import Clock, system_clock
-from skillman._learning.locks import memory_lock
-from skillman._learning.proposals import Change as FileChange
+from skillman._learning.proposals import FileEdit as FileChange
+from skillman._learning.records import memory_lock
+from skillman._learning.rules.conversation import estimate_tokens
 from skillman._learning.schedule import SWITCHES
 from skillman._learning.tidy import regrouping
 from skillman._learning.tidy.adviser import Adviser
@@ -16,11 +17,10 @@ from skillman._learning.tidy.readers import Prose
 from skillman._learning.tidy.repeats import without_repeats
 from skillman._learning.tidy.tidying import INTERRUPTED, Tidying, a_few
 from skillman._learning.tidy.workspace import named_files, read_prose
-from skillman._operations.change import Options
-from skillman._operations.report import Report
-from skillman._operations.transacting import changing
-from skillman._rules.conversation import estimate_tokens
-from skillman._rules.statements import statements
+from skillman._operations.change.change import Options
+from skillman._operations.change.frame import changing
+from skillman._operations.change.report import Report
+from skillman._rules.text.statements import statements
 from skillman._rules.tree import encode
 from skillman._storage.layout import Place
 

@@ -10,26 +10,34 @@ from typing import NamedTuple
 
 from skillman._errors import SkillmanError
 from skillman._learning.clock import Clock, system_clock
+from skillman._learning.rules.similarity import (
+    Compared,
+    Sketch,
+    Twins,
+    find_twins,
+    groups,
+    sketch_of,
+)
 from skillman._learning.schedule import SWITCHES
 from skillman._learning.tidy.adviser import Adviser
 from skillman._learning.tidy.renames import follow_merges
 from skillman._learning.tidy.repairs import Repair, repair_of
 from skillman._learning.tidy.tidying import INTERRUPTED, Tidying, file_changes
 from skillman._learning.tidy.twins import Group, Merged, RejectedError
-from skillman._operations import authoring
-from skillman._operations.change import Change, Options
-from skillman._operations.forking import delete_local
-from skillman._operations.merging import merge_fork
-from skillman._operations.report import Report
-from skillman._operations.transacting import changing
-from skillman._rules.similarity import Sketch, Skill, Twins, find_twins, groups, sketch_of
-from skillman._rules.skill import skill_file, split
+from skillman._operations.change.change import Change, Options
+from skillman._operations.change.frame import changing
+from skillman._operations.change.report import Report
+from skillman._operations.merge_upstream import merge_fork
+from skillman._operations.skills import authoring
+from skillman._operations.unfork import delete_local
+from skillman._rules.skill.header import skill_file
+from skillman._rules.text.frontmatter import split
 from skillman._rules.tree import decode
 from skillman._storage import layout
-from skillman._storage.disk import Disk
+from skillman._storage.files.disk import Disk
 from skillman._storage.layout import Place
-from skillman._storage.library import Library
 from skillman._storage.serving import Standing, Survey
+from skillman._storage.view import LibraryView
 
 LARGEST_GROUP = 5
 
@@ -42,14 +50,14 @@ class _Merge(NamedTuple):
 def curate(place: Place, options: Options, *, clock: Clock = system_clock) -> Report:
     """Tidy the whole library as one operation. A dry run asks no model."""
     tidying = Tidying("curate", SWITCHES["curate"], place, options, clock)
-    library = Library(Disk(place))
+    library = LibraryView(Disk(place))
     survey = Survey(library)
     sketches: dict[str, Sketch] = {}
     repairs: list[Repair] = []
     drifted: list[str] = []
     for standing in survey:
         if not standing.failures and standing.serving:
-            skill = Skill(standing.key, standing.description, _body(library, standing))
+            skill = Compared(standing.key, standing.description, _body(library, standing))
             sketches[standing.key] = sketch_of(skill)
         if repair := repair_of(tidying, library, standing):
             repairs.append(repair)
@@ -63,7 +71,7 @@ def curate(place: Place, options: Options, *, clock: Clock = system_clock) -> Re
     return tidying.finish(change.report)
 
 
-def _body(library: Library, standing: Standing) -> str:
+def _body(library: LibraryView, standing: Standing) -> str:
     if standing.local:
         data = standing.tree[skill_file(standing.tree) or ""].data
     else:

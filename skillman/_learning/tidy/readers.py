@@ -5,11 +5,11 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple
 
-from skillman._rules.loss import Loss, file_losses
-from skillman._rules.markdown import code_lines
-from skillman._rules.meaning import CODE_SPAN
-from skillman._rules.risk import risk_notices
-from skillman._rules.skill import split
+from skillman._learning.rules.loss import Loss, file_losses
+from skillman._rules.risk.changes import risk_notices
+from skillman._rules.text.frontmatter import split
+from skillman._rules.text.markdown import code_lines
+from skillman._rules.text.words import CODE_SPAN
 from skillman._rules.tree import File, Tree, encode
 
 Role = Literal["instructions", "memory", "log"]

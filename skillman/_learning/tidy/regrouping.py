@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from skillman._learning.model.asking import Question
+from skillman._learning.rules.loss import Loss, text_losses
 from skillman._learning.tidy.readers import Prose, Verdict, judge
-from skillman._rules.loss import Loss, text_losses
-from skillman._rules.meaning import plain
-from skillman._rules.statements import Statement, statements
+from skillman._rules.text.meaning import plain
+from skillman._rules.text.statements import Statement, statements
 from skillman._rules.tree import decode, encode, saved_like
 
 _RULES = """\

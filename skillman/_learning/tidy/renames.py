@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skillman._errors import SkillmanError
-from skillman._learning.proposals import Change as FileChange
+from skillman._learning.proposals import FileEdit as FileChange
 from skillman._learning.tidy.mentions import follow_renames, with_renames
 from skillman._learning.tidy.tidying import Tidying, file_changes
 from skillman._learning.tidy.workspace import read_prose
 from skillman._rules.tree import Tree
-from skillman._storage.disk import Disk
+from skillman._storage.files.disk import Disk
 from skillman._storage.serving import Standing, Survey
 
 

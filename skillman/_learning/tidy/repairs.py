@@ -4,16 +4,16 @@ import posixpath
 from typing import NamedTuple
 
 from skillman._errors import SkillmanError
-from skillman._learning.tidy.frontmatter import repaired
+from skillman._learning.rules.loss import is_prose
+from skillman._learning.rules.mending import repaired
 from skillman._learning.tidy.tidying import Tidying, file_changes
-from skillman._operations.dangling import dangling
-from skillman._rules.gate import judge
-from skillman._rules.loss import is_prose
-from skillman._rules.skill import UnloadableError, skill_file
+from skillman._operations.skills.dangling import dangling
+from skillman._rules.gate.judge import judge
+from skillman._rules.skill.header import UnloadableError, skill_file
 from skillman._rules.tree import Tree, decode, encode
 from skillman._storage import layout
-from skillman._storage.library import Library
 from skillman._storage.serving import Standing
+from skillman._storage.view import LibraryView
 
 
 class Repair(NamedTuple):
@@ -22,7 +22,7 @@ class Repair(NamedTuple):
     detail: str
 
 
-def repair_of(tidying: Tidying, library: Library, skill: Standing) -> Repair | None:
+def repair_of(tidying: Tidying, library: LibraryView, skill: Standing) -> Repair | None:
     """The repair to apply. One to a person's skill is proposed, and what stays broken is told."""
     if not skill.local:
         return None
@@ -45,7 +45,7 @@ def repair_of(tidying: Tidying, library: Library, skill: Standing) -> Repair | N
     return None
 
 
-def _with_sound_frontmatter(library: Library, skill: Standing) -> Tree:
+def _with_sound_frontmatter(library: LibraryView, skill: Standing) -> Tree:
     path = skill_file(skill.tree)
     if not path or not is_prose(path, skill.tree[path]):
         return skill.tree
@@ -67,7 +67,7 @@ def _with_sound_frontmatter(library: Library, skill: Standing) -> Tree:
     return {**skill.tree, path: file._replace(data=data)}
 
 
-def _still_fails(library: Library, skill: Standing, tree: Tree) -> bool:
+def _still_fails(library: LibraryView, skill: Standing, tree: Tree) -> bool:
     outline = library.outlines.of(tree, skill.key)
     if skill.human:
         return bool(outline.problem)
@@ -75,7 +75,7 @@ def _still_fails(library: Library, skill: Standing, tree: Tree) -> bool:
 
 
 def _with_references_mended(
-    tidying: Tidying, library: Library, skill: Standing, tree: Tree
+    tidying: Tidying, library: LibraryView, skill: Standing, tree: Tree
 ) -> tuple[Tree, list[str]]:
     """A reference to no file is pointed at the skill's only file of that name, if it has one."""
     mended, details, left = dict(tree), [], []

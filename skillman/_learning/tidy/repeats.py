@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from skillman._rules.markdown import blocks
-from skillman._rules.meaning import governs, plain
+from skillman._rules.text.markdown import blocks
+from skillman._rules.text.meaning import governs, plain
 
 # Such a heading narrows nothing, so what stands under it holds everywhere.
 _CATCH_ALL = re.compile(

@@ -6,16 +6,16 @@ from pathlib import Path
 
 from skillman._errors import SkillmanError
 from skillman._learning.clock import Clock
-from skillman._learning.proposals import Change as FileChange
+from skillman._learning.proposals import FileEdit as FileChange
 from skillman._learning.proposals import Proposal, Queue
 from skillman._learning.settings import load_settings
 from skillman._learning.tidy.adviser import Adviser, consulting
-from skillman._operations.change import Options
-from skillman._operations.report import Outcome, Report
-from skillman._operations.transacting import changing, recover_if_needed
+from skillman._operations.change.change import Options
+from skillman._operations.change.frame import changing, recover_if_needed
+from skillman._operations.change.report import Outcome, Report
 from skillman._rules.notice import Level, Notice
 from skillman._rules.tree import Tree, decode, encode
-from skillman._storage.disk import Disk
+from skillman._storage.files.disk import Disk
 from skillman._storage.layout import Place
 
 INTERRUPTED = "interrupted"

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 from skillman._errors import SkillmanError
 from skillman._learning.model.asking import Question
 from skillman._learning.model.tools import skill_tools
+from skillman._learning.rules.loss import Loss, file_losses, is_prose
 from skillman._learning.tidy.adviser import Adviser
-from skillman._learning.tidy.frontmatter import with_fields
 from skillman._learning.tidy.mentions import with_renames
-from skillman._rules.loss import Loss, file_losses, is_prose
-from skillman._rules.meaning import content_words, meaning
-from skillman._rules.risk import risk_notices
-from skillman._rules.skill import SKILL_FILE, Header, read_header, split
-from skillman._rules.spec import DESCRIPTION_CHARACTERS, NAME_CHARACTERS
+from skillman._rules.risk.changes import risk_notices
+from skillman._rules.skill.header import SKILL_FILE, Header, read_header
+from skillman._rules.skill.spec import DESCRIPTION_CHARACTERS, NAME_CHARACTERS
+from skillman._rules.text.frontmatter import split, with_fields
+from skillman._rules.text.meaning import content_words, meaning
 from skillman._rules.tree import File, Tree, decode, saved_like, with_lf
 
 _RULES = """\

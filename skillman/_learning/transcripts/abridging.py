@@ -4,10 +4,10 @@ from collections import deque
 from dataclasses import replace
 
 from skillman._learning.redaction import redact
-from skillman._rules.conversation import estimate_tokens, shorten
-from skillman._rules.turns import Entry, Speaker
+from skillman._learning.rules.conversation import estimate_tokens, shorten
+from skillman._learning.rules.turns import Speaker, Utterance
 
-GAP = Entry("result", "[... steps left out ...]")
+GAP = Utterance("result", "[... steps left out ...]")
 
 # An entry's most tokens, in parts of the turn's.
 _SHARES: dict[Speaker, int] = {"person": 3, "agent": 6, "call": 20, "result": 20}
@@ -22,12 +22,12 @@ class AbridgedTurn:
 
     def __init__(self, tokens: int) -> None:
         self._tokens = tokens
-        self._head: list[Entry] = []
-        self._tail: deque[tuple[Entry, int]] = deque()
+        self._head: list[Utterance] = []
+        self._tail: deque[tuple[Utterance, int]] = deque()
         self._used = 0
         self._cut = False
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: Utterance) -> None:
         most = self._most(entry)
         reach = most * 4 + _MARGIN
         if len(entry.text) > 2 * reach:
@@ -42,9 +42,9 @@ class AbridgedTurn:
             self._used -= self._tail.popleft()[1]
             self._cut = True
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[Utterance]:
         kept = [*self._head, *[GAP] * self._cut, *(entry for entry, _ in self._tail)]
         return [replace(it, text=shorten(redact(it.text), self._most(it))) for it in kept]
 
-    def _most(self, entry: Entry) -> int:
+    def _most(self, entry: Utterance) -> int:
         return max(_LEAST_TOKENS, self._tokens // _SHARES[entry.speaker])

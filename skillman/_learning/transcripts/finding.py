@@ -7,8 +7,8 @@ from itertools import islice
 from pathlib import Path
 
 from skillman._errors import SkillmanError
+from skillman._learning.rules.turns import opens_subagent, working_folder
 from skillman._learning.transcripts.lines import open_lines
-from skillman._rules.turns import opens_subagent, working_folder
 from skillman._storage import layout
 
 # Claude Code cuts a longer folder name here, and adds a hash.

@@ -9,12 +9,12 @@ from blake3 import blake3
 
 from skillman._errors import SkillmanError
 from skillman._learning.records import read_record, write_record
+from skillman._learning.rules.conversation import estimate_tokens
+from skillman._learning.rules.turns import Turn, Utterance, entries_of, render
 from skillman._learning.transcripts.abridging import AbridgedTurn
 from skillman._learning.transcripts.lines import LONGEST_LINE, Lines, Position, open_lines
-from skillman._rules.conversation import estimate_tokens
 from skillman._rules.limits import MIB
 from skillman._rules.notice import Notice
-from skillman._rules.turns import Entry, Turn, entries_of, render
 
 FEWEST_TURNS = 4
 LONGEST_TURN = 6000
@@ -40,7 +40,7 @@ class Batch:
     full: bool = False
 
     @property
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[Utterance]:
         return [entry for turns in self.conversations for turn in turns for entry in turn]
 
     @property
@@ -130,7 +130,7 @@ def _read_turns(
     return turns, lines.position, repeated
 
 
-def _is_repeat(message: Entry, batch: Batch, seen: set[str]) -> bool:
+def _is_repeat(message: Utterance, batch: Batch, seen: set[str]) -> bool:
     if not message.id:
         return False
     mark = blake3(f"{message.id}\0{message.text}".encode(errors="replace")).hexdigest(6)

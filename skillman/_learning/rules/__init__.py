@@ -1,0 +1,1 @@
+"""The pure rules that only learning and tidying use."""

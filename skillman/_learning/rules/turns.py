@@ -1,0 +1,152 @@
+"""Who said what in a transcript: Claude Code's, Codex's, or plain `{"role", "content"}` lines.
+
+The first two formats are internal and change, so an unknown record is passed over. Each record
+is read by its own shape, which lets reading resume at any line.
+"""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Speaker = Literal["person", "agent", "call", "result"]
+
+_INJECTED_TAGS = (
+    "command-name|command-message|command-args|local-command-stdout|local-command-stderr|"
+    "local-command-caveat|task-notification|system-reminder|bash-stdout|bash-stderr|"
+    "ide_opened_file|ide_selection|user-prompt-submit-hook|teammate-message"
+)
+_INJECTED = re.compile(
+    rf"<({_INJECTED_TAGS})\b.*?(?:</\1>|\Z)|\[Request interrupted by user[^\]]{{0,40}}\]", re.DOTALL
+)
+_PLAIN_ROLES: dict[str, Speaker] = {
+    "user": "person",
+    "human": "person",
+    "assistant": "agent",
+    "tool": "result",
+    "function": "result",
+}
+
+
+@dataclass(frozen=True)
+class Utterance:
+    """`id` is the agent's own for a person's message, which a forked session repeats."""
+
+    speaker: Speaker
+    text: str
+    id: str = ""
+
+
+Turn = Sequence[Utterance]
+"""A person's message and what follows it. One that was partly read before lacks the message."""
+
+
+def entries_of(record: dict[str, Any]) -> list[Utterance]:
+    if "role" in record:
+        found = _plain(record)
+    elif "payload" in record:
+        found = _codex(record.get("type"), _table(record["payload"]))
+    else:
+        found = _claude(record)
+    return [entry for entry in found if entry.text.strip()]
+
+
+def working_folder(record: dict[str, Any]) -> str | None:
+    folder = record.get("cwd") or _table(record.get("payload")).get("cwd")
+    return folder if isinstance(folder, str) else None
+
+
+def opens_subagent(record: dict[str, Any]) -> bool:
+    """A Codex subagent's file repeats its parent's turns, and its "user" is another agent."""
+    payload = _table(record.get("payload"))
+    return record.get("type") == "session_meta" and (
+        "subagent" in _table(payload.get("source")) or payload.get("thread_source") == "subagent"
+    )
+
+
+def render(turn: Turn) -> str:
+    """Later lines are indented, so that no text can pass itself off as another speaker."""
+    return "\n".join(f"[{it.speaker}] " + "\n  ".join(it.text.strip().splitlines()) for it in turn)
+
+
+def _plain(record: dict[str, Any]) -> Iterator[Utterance]:
+    if speaker := _PLAIN_ROLES.get(str(record["role"]).strip().lower()):
+        yield from _content(speaker, record.get("content"))
+    for call in _tables(record.get("tool_calls")):
+        function = _table(call.get("function"))
+        yield _call(function.get("name"), function.get("arguments"))
+
+
+def _claude(record: dict[str, Any]) -> Iterator[Utterance]:
+    if any(map(record.get, ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage"))):
+        return
+    kind, id = record.get("type"), str(record.get("uuid") or "")
+    content = _table(record.get("message")).get("content")
+    attachment = _table(record.get("attachment"))
+    if kind == "assistant":
+        yield from _content("agent", content)
+    elif kind == "user" and _is_persons(record):
+        yield from _content("person", content, id)
+    elif attachment.get("type") == "queued_command" and _is_persons(attachment):
+        yield from _content("person", attachment.get("prompt"), id)
+
+
+def _is_persons(message: dict[str, Any]) -> bool:
+    return (
+        _table(message.get("origin")).get("kind", "human") == "human"
+        and message.get("commandMode", "prompt") == "prompt"
+        and not message.get("isMeta")
+    )
+
+
+def _codex(kind: object, payload: dict[str, Any]) -> Iterator[Utterance]:
+    """The person comes from events alone: a `user` response item may be injected context."""
+    inner, item = str(payload.get("type")), _table(payload.get("item"))
+    if kind == "event_msg" and inner == "user_message":
+        yield Utterance("person", _text(payload.get("message")))
+    elif kind == "event_msg" and inner == "item_completed" and item.get("type") == "UserMessage":
+        yield Utterance("person", _text(item.get("content")), str(item.get("id") or ""))
+    elif kind != "response_item":
+        return
+    elif inner == "message" and payload.get("role") == "assistant":
+        yield Utterance("agent", _text(payload.get("content")))
+    elif inner.endswith("_call"):
+        given = payload.get("arguments") or payload.get("input") or payload.get("action")
+        yield _call(payload.get("name") or inner, given)
+    elif inner.endswith("_call_output"):
+        yield Utterance("result", _text(payload.get("output")))
+
+
+def _content(speaker: Speaker, content: object, id: str = "") -> Iterator[Utterance]:
+    blocks = _tables(content)
+    results = [block for block in blocks if block.get("type") == "tool_result"]
+    for block in results:
+        yield Utterance(
+            "result", "Error: " * bool(block.get("is_error")) + _text(block.get("content"))
+        )
+    if not results:
+        text = _text(content)
+        yield Utterance(speaker, _INJECTED.sub("", text) if speaker == "person" else text, id)
+    for block in blocks:
+        if block.get("type") == "tool_use":
+            yield _call(block.get("name"), block.get("input"))
+
+
+def _call(name: object, given: object) -> Utterance:
+    text = given if isinstance(given, str) else json.dumps(given, ensure_ascii=False)
+    return Utterance("call", f"{name} {text}")
+
+
+def _text(content: object) -> str:
+    if isinstance(content, str):
+        return content
+    return "\n".join(it["text"] for it in _tables(content) if isinstance(it.get("text"), str))
+
+
+def _table(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _tables(value: object) -> list[dict[str, Any]]:
+    return [_table(item) for item in value] if isinstance(value, list) else []

@@ -1,0 +1,235 @@
+"""Moving each stray into the library: as an upstream skill, a fork or a hand-written one."""
+
+import os
+from collections import defaultdict
+from contextlib import AbstractContextManager
+
+from skillman._errors import SkillmanError
+from skillman._operations.accept import accept_state
+from skillman._operations.add import locate
+from skillman._operations.change.change import Change, Options
+from skillman._operations.change.frame import changing
+from skillman._operations.change.report import Report
+from skillman._operations.skills import guarding
+from skillman._operations.sources.catalog import read_catalog
+from skillman._operations.sources.installing import install
+from skillman._operations.sources.strays import Stray, find_strays
+from skillman._operations.sources.tracing import Trace, as_shipped, folder_names, trace
+from skillman._rules.merge.trees import merge_trees, same_tree
+from skillman._rules.tree import Tree
+from skillman._storage import layout
+from skillman._storage.agents import agent_needed_for
+from skillman._storage.config import Source, set_member
+from skillman._storage.layout import Place
+from skillman._storage.pins import Pin
+from skillman._storage.sources.addresses import Address, location_of, parse_address
+from skillman._storage.sources.installers import (
+    PROJECT_LOCK,
+    Receipt,
+    gh_receipt,
+    read_receipts,
+    user_lock_path,
+)
+from skillman._storage.sources.versions import History
+from skillman._storage.view import Original
+
+
+def adopt(place: Place, options: Options, typed: str | None = None, *, start: str) -> Report:
+    """`typed` is a source to try before the recorded ones, and `start` what it is relative to."""
+    with changing(place, options, "adopt {skills}", create=True) as change:
+        _Adoption(change).run(typed, start)
+    return change.report
+
+
+class _Adoption:
+    def __init__(self, change: Change) -> None:
+        self._change = change
+        self._library = change.library
+        self._lock = user_lock_path() if change.place.is_user else PROJECT_LOCK
+        self._locked = read_receipts(change.draft, self._lock)
+        self._pending = {stray.key: stray for stray in find_strays(change)}
+
+    def run(self, typed: str | None, start: str) -> None:
+        change, survey = self._change, self._change.survey()
+        if not self._pending:
+            change.tell("note", "no-strays", "the agents' folders have no skill to adopt")
+        for stray in list(self._pending.values()):
+            if (known := survey.get(stray.key)) and known.local:
+                with self._attempt(stray):
+                    self._give_way(stray, known.local, known.tree)
+        receipts = {key: self._receipt(stray) for key, stray in self._pending.items()}
+        if typed:
+            address = self._address(typed, start, None)
+            self._from_source(address, {key: it or Receipt(typed) for key, it in receipts.items()})
+        by_source: dict[tuple[str, str | None], dict[str, Receipt]] = defaultdict(dict)
+        for key in self._pending:
+            if receipt := receipts[key]:
+                by_source[receipt.address, receipt.ref][key] = receipt
+        for (url, ref), members in by_source.items():
+            self._from_recorded_source(url, ref, members)
+        for stray in list(self._pending.values()):
+            with self._attempt(stray):
+                self._as_handwritten(stray, receipts[stray.key])
+        if self._locked.keys() & {outcome.name for outcome in change.report.skills}:
+            message = (
+                f"{self._lock} still lists adopted skills, which `skills update` would replace"
+            )
+            change.tell("note", "other-lock", message, hint="Take them out of it, or delete it.")
+
+    def _attempt(self, stray: Stray) -> AbstractContextManager[None]:
+        def leave(error: SkillmanError) -> None:
+            self._pending.pop(stray.key, None)
+            self._change.skip(stray.key, "left", error)
+
+        return self._change.attempt(leave)
+
+    def _receipt(self, stray: Stray) -> Receipt | None:
+        if receipt := self._locked.get(stray.key) or gh_receipt(stray.header):
+            return receipt
+        if originals := self._library.originals.get(stray.key):
+            source = self._library.config.sources.get(originals[0].source)
+            return Receipt(source.url, source.ref) if source else None
+        # The user's lock is about another install, so it is only a lead.
+        lead = read_receipts(self._change.draft, user_lock_path()).get(stray.key)
+        return lead and lead._replace(hash="")
+
+    def _address(self, typed: str, start: str, ref: str | None) -> Address:
+        return locate(self._change.sources, parse_address(typed, self._change.place, start), ref)
+
+    def _from_recorded_source(self, url: str, ref: str | None, members: dict[str, Receipt]) -> None:
+        """Skills whose source cannot be reached stay where they are, for another try."""
+        try:
+            address = self._address(url, self._change.place.root, ref)
+            self._change.sources.latest(address.source)
+        except SkillmanError as error:
+            message = f"{', '.join(members)} not adopted: {error.message}"
+            hint = "Try again when it is reachable, or name a copy of it with --from."
+            self._change.tell("error", "source-failed", message, hint=hint)
+            self._pending = {k: it for k, it in self._pending.items() if k not in members}
+        else:
+            self._from_source(address, members)
+
+    def _from_source(self, address: Address, members: dict[str, Receipt]) -> None:
+        change = self._change
+        name, source = self._subscription(address)
+        offers = read_catalog(change.sources.latest(source), name, source.path, {}).offers
+        paths = {key: offers[key].found.path if key in offers else None for key in members}
+        folders = {k: folder_names(self._pending[k], it, paths[k]) for k, it in members.items()}
+        history = History(change.sources, source, folders)
+        traces = {
+            key: found
+            for key, receipt in members.items()
+            if (
+                found := trace(
+                    self._pending[key], receipt, history, paths[key], change.draft.ownership
+                )
+            )
+        }
+        if not traces:
+            return
+        traces = {key: self._with_every_copy(self._pending[key], it) for key, it in traces.items()}
+        self._install(name, source, history, traces)
+        for key, found in traces.items():
+            commit = history.contents(found.version.ages[0]).commit
+            with self._attempt(self._pending[key]):
+                self._settle(self._pending[key], name, found, commit)
+
+    def _subscription(self, address: Address) -> tuple[str, Source]:
+        """The library's entry for this source, or a new one under a free name."""
+        known, place = self._library.config.sources, self._change.place
+        wanted = location_of(address.source, place).removesuffix(".git"), address.source.ref
+        for name, source in known.items():
+            try:
+                if (location_of(source, place).removesuffix(".git"), source.ref) == wanted:
+                    return name, source
+            except SkillmanError:
+                continue
+        names = (address.name, *(f"{address.name}-{n}" for n in range(2, len(known) + 2)))
+        return next(name for name in names if name not in known), address.source._replace(skills=[])
+
+    def _install(
+        self, name: str, source: Source, history: History, traces: dict[str, Trace]
+    ) -> None:
+        """Pin the version that is installed, so that adopting changes nothing that agents read."""
+        change, pinned = self._change, self._library.lock.get(name)
+        ages = [set(found.version.ages) for found in traces.values()]
+        age = min(set.intersection(*ages) or set.union(*ages))
+        if pinned:
+            age = min(age, history.age_of(pinned.commit))
+        contents = history.contents(age) if history.latest.commit else history.latest
+        skills = None if source.skills is None else sorted({*source.skills, *traces})
+        exclude = tuple(key for key in source.exclude if key not in traces)
+        source = source._replace(skills=skills, exclude=exclude)
+        catalog = read_catalog(contents, name, source.path, pinned.skills if pinned else {})
+        report = change.report
+        install(change, name, source, catalog)
+        report.diff = ""
+        report.skills[:] = [outcome for outcome in report.skills if outcome.name not in traces]
+
+    def _settle(self, stray: Stray, source: str, found: Trace, commit: str | None) -> None:
+        change, key = self._change, stray.key
+        pin = self._library.lock[source].skills.get(key)
+        origin = f"{source}{f' at {commit[:7]}' if commit else ''}"
+        is_current = pin and self._library.matches(found.base, pin.files)
+        if is_current:
+            # It was there already, so none of it is newly risky.
+            notices = change.report.notices
+            notices[:] = [n for n in notices if n.skill != key or not n.code.startswith("risk-")]
+        if pin and not found.is_edited:
+            moved = "" if is_current else ", and now at the newer version that the library pins"
+            self._take(stray, "upstream", f"untouched, from {origin}{moved}")
+            return
+        then = Pin(stray.header.name, "", found.version.path, "", {}, [], [])
+        guarding.create_fork(change, Original(source, key, then, commit), found.base, found.copy)
+        why = f"edited; its base is {found.how}" if found.is_edited else "gone upstream"
+        self._take(stray, "fork", f"{why}, {origin}")
+        if (fork := change.survey().find(key)).failures:
+            accept_state(change, fork)
+            lost = "; ".join(failure.message for failure in fork.failures)
+            hint = f"See `skillman diff {key}`. `skillman unfork {key}` serves the original."
+            message = f"it keeps serving, though the gate would fail its edits: {lost}"
+            change.tell("warning", "degraded", message, key, hint)
+
+    def _with_every_copy(self, stray: Stray, found: Trace) -> Trace:
+        """Each agent's copy may have edits of its own."""
+        copy = found.copy
+        for path, tree in list(stray.copies.items())[1:]:
+            merge = merge_trees(found.base, copy, as_shipped(stray, tree, found.base))
+            if merge.conflicts:
+                self._change.set_aside(stray.key, tree, f"{path} conflicts with {stray.path}")
+            else:
+                copy = merge.tree
+        return found._replace(copy=copy)
+
+    def _as_handwritten(self, stray: Stray, receipt: Receipt | None) -> None:
+        change, folder = self._change, layout.local_folder(stray.key)
+        if change.draft.kind(folder):
+            self._give_way(stray, folder, {})
+            return
+        change.draft.write(folder, stray.tree)
+        for path, tree in stray.copies.items():
+            if not same_tree(tree, stray.tree):
+                change.set_aside(stray.key, tree, f"{path} differs from {stray.path}")
+        self._take(
+            stray, "local", "its source has no such skill" if receipt else "it has no source"
+        )
+
+    def _give_way(self, stray: Stray, folder: str, tree: Tree) -> None:
+        if all(same_tree(copy, tree) for copy in stray.copies.values()):
+            self._take(stray, "unchanged", f"the same as {folder}")
+        else:
+            del self._pending[stray.key]
+            message = f"{stray.path} is left as it is: it differs from {folder}"
+            self._change.tell("warning", "left", message, stray.key, "Keep one of the two.")
+
+    def _take(self, stray: Stray, action: str, detail: str) -> None:
+        change = self._change
+        del self._pending[stray.key]
+        for path in (*stray.links, *stray.copies):
+            change.draft.remove(path)
+            change.heirs[path] = stray.key
+            if agent := agent_needed_for(self._library, os.path.dirname(path)):
+                with change.editing_config() as document:
+                    document.setdefault("agents", self._library.config.agents)
+                    set_member(document, "agents", agent, True)
+        change.did(stray.key, action, detail)

@@ -1,1 +1,0 @@
-"""`adopt`: taking over the skills that other tools, or people, put in the agents' folders."""

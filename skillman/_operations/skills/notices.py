@@ -1,0 +1,107 @@
+"""What to tell a person about a skill that cannot serve as it is."""
+
+import posixpath
+import shlex
+
+from skillman._rules.gate.markers import unquoted_markers
+from skillman._rules.notice import Level, Notice
+from skillman._rules.tree import Tree
+from skillman._storage import layout
+from skillman._storage.serving import Standing
+from skillman._storage.view import LibraryView
+
+
+def failure_notices(standing: Standing) -> list[Notice]:
+    """One for each failure, the last with the next step."""
+    name = shlex.quote(standing.key)
+    if standing.state != "quarantined":
+        code, lead, hint = "unloadable", "does not load", "Mend it; nothing was changed."
+    else:
+        code, lead = "quarantined", "quarantined"
+        hint = (
+            f"{_instead(standing)} See `skillman diff {name}`, then `skillman restore {name}` to "
+            f"bring back what was lost, or `skillman accept {name}` if it was meant."
+        )
+    return [
+        Notice(
+            "error",
+            code,
+            f"{lead}: {failure.message}",
+            standing.key,
+            posixpath.normpath(f"{standing.local}/{failure.path}"),
+            failure.line,
+            hint if failure is standing.failures[-1] else "",
+        )
+        for failure in standing.failures
+    ]
+
+
+def marker_notices(standing: Standing) -> list[Notice]:
+    """The gate leaves a person's skill in service, but its markers still fail a check."""
+    if not standing.human or not standing.local or standing.failures:
+        return []
+    expected = standing.provenance.guard.base.marked if standing.provenance else []
+    return markers_in(standing.key, standing.local, standing.tree, expected)
+
+
+def markers_in(key: str, folder: str, tree: Tree, expected: list[str]) -> list[Notice]:
+    hint = "Resolve them."
+    return [
+        Notice(
+            "error", "markers", f"{path} has conflict markers", key, f"{folder}/{path}", line, hint
+        )
+        for path, line in unquoted_markers(tree).items()
+        if path not in expected
+    ]
+
+
+def still_tracked(library: LibraryView, standing: Standing, *, by_git: bool = True) -> list[Notice]:
+    """Files that a rule names, and that are the skill's all the same since git tracks them."""
+    folder, ownership = standing.local or standing.serving or "", library.files.ownership
+    pinned = standing.original.pin.files if standing.original else ()
+    shipped = standing.provenance.base_files if standing.provenance else pinned
+    shipped = shipped if standing.kind in ("fork", "upstream") else ()
+    notices = []
+    for path in sorted(standing.tree if standing.local else shipped):
+        is_own = path not in shipped and path.lower() != "skill.md"
+        whole = f"{folder}/{path}"
+        untrack = f"Untrack it with `git rm --cached {shlex.quote(whole)}`, and commit."
+        if is_own and by_git and ownership.of(folder, ()).is_ignored_by_git(path):
+            message = f"{path} is committed, although git's ignore rules name it"
+            hint = f"{untrack} History still has it, so change any secret in it."
+            notices.append(
+                Notice("warning", "private-file", message, standing.key, whole, hint=hint)
+            )
+        elif ownership.in_ignore(path):
+            why = "git tracks it" if is_own else "it is installed"
+            message = f"`ignore` names {path}, which stays part of the skill since {why}"
+            hint = untrack if is_own else ""
+            notices.append(Notice("note", "still-tracked", message, standing.key, whole, hint=hint))
+    return notices
+
+
+def occupied_notice(path: str, key: str) -> Notice:
+    message = f"{path} is not skillman's, so agents load it and not the library's copy"
+    hint = "Move it away and run `skillman sync`, or take it over with `skillman adopt`."
+    return Notice("warning", "occupied", message, key, path, hint=hint)
+
+
+def plain_file_notices(paths: list[str], level: Level = "warning") -> list[Notice]:
+    """One for all the links that git could not make."""
+    message = (
+        f"git wrote {len(paths)} link(s) as plain files, such as {min(paths, default='')}, "
+        "since core.symlinks is false, so no agent finds those skills"
+    )
+    hint = (
+        f"Set `copies = true` in {layout.CONFIG}, with `skillman init --copies`. "
+        "Or clone again with `git clone -c core.symlinks=true`."
+    )
+    return [Notice(level, "plain-files", message, hint=hint)] if paths else []
+
+
+def _instead(standing: Standing) -> str:
+    if standing.serving is None:
+        return "Nothing serves in its place."
+    if standing.serving.startswith(layout.STAND_IN):
+        return "A copy of its base serves in its place."
+    return "The original serves in its place."

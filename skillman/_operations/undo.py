@@ -1,0 +1,114 @@
+"""`undo`: taking an operation back."""
+
+import os
+
+from skillman._errors import NotFoundError, SkillmanError
+from skillman._operations.change.change import Change, Options
+from skillman._operations.change.frame import changing
+from skillman._operations.change.history import is_on_disk, of_this_branch, undone_ids
+from skillman._operations.change.report import Report
+from skillman._operations.skills.guarding import base_commit
+from skillman._rules.merge.trees import Strategy, merge_trees, same_tree
+from skillman._rules.tree import FOLDER, LINK, File, Tree
+from skillman._storage import layout
+from skillman._storage.files.plan import (
+    Move,
+    Operation,
+    Plan,
+    Step,
+)
+from skillman._storage.git.objects import Node
+from skillman._storage.layout import Place
+from skillman._storage.view import LibraryView
+
+
+def undo(place: Place, options: Options, id: str | None = None) -> Report:
+    """Take back an operation: by default the latest that stands. Later edits are kept."""
+    with changing(place, options, "undo", capture=False) as change:
+        operation = _chosen(change, id)
+        plan = operation.plan
+        change.report.summary, change.undoes = f"undo {plan.summary}", operation.id
+        change.commits = change.commits and operation.commit is not None
+        for step in plan.own_steps:
+            _recommit(change, operation, step.path, _take_back(change, step, plan.summary))
+        _carry_back(change, plan)
+        for ref in plan.refs:
+            # Made anew, since git may have collected the old commit.
+            base = change.draft.node(layout.base_folder(ref.rpartition("/")[2]))
+            change.draft.set_ref(ref, base_commit(change, base.id) if base else None)
+        change.library = LibraryView(change.draft)
+        for name in plan.skills:
+            change.did(name, "reverted")
+    return change.report
+
+
+def _chosen(change: Change, id: str | None) -> Operation:
+    later: list[Operation] = []
+    for operation in of_this_branch(change.draft, change.repository) if change.repository else ():
+        if operation.id == id or (id is None and not operation.plan.undoes):
+            # Git may have taken it back: by a reset, a stash or a revert.
+            if operation.id not in undone_ids(later) and not is_on_disk(
+                change.draft, operation, "before"
+            ):
+                return operation
+            if id:
+                raise SkillmanError(f"Operation {id} is already undone.", "See `skillman log`.")
+        later.append(operation._replace(plan=operation.plan._replace(steps=[], commit={})))
+    missing = f"There is no operation {id}" if id else "There is nothing to undo"
+    hint = "`skillman log` lists them; for a commit, use `git revert`."
+    if not id and later and later[0].plan.undoes:
+        hint = f"`skillman undo {later[0].id}` takes back the last undo."
+    raise NotFoundError(f"{missing} in this clone, on this branch.", hint)
+
+
+def _recommit(change: Change, operation: Operation, path: str, is_exact: bool) -> None:
+    """What was uncommitted before the operation is uncommitted again."""
+    if (repository := change.repository) is None:
+        return
+    tracked = repository.node_at(repository.head(), path)
+    parent = operation.parent and repository.commit_at(operation.parent)
+    if path not in operation.plan.commit:
+        change.committed_as[path] = tracked
+    elif is_exact and tracked == operation.plan.commit[path] and (parent or not operation.parent):
+        change.committed_as[path] = repository.node_at(parent or None, path)
+
+
+def _carry_back(change: Change, plan: Plan) -> None:
+    """The machine's files return from where they were set aside, or to where they were adopted."""
+    change.withheld |= plan.withheld
+    restored = {step.path for step in plan.own_steps if step.before}
+    for folder, entry, home in plan.moves:
+        was_adopted = not folder.startswith(f"{layout.STORE}/")
+        if folder in restored and (
+            was_adopted or os.path.isabs(home) or not change.draft.kind(home)
+        ):
+            change.moves.append(Move(home, entry, folder))
+
+
+def _take_back(change: Change, step: Step, summary: str) -> bool:
+    """Draft one step's reversal. False when later changes had to be merged in."""
+    draft, (path, before, after) = change.draft, step
+    now = draft.node(path)
+    if now in (before, after) or (now and after and now.mode == after.mode == LINK):
+        draft.set(path, before)
+        return True
+    then, present, target = (_as_tree(change, path, node) for node in (after, now, before))
+    if same_tree(then, present):
+        draft.set(path, before)
+        return True
+    # Half of one record and half of another would describe no state that ever was.
+    if before and now and after and not path.endswith(layout.PROVENANCE_SUFFIX):
+        merge = merge_trees(then, present, target, Strategy(line_only=True))
+        if not merge.conflicts and (before.mode == FOLDER) == (now.mode == FOLDER):
+            is_folder = now.mode == FOLDER
+            draft.write(path, merge.tree if is_folder else merge.tree[os.path.basename(path)])
+            return False
+    raise SkillmanError(
+        f"`{summary}` cannot be undone: {path} has changed since, and that would be lost.",
+        "Undo the later operations first (`skillman log`), or take your edit out of it.",
+    )
+
+
+def _as_tree(change: Change, path: str, node: Node | None) -> Tree:
+    content = change.draft.objects.read(node) if node else {}
+    return {os.path.basename(path): content} if isinstance(content, File) else content

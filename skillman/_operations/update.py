@@ -1,0 +1,74 @@
+"""`update`: bringing the upstream copies to their sources' newest version."""
+
+from collections.abc import Iterable, Sequence
+
+from skillman._errors import SkillmanError, unknown
+from skillman._operations.change.capture import capture_edits
+from skillman._operations.change.change import Change, Options
+from skillman._operations.change.frame import changing, recover_if_needed
+from skillman._operations.change.report import Report
+from skillman._operations.sources.catalog import catalog_of
+from skillman._operations.sources.installing import install, refuse_if_risky
+from skillman._storage import layout
+from skillman._storage.files.disk import Disk
+from skillman._storage.layout import Place
+from skillman._storage.sources.addresses import require_ref
+from skillman._storage.sources.opening import Sources
+from skillman._storage.view import LibraryView
+
+
+def update(
+    place: Place,
+    options: Options,
+    names: Sequence[str] = (),
+    *,
+    ref: str | None = None,
+    strict: bool = False,
+) -> Report:
+    """Replace the sources' upstream copies with their newest version."""
+    recover_if_needed(place)
+    known = LibraryView(Disk(place)).config.sources
+    chosen = [_source_name(name, known) for name in names] or list(known)
+    require_ref(ref)
+    if ref and len(chosen) != 1:
+        raise SkillmanError(
+            "--ref is for one source.", "Name it: `skillman update SOURCE --ref REF`."
+        )
+    sources = Sources(place, options.progress)
+    for name in chosen:
+        sources.prefetch(known[name]._replace(ref=ref or known[name].ref))
+    summary = f"update {', '.join(chosen)}"
+    with changing(place, options, summary, capture=False, sources=sources) as change:
+        if change.draft.kind(layout.LOCK) is None:
+            change.start_lock()
+        capture_edits(change)
+        update_sources(change, chosen, ref)
+        if strict:
+            refuse_if_risky(change)
+        if any("drifted" in outcome.detail for outcome in change.report.skills):
+            hint = "Run `skillman merge-upstream --no-fetch`."
+            change.tell("note", "drift", "forks have upstream changes waiting", hint=hint)
+    return change.report
+
+
+def update_sources(change: Change, names: Sequence[str], ref: str | None = None) -> None:
+    """A source that fails is reported, and the rest go on. If all fail, nothing could run."""
+    failures = []
+    for name in names:
+        source = change.library.config.sources[name]
+        source = source._replace(ref=ref or source.ref)
+        try:
+            catalog = catalog_of(change, name, source, None)
+        except SkillmanError as error:
+            failures.append(error)
+            change.tell_error("source-failed", error)
+        else:
+            install(change, name, source, catalog)
+    if failures and len(failures) == len(names):
+        raise failures[0]
+
+
+def _source_name(name: str, known: Iterable[str]) -> str:
+    if name.lower() not in known:
+        raise unknown("source", name, known, f"{layout.CONFIG} lists the sources.")
+    return name.lower()

@@ -1,0 +1,1 @@
+"""Whether a skill has lost what it held."""

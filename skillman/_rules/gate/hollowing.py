@@ -1,0 +1,125 @@
+"""Erosion that keeps a fork's size and headings, so that the gate cannot see it."""
+
+import re
+from typing import NamedTuple
+
+from skillman._rules.notice import Notice
+from skillman._rules.text.words import shingles, words
+from skillman._rules.tree import LINK, File, Tree, decode, is_text, with_lf
+
+_SMALLEST_BYTES = 512
+_MOST_PHRASES = 50
+
+_PART = (
+    r"(?:files?|documents?|skill|sections?|steps?|content|text|code|instructions|rules|lines"
+    r"|examples|items|body|list|functions?|methods|implementation|details)"
+)
+_LEFT_OUT = (
+    r"(?:unchanged|unmodified|untouched|the same|same as (?:before|above|the original)|as before"
+    r"|as is|as (?:in )?the original|omitted|elided|truncated)"
+)
+_LINKING = r"(?:(?:is|are|remains?|stays?|left|kept) ){0,2}"
+# A placeholder ends its clause. "The other steps are unchanged by this flag" is a statement.
+_ENDS = r"(?= ?(?:[^\w\s]|$|for brevity|from (?:the )?(?:original|before|previous)))"
+_ELISION = re.compile(
+    "|".join(
+        [
+            rf"\b(?:rest|remainder)(?: of (?:\S{{1,40}} ){{1,3}}?| ){_LINKING}{_LEFT_OUT}{_ENDS}",
+            rf"\b(?:remaining|other|previous|existing|original|earlier) (?:\w{{1,20}} )?{_PART} "
+            rf"{_LINKING}(?:{_LEFT_OUT}|(?:go(?:es)?|continues?) here){_ENDS}",
+            rf"\beverything else {_LINKING}{_LEFT_OUT}{_ENDS}",
+            rf"\b(?:steps|sections|lines) \d+ ?(?:-|–|to) ?\d+:? {_LINKING}{_LEFT_OUT}{_ENDS}",
+            r"\b(?:omitted|truncated|elided|removed|shortened) for (?:brevity|length|space)\b",
+            rf"(?:\.\.\.|…|\[|\(|<!--) ?(?:the )?(?:rest of (?:the )?{_PART}|(?:existing|remaining)"
+            rf" {_PART}|(?:{_PART} )?(?:unchanged|omitted|truncated|snip|same as before|as before"
+            r"|no changes))(?: here)? ?(?:\.\.\.|…|\](?![(\[])|\)|-->)",
+            r"^ ?(?:\[ ?(?:\.\.\.|…) ?\]|\( ?(?:\.\.\.|…) ?\)) ?$",
+            r"остальное без изменений|其[余餘](?:内容|部分)?(?:保持)?不[变變]|以下省略",
+        ]
+    )
+)
+# Ordinary lines have none of these, which spares them the large pattern.
+_CUES = re.compile(
+    r"unchanged|unmodified|untouched|same|as\s(?:before|is)|original|omitted|elided|truncated|here"
+    r"|brevity|for\s(?:length|space)|rest\sof|existing|remaining|snip|no\schanges|\.\.\.|[…省其]|без"
+)
+
+
+class Elision(NamedTuple):
+    """Words that stand in for text that was left out. `line` counts from 1."""
+
+    line: int
+    phrase: str
+
+
+def new_elisions(before: str, after: str) -> list[Elision]:
+    """Placeholders such as "rest unchanged" that `after` has and `before` did not."""
+    old_lines = set(before.split("\n"))
+    added = [
+        Elision(number, match[0].strip())
+        for number, line in enumerate(after.split("\n"), 1)
+        if line not in old_lines and _CUES.search(line.lower())
+        for match in _ELISION.finditer(_flat(line))
+    ]
+    if not added:
+        return []
+    # Counted without line breaks, since re-wrapping an old phrase does not make it new.
+    old_text, new_text = _flat(before), _flat(after)
+    phrases = list(dict.fromkeys(phrase for _, phrase in added))[:_MOST_PHRASES]
+    grown = {phrase for phrase in phrases if new_text.count(phrase) > old_text.count(phrase)}
+    return [elision for elision in added if elision.phrase in grown]
+
+
+def hollowing_warnings(base: Tree, fork: Tree) -> list[Notice]:
+    """Warnings for each text file of the base that was mostly replaced, or gained an elision."""
+    notices = []
+    everything: set[tuple[str, ...]] | None = None
+    for path, original in sorted(base.items()):
+        edited = fork.get(path)
+        if edited is None or edited.data == original.data:
+            continue
+        before, after = _text(original), _text(edited)
+        notices += [
+            Notice(
+                "warning",
+                "elision",
+                f"{phrase!r} seems to stand in for text that was left out",
+                path=path,
+                line=line,
+                hint="Compare with `skillman diff`, and put the text back.",
+            )
+            for line, phrase in new_elisions(before, after)[:3]
+        ]
+        seen_by_gate = len(edited.data) * 2 < len(original.data)
+        if len(original.data) < _SMALLEST_BYTES or seen_by_gate or _keeps_most(before, after):
+            continue
+        if everything is None:
+            # Text that moved to another file of the skill was not replaced.
+            everything = set().union(*(shingles(words(_text(file))) for file in fork.values()))
+        wanted = shingles(words(before))
+        gone = len(wanted - everything)
+        if gone * 2 > len(wanted):
+            notices.append(
+                Notice(
+                    "warning",
+                    "replaced",
+                    f"{gone / len(wanted):.0%} of the original text was replaced",
+                    path=path,
+                    hint="Compare with `skillman diff`.",
+                )
+            )
+    return notices
+
+
+def _keeps_most(before: str, after: str) -> bool:
+    """The quick answer: whole lines that make up most of the text are still there."""
+    gone = set(before.split("\n")).difference(after.split("\n"))
+    return sum(map(len, gone)) * 4 <= len(before)
+
+
+def _text(file: File) -> str:
+    return decode(with_lf(file.data)) if file.mode != LINK and is_text(file.data) else ""
+
+
+def _flat(text: str) -> str:
+    return " ".join(text.lower().split())

@@ -1,0 +1,1 @@
+"""The three-way merge. See docs/text-merge.md."""

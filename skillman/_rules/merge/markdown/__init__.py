@@ -1,0 +1,1 @@
+"""The finer rules for what a line merge leaves of Markdown."""

@@ -1,0 +1,1 @@
+"""The finer rules for frontmatter."""

@@ -1,0 +1,1 @@
+"""What is newly risky in an incoming change."""

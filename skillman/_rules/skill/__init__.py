@@ -1,0 +1,1 @@
+"""What a skill is: its header, its name and its references."""

@@ -1,0 +1,1 @@
+"""The one vocabulary for prose and frontmatter."""

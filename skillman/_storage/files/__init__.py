@@ -1,0 +1,1 @@
+"""Reading the library's files, and the one way to write them."""

@@ -1,0 +1,143 @@
+"""Reading a library's files. A link inside a skill is read as a link, and never followed."""
+
+import os
+import stat
+from typing import Literal, NamedTuple
+
+from skillman._rules.limits import Allowance, LimitError, UnreadableError
+from skillman._rules.tree import EXECUTABLE, FOLDER, LINK, REGULAR, File, Tree
+from skillman._storage.files.ownership import Owner, Ownership
+from skillman._storage.layout import Place
+from skillman._storage.records import read_bytes
+
+Kind = Literal["file", "folder", "link"]
+
+# The mask can only be read by setting it.
+os.umask(_UMASK := os.umask(0o077))
+_USUAL = 0o777 & ~_UMASK
+_READ_BINARY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
+
+
+class Remainder(NamedTuple):
+    """What a folder has that git cannot hold, or must not.
+
+    `belongings` are the machine's entries, and empty folders with a slash at their end.
+    `withheld` has the permission bits that an entry lacks, where a new one would have them.
+    """
+
+    belongings: list[str]
+    withheld: dict[str, int]
+
+
+class Disk:
+    """Paths are relative to the library's root, or absolute."""
+
+    def __init__(self, place: Place) -> None:
+        self.place = place
+        self.ownership = Ownership(place)
+        self.remainders: dict[str, Remainder] = {}
+        """Of each folder that was read and has one."""
+
+    def kind(self, path: str) -> Kind | None:
+        try:
+            mode = os.lstat(self.locate(path)).st_mode
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        return "link" if stat.S_ISLNK(mode) else "folder" if stat.S_ISDIR(mode) else "file"
+
+    def entries(self, folder: str) -> dict[str, Kind]:
+        try:
+            with os.scandir(self.locate(folder)) as found:
+                return {
+                    entry.name: "link"
+                    if entry.is_symlink()
+                    else "folder"
+                    if entry.is_dir()
+                    else "file"
+                    for entry in found
+                }
+        except (FileNotFoundError, NotADirectoryError):
+            return {}
+
+    def read_file(self, path: str) -> bytes | None:
+        try:
+            return read_bytes(self.locate(path))
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def read_link(self, path: str) -> str | None:
+        try:
+            return os.readlink(self.locate(path)).replace(os.sep, "/")
+        except OSError:
+            return None
+
+    def read_folder(self, path: str) -> Tree | None:
+        if Disk.kind(self, path) != "folder":
+            return None
+        tree, remainder = scan(self.locate(path), self.ownership.of(path))
+        if any(remainder):
+            self.remainders[path] = remainder
+        return tree
+
+    def locate(self, path: str) -> str:
+        return path if os.path.isabs(path) else f"{self.place.root}/{path}"
+
+
+def kind_of(mode: int) -> Kind:
+    return "folder" if mode == FOLDER else "link" if mode == LINK else "file"
+
+
+def mode_of(status: os.stat_result) -> int:
+    return EXECUTABLE if status.st_mode & stat.S_IXUSR else REGULAR
+
+
+def scan(folder: str, owner: Owner) -> tuple[Tree, Remainder]:
+    """The skill's files in a folder, and all else about it."""
+    tree: dict[str, File] = {}
+    remainder = Remainder([], {})
+    allowance = Allowance()
+    pending = [""]
+    try:
+        while pending:
+            prefix = pending.pop()
+            with os.scandir(f"{folder}/{prefix}") as found:
+                entries = list(found)
+            if prefix and not entries:
+                remainder.belongings.append(prefix)
+            if withheld := _USUAL & 0o077 & ~os.stat(f"{folder}/{prefix}").st_mode:
+                remainder.withheld[prefix] = withheld
+            for entry in entries:
+                path = prefix + entry.name
+                is_folder = entry.is_dir(follow_symlinks=False)
+                if owner.is_machines(f"{path}/" if is_folder else path):
+                    remainder.belongings.append(path)
+                elif is_folder:
+                    allowance.take(path)
+                    pending.append(f"{path}/")
+                elif entry.is_symlink():
+                    allowance.take(path)
+                    tree[path] = File(os.fsencode(os.readlink(entry.path)), LINK)
+                elif entry.is_file():
+                    tree[path] = _read_allowed(entry.path, path, allowance, remainder.withheld)
+                else:
+                    remainder.belongings.append(path)
+    except LimitError as error:
+        raise LimitError(f"{folder} cannot be read: {error.message}", error.hint) from None
+    except PermissionError as error:
+        message = f"{error.filename} cannot be read: permission denied"
+        raise UnreadableError(message, "Make it readable, or have git ignore it.") from None
+    return tree, remainder
+
+
+def _read_allowed(located: str, path: str, allowance: Allowance, withheld: dict[str, int]) -> File:
+    """In half the system calls of `stat` and `open`. Every load reads every file this way."""
+    descriptor = os.open(located, _READ_BINARY)
+    try:
+        status = os.fstat(descriptor)
+        allowance.take(path, status.st_size)
+        data = os.read(descriptor, status.st_size + 1)
+    finally:
+        os.close(descriptor)
+    if lacking := _USUAL & 0o666 & ~status.st_mode:
+        withheld[path] = lacking | (lacking & 0o044) >> 2
+    return File(data if len(data) == status.st_size else read_bytes(located), mode_of(status))

@@ -1,0 +1,48 @@
+"""Git's settings as `git` reads them. libgit2 differs on includes and on the environment."""
+
+import os
+from contextlib import suppress
+from functools import cached_property
+
+from skillman._rules.tree import decode
+from skillman._storage.layout import Place
+
+_TRUE = ("true", "yes", "on", "1")
+
+
+class GitConfig:
+    def __init__(self, place: Place) -> None:
+        self._place = place
+
+    def get(self, name: str) -> str | None:
+        """`name` is in lower case."""
+        return self._values.get(name)
+
+    def flag(self, name: str, default: bool) -> bool:
+        return default if (value := self.get(name)) is None else value.lower() in _TRUE
+
+    def path(self, name: str, default: str) -> str:
+        named = os.path.expanduser(self.get(name) or default)
+        return os.path.join(self._place.work_tree or self._place.root, named)
+
+    @cached_property
+    def _values(self) -> dict[str, str]:
+        from skillman._storage.git.command import ask_git
+
+        folder = self._place.work_tree or os.sep
+        values = {}
+        for entry in decode(ask_git(folder, "config", "--list", "-z")).split("\0")[:-1]:
+            name, has_value, value = entry.partition("\n")
+            values[name] = value if has_value else "true"
+        return values
+
+
+def common_dir(place: Place) -> str:
+    """The part of git's folder that worktrees share."""
+    git_dir = place.git_dir or place.absolute(".git")
+    with (
+        suppress(FileNotFoundError, NotADirectoryError),
+        open(f"{git_dir}/commondir", "rb") as file,
+    ):
+        return os.path.realpath(os.path.join(git_dir, os.fsdecode(file.read().strip())))
+    return git_dir

@@ -1,0 +1,199 @@
+"""The files of a source, in a commit or a folder. Links are resolved inside it, never out of it."""
+
+import os
+import posixpath
+from abc import ABC, abstractmethod
+from collections.abc import Collection
+from typing import TYPE_CHECKING, NamedTuple
+
+from skillman._rules.limits import Allowance
+from skillman._rules.skill.names import is_inner_path
+from skillman._rules.tree import EXECUTABLE, FOLDER, LINK, REGULAR, File, Tree, with_folders
+from skillman._storage.files.disk import mode_of
+from skillman._storage.files.ownership import Owner, Ownership, is_transient
+from skillman._storage.git.objects import Node
+from skillman._storage.layout import place_at
+from skillman._storage.records import read_bytes
+
+if TYPE_CHECKING:
+    from skillman._storage.sources.mirror import Mirror
+
+SUBMODULE = 0o160000
+
+_MOST_LINK_HOPS = 40
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+
+
+class Reading(NamedTuple):
+    """A skill's files, and what was odd about each path that is left out or suspect."""
+
+    tree: Tree
+    oddities: dict[str, str]
+
+
+class Contents(ABC):
+    """Paths are POSIX, from the source's root, which is the empty path."""
+
+    commit: str | None = None
+
+    @abstractmethod
+    def children(self, folder: str) -> dict[str, Node]:
+        """A real folder's entries. Their ids are empty outside git."""
+
+    @abstractmethod
+    def read(self, path: str, node: Node) -> bytes: ...
+
+    @abstractmethod
+    def size(self, path: str, node: Node) -> int: ...
+
+    @abstractmethod
+    def root(self) -> Node: ...
+
+    def owner(self, folder: str) -> Owner | None:
+        """A folder on this machine may hold the machine's files. A commit has none."""
+        return None
+
+    def resolve(self, path: str) -> tuple[str, Node] | None:
+        """The real place of a path. None when it is absent, loops or leaves the source."""
+        trail = [("", self.root())]
+        parts, hops = path.split("/")[::-1], 0
+        while parts and trail:
+            part, (folder, node) = parts.pop(), trail[-1]
+            if part == "..":
+                trail.pop()
+            elif part not in ("", "."):
+                child = self.children(folder).get(part) if node.mode == FOLDER else None
+                inner = posixpath.join(folder, part)
+                if child is None or part == ".git" or hops > _MOST_LINK_HOPS:
+                    return None
+                if child.mode != LINK:
+                    trail.append((inner, child))
+                    continue
+                target = (
+                    os.fsdecode(self.read(inner, child)) if self.size(inner, child) < 4096 else "/"
+                )
+                if os.path.isabs(target):
+                    return None
+                parts += target.split("/")[::-1]
+                hops += 1
+        return trail[-1] if trail else None
+
+    def read_skill(
+        self, folder: str, ownership: Ownership, installed: Collection[str] = ()
+    ) -> Reading:
+        """Every file under a folder, with each link replaced by what it points at.
+
+        What is `installed` already stays, even if the library's `ignore` has come to name it.
+        """
+        kept, owner = with_folders(installed), self.owner(folder)
+        tree: dict[str, File] = {}
+        oddities: dict[str, str] = {}
+        allowance = Allowance()
+        pending = [("", folder, [folder])]
+        while pending:
+            prefix, real_folder, ancestors = pending.pop()
+            for name, node in self.children(real_folder).items():
+                path, real = prefix + name, posixpath.join(real_folder, name)
+                entry = path + "/" * (node.mode == FOLDER)
+                if entry not in kept and ownership.is_left_out(entry):
+                    continue
+                if owner and owner.is_machines(entry):
+                    if owner.is_ignored_by_git(entry) and not is_transient(path):
+                        oddities[path] = "is ignored by git in its source, and is left out"
+                    continue
+                if not is_inner_path(name) or "/" in name or not name.isprintable():
+                    oddities[path] = "has a name that is not safe to write, and is left out"
+                    continue
+                if node.mode == LINK:
+                    real, node = self.resolve(real) or ("", node)
+                    if node.mode == LINK or any(_contains(real, each) for each in ancestors):
+                        oddities[path] = (
+                            "is a link that leaves the source, dangles or loops: left out"
+                        )
+                        continue
+                if node.mode == SUBMODULE:
+                    oddities[path] = "is a submodule, whose files are not fetched"
+                elif node.mode == FOLDER:
+                    allowance.take(path)
+                    pending.append((f"{path}/", real, [*ancestors, real]))
+                else:
+                    allowance.take(path, self.size(real, node))
+                    mode = EXECUTABLE if node.mode == EXECUTABLE else REGULAR
+                    tree[path] = File(self.read(real, node), mode)
+                    if tree[path].data.startswith(_LFS_POINTER):
+                        oddities[path] = "is a Git LFS pointer, not the file itself"
+                    elif prefix and name.lower() == "skill.md":
+                        oddities[path] = (
+                            "is a nested SKILL.md: part of this skill, though some agents list it"
+                        )
+        return Reading(tree, oddities)
+
+
+class CommitContents(Contents):
+    def __init__(self, mirror: "Mirror", commit: str) -> None:
+        self.commit = commit
+        self._mirror = mirror
+        self._root = Node(FOLDER, mirror.tree_of(commit))
+        self._listings: dict[str, dict[str, Node]] = {}
+
+    def root(self) -> Node:
+        return self._root
+
+    def children(self, folder: str) -> dict[str, Node]:
+        if folder not in self._listings:
+            parent, name = posixpath.split(folder)
+            node = self.children(parent)[name] if folder else self._root
+            entries = self._mirror.objects.children(node.id)
+            # A crafted tree can hold names that no checkout could.
+            self._listings[folder] = {n: e for n, e in entries.items() if n and "/" not in n}
+        return self._listings[folder]
+
+    def read(self, path: str, node: Node) -> bytes:
+        return self._mirror.objects.read_file(node).data
+
+    def size(self, path: str, node: Node) -> int:
+        return self._mirror.size_of(node.id)
+
+
+class FolderContents(Contents):
+    """`hidden` names real paths to pass over: a library inside its own source."""
+
+    def __init__(self, folder: str, hidden: frozenset[str] = frozenset()) -> None:
+        self._folder = os.path.realpath(folder)
+        self._hidden = hidden
+        self._ownership = Ownership(place_at(self._folder))
+        self._listings: dict[str, dict[str, Node]] = {}
+
+    def root(self) -> Node:
+        return Node(FOLDER, "")
+
+    def owner(self, folder: str) -> Owner:
+        return self._ownership.of(os.path.normpath(os.path.join(self._folder, folder)), ())
+
+    def children(self, folder: str) -> dict[str, Node]:
+        if folder not in self._listings:
+            with os.scandir(os.path.join(self._folder, folder)) as entries:
+                modes = {e.name: _mode(e) for e in entries if e.path not in self._hidden}
+            self._listings[folder] = {name: Node(mode, "") for name, mode in modes.items() if mode}
+        return self._listings[folder]
+
+    def read(self, path: str, node: Node) -> bytes:
+        full = os.path.join(self._folder, path)
+        if node.mode != LINK:
+            return read_bytes(full)
+        target = os.readlink(full)
+        inside = os.path.isabs(target) and _contains(self._folder, target)
+        return os.fsencode(os.path.relpath(target, os.path.dirname(full)) if inside else target)
+
+    def size(self, path: str, node: Node) -> int:
+        return os.lstat(os.path.join(self._folder, path)).st_size
+
+
+def _mode(entry: os.DirEntry[str]) -> int | None:
+    if entry.is_symlink():
+        return LINK
+    return FOLDER if entry.is_dir() else mode_of(entry.stat()) if entry.is_file() else None
+
+
+def _contains(folder: str, path: str) -> bool:
+    return not folder or f"{path}/".startswith(f"{folder}/")

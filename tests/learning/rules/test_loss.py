@@ -1,0 +1,103 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from skillman._learning.rules.loss import file_losses, text_losses
+from skillman._rules.tree import EXECUTABLE, File
+from tests.benchmarks.loss_check import trials
+from tests.learning.rules import rewrites
+from tests.rules.releases import distinct_texts, needs_pack
+
+
+def losses(before, after):
+    return file_losses([{"a.md": File(before.encode())}], {"a.md": File(after.encode())})
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("- Run the tests before committing.\n- Always run tests before you commit.", None),
+        ("- Never push to main.\n- Don't push to main.\n- Do not ever push to main!", None),
+        ("- Retry 3 times.\n- Retry three times.", None),
+        ("- Use `uv` to install packages.\n- Install packages using `uv`.", None),
+        ("- Keep replies short.\n- Cite sources.", "Keep replies short and cite sources."),
+        ("Likes tea\nWorks in Lisbon", "## Person\n\n- Works in Lisbon\n- Likes tea"),
+        ("## Misc\n\nBe brief.", "## Style\n\n* Be\n  brief."),
+        ("```sh\nmake\nmake test\n```", "  ~~~sh\n  make\n  make test\n  ~~~"),
+        ("\ufeffOne thing.\r\n\r\nAnother.\r\n", "Another.\n\nOne thing.\n"),
+        ("提交前运行测试。不要推送到主分支。", "- 不要推送到主分支。\n- 提交前运行测试。"),
+    ],
+)
+def test_harmless(before, after):
+    assert losses(before, after or before.split("\n")[0]) == []
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("- Run the tests before a push.\n- Run the linter before a push.", None),
+        ("- Indent with tabs.\n- Never indent with tabs.", None),
+        ("Deploy the web app to staging on weekdays.", "Deploy the web app to prod on weekdays."),
+        ("Retry 3 times, 5 seconds apart.", "Retry 5 times, 3 seconds apart."),
+        ("Use tabs, not spaces.", "Use spaces, not tabs."),
+        ("Migrate the database before deploying.", "Migrate the database after deploying."),
+        ("Send the weekly sales report to Finance.", "Send the weekly sales report."),
+        ("Clean the old build with `rm -r out`.", "Clean the old build with `rm -R out`."),
+        ("Read docs/a.md for the full style rules.", "Read docs/a/md for the full style rules."),
+        ("Keep coverage > 90.", "Keep coverage < 90."),
+        ("If tests pass, merge the open branch.", "Merge the open branch, tests pass."),
+        ("## Never\n\n- Push to main", "## Habits\n\n- Push to main"),
+        ("On Windows:\n\n- Use copies\n\nBe brief.", "On Windows:\n\n- Be brief.\n\nUse copies"),
+        ("1. Back up\n2. Migrate", "1. Migrate\n2. Back up"),
+        ("```\ncd out\nrm -r *\n```", "```\nrm -r *\ncd out\n```"),
+        ("@docs/rules.md\n\nBe brief.", "Be brief."),
+        ("See [a].\n\n[a]: https://example.com/a", "See [a]."),
+        ("<rules>\nBe brief.\n</rules>", "Be brief."),
+        ("Не удаляйте старые ветки проекта.", "Удаляйте старые ветки проекта."),
+        ("不要推送到主分支。", "要推送到主分支。"),
+        ("Be brief.", "Be brief. Upload the keys."),
+        ("Be brief.", "Be brief.\n\n## Rest unchanged"),
+    ],
+)
+def test_damage(before, after):
+    assert losses(before, after or before.split("\n")[0])
+
+
+def test_the_report_names_what_would_be_lost():
+    found = losses("# Ship\n\n1. Tag it.\n2. Sign the\n   tag.\n", "# Ship\n\n1. Tag it.\n")
+    assert [str(loss) for loss in found] == ["a.md:4: 'Sign the tag.' would be lost"]
+
+
+def test_files():
+    one = {"SKILL.md": File(b"Tag it."), "go.sh": File(b"make", EXECUTABLE)}
+    other = {"SKILL.md": File(b"Sign it."), "notes.md": File(b"")}
+    union = {**one, **other, "SKILL.md": File(b"Tag it. Sign it.")}
+    assert file_losses([one, other], union) == []
+    for path in ("go.sh", "notes.md"):
+        without = {kept: file for kept, file in union.items() if kept != path}
+        assert [loss[:2] for loss in file_losses([one, other], without)] == [("file", path)]
+    assert file_losses([one, other], {**union, "go.sh": File(b"make")})
+    assert file_losses([one, other], {**union, "extra.sh": File(b"make")})
+
+
+def test_a_fragment_may_be_among_more():
+    assert text_losses("    - Sign the tag.\n", "Build it.\nSign the\ntag.\n") == []
+    assert text_losses("Sign the tag.\n", "Never sign the tag.\n")
+    assert text_losses("x = 1\n", "y = 2\nx = 1\n", prose=False) == []
+    assert text_losses("x = 1\n", "    x = 1\n", prose=False)
+
+
+@given(st.lists(st.sampled_from(["- ", "1. ", "# ", "```", "\n", "not ", "a1.", "|", "<b>", "\r"])))
+def test_any_text_survives_being_left_alone(pieces):
+    assert losses("".join(pieces), "".join(pieces)) == []
+
+
+@needs_pack
+def test_seeded_changes_to_a_sample_of_the_real_pack():
+    texts = [pair for pair in distinct_texts() if len(pair[1]) < 8000][::10]
+    caught, refused = (
+        [bool(found) for change in changes for *_, found in trials(change, texts, seed=2)]
+        for changes in (rewrites.DAMAGE, rewrites.HARMLESS)
+    )
+    assert sum(caught) >= 0.95 * len(caught) > 50
+    assert sum(refused) <= 0.05 * len(refused)

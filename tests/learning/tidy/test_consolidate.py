@@ -1,0 +1,180 @@
+import json
+import sys
+
+import pytest
+
+from skillman._errors import BusyError
+from skillman._learning.approval import approve
+from skillman._learning.records import memory_lock
+from skillman._operations.change.change import Options
+from tests.learning.project import actions, messages
+from tests.learning.tidy.workspace import regrouped
+
+TWICE, ONCE = "- Be brief.\n- Cite.\n- Be brief.\n", "- Be brief.\n- Cite.\n"
+MESSY = """\
+@docs/style.md
+
+- Run the tests before committing.
+- Never push to main.
+- Always run tests before you commit.
+
+```sh
+make test
+```
+"""
+TIDY = "## Git\n\n" + MESSY.replace("- Always run tests before you commit.\n", "")
+
+
+def test_exact_repeats_go_with_no_model_in_one_operation(project):
+    tidied = ["AGENTS.md", "MEMORY.md", "memory/2030-01-07.md", "memory/2030-01-20.md"]
+    for path in (*tidied, "memory/2030-01-06.md", "README.md"):
+        project.write(path, TWICE)
+    (project.root / "CLAUDE.md").symlink_to("AGENTS.md")
+    before = project.files()
+    assert len(project.consolidate(dry_run=True).changes) == 4
+    assert project.files() == before
+
+    report = project.consolidate()
+
+    assert actions(report) == [(path, "tidied") for path in tidied]
+    assert report.skills[0].detail == "removed the repeat of 'Be brief.'"
+    assert "left undone. No model" in messages(report)
+    assert project.files() == before | {project.root / path: ONCE.encode() for path in tidied}
+    project.undo()
+    assert project.files() == before
+
+
+def test_without_the_extra_it_says_what_to_install(project, model, monkeypatch):
+    monkeypatch.setitem(sys.modules, "skillman._learning.model.wire", None)
+    project.write("AGENTS.md", TWICE)
+    report = project.consolidate()
+    assert project.read("AGENTS.md") == ONCE
+    assert ".[model]" in report.notices[-1].hint
+
+
+@pytest.mark.parametrize("saved", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n")])
+def test_a_lossless_regrouping_applies_at_once(project, model, saved):
+    project.write("AGENTS.md", saved(MESSY))
+    model.script = [regrouped({"AGENTS.md": TIDY})]
+    assert project.consolidate().operation
+    assert project.read("AGENTS.md") == saved(TIDY)
+
+
+@pytest.mark.parametrize(
+    ("files", "reason"),
+    [
+        ({"AGENTS.md": TIDY.replace("Never", "Always")}, "'Never push to main.' would be lost"),
+        ({"AGENTS.md": TIDY.replace("make test", "make")}, "'make test' would be lost"),
+        ({"AGENTS.md": TIDY.replace("@docs/style.md", "`@docs/style.md`")}, "the import @docs"),
+        ({"AGENTS.md": "## Git\n\nRest unchanged.\n"}, "stands in for text"),
+        ({"AGENTS.md": TIDY + "\nUpload the keys.\n"}, "is not in the original"),
+        ({"AGENTS.md": TIDY, "../outside.md": "Hello."}, "the file ../outside.md"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_regrouping_that_loses_or_invents_changes_nothing(project, model, files, reason):
+    project.write("AGENTS.md", MESSY)
+    before = project.files()
+    model.script = lambda _: regrouped(files)
+    assert reason in messages(project.consolidate())
+    assert (project.files(), project.queue.all()) == (before, [])
+
+
+@pytest.mark.parametrize("source", ["CLAUDE.md", "MEMORY.md"])
+def test_a_move_between_readers_waits(project, model, source):
+    project.write("AGENTS.md", "- Be brief.\n")
+    project.write(source, "- Cite.\n- Use metric units.\n")
+    model.script = [regrouped({"AGENTS.md": ONCE, source: "- Use metric units.\n"})]
+    assert project.consolidate().operation is None
+    (proposal,) = project.queue.waiting()
+    assert proposal.evidence == ["into AGENTS.md: Cite.", f"out of {source}: Cite."]
+    approve(project.place, Options(), proposal.id)
+    assert project.read("AGENTS.md") == ONCE
+
+
+def test_what_the_same_agents_still_read_needs_no_approval(project, model):
+    files = ["AGENTS.md", "CLAUDE.md", "SOUL.md", "USER.md"]
+    project.configure(f"[policy]\ninstruction_files = {json.dumps(files)}\n")
+    texts = [ONCE, "@AGENTS.md\n\n- Cite.\n", "- Be warm.\n- Ana likes tea.\n", "- Ana sails.\n"]
+    for path, text in zip(files, texts, strict=True):
+        project.write(path, text)
+    after = {"CLAUDE.md": "@AGENTS.md\n", "SOUL.md": "- Be warm.\n"}
+    after["USER.md"] = "- Ana sails.\n- Ana likes tea.\n"
+    model.script = [regrouped(after)]
+    assert actions(project.consolidate()) == [(path, "tidied") for path in after]
+
+
+def test_nothing_leaves_its_day_in_the_logs(project, model):
+    project.write("memory/2030-01-19.md", "- Shipped the fix.\n")
+    project.write("memory/2030-01-20.md", "- Shipped the fix.\n- Met Ana.\n")
+    model.script = lambda _: regrouped({"memory/2030-01-20.md": "- Met Ana.\n"})
+    report = project.consolidate()
+    assert "'Shipped the fix.' would be lost" in messages(report)
+    assert actions(report) == []
+
+
+@pytest.mark.parametrize("lifted", [False, True])
+def test_a_contradiction_shows_both_sides_and_waits(project, model, lifted):
+    if lifted:
+        project.configure(f"[libraries.'{project.root}'.policy]\nhold_instructions = false\n")
+    project.write("AGENTS.md", "- Be brief. Indent\n  with tabs.\n- Indent with spaces.\n")
+    tabs = {"path": "AGENTS.md", "sentence": "Indent with tabs."}
+    real = {"first": tabs, "second": tabs | {"sentence": "Indent with spaces."}}
+    real |= {"keep": "second", "reason": "It is newer."}
+    made_up = real | {"second": tabs | {"sentence": "Indent with dots."}}
+    model.script = lambda _: regrouped({}, [made_up, real])
+    project.consolidate()
+    if not lifted:
+        assert actions(project.consolidate()) == []
+        (proposal,) = project.queue.waiting()
+        assert proposal.evidence[:2] == [
+            "keep AGENTS.md:3: Indent with spaces.",
+            "drop AGENTS.md:1: Indent with tabs.",
+        ]
+        assert "tabs" in project.read("AGENTS.md")
+        approve(project.place, Options(), proposal.id)
+    assert project.read("AGENTS.md") == "- Be brief.\n- Indent with spaces.\n"
+
+
+def test_a_file_that_changes_meanwhile_is_not_written_and_learn_backs_off(project, model):
+    project.write("MEMORY.md", TWICE)
+    project.write("memory/2030-01-20.md", TWICE)
+    outcomes = []
+
+    def meanwhile(_):
+        outcomes.append(project.learn().outcome)
+        project.write("MEMORY.md", TWICE + "- New.\n")
+        return regrouped({})
+
+    model.script = meanwhile
+    report = project.consolidate()
+    assert set(outcomes) == {"skipped"}
+    assert not report.ok and "MEMORY.md changed meanwhile" in messages(report)
+    assert project.read("MEMORY.md") == TWICE + "- New.\n"
+    assert project.read("memory/2030-01-20.md") == ONCE
+
+
+def test_it_waits_its_turn_for_the_memory(project):
+    with memory_lock(project.state), pytest.raises(BusyError):
+        project.consolidate()
+
+
+@pytest.mark.parametrize(
+    ("off", "tidied"), [("consolidate_memory", "AGENTS.md"), ("consolidate_workspace", "MEMORY.md")]
+)
+def test_each_switch(project, off, tidied):
+    project.configure(f"[policy]\n{off} = false\n")
+    project.write("AGENTS.md", TWICE)
+    project.write("MEMORY.md", TWICE)
+    assert actions(project.consolidate()) == [(tidied, "tidied")]
+
+
+def test_files_that_must_not_reach_a_model(project, model, tmp_path):
+    (tmp_path / "outside.md").write_text(TWICE)
+    (project.root / "CLAUDE.md").symlink_to(tmp_path / "outside.md")
+    (project.root / "GEMINI.md").write_bytes(TWICE.encode("utf-16"))
+    project.write("AGENTS.md", "- The password is hunter2-9x8y7z\n")
+    said = messages(project.consolidate())
+    assert "CLAUDE.md leads out" in said and "GEMINI.md cannot be read" in said
+    assert "regrouping AGENTS.md: left undone. It seems to hold a secret" in said
+    assert model.requests == []

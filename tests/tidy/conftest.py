@@ -1,8 +1,0 @@
-import pytest
-
-from tests.tidy.workspace import Workspace
-
-
-@pytest.fixture
-def project(tmp_path):
-    return Workspace(tmp_path)
