@@ -1,9 +1,6 @@
-"""A changing command's report, for a terminal and for a pull request."""
+"""A changing command's report, for a terminal."""
 
-import re
-from collections import Counter
-
-from skillman._cli.output import one_line, paint, print_diff, print_notices, say
+from skillman._cli.output import paint, print_diff, print_notices, say
 from skillman._operations.change.report import Report
 from skillman._rules.merge.values import FileMerge
 
@@ -19,7 +16,7 @@ def print_report(report: Report) -> None:
         detail = paint(f"  ({outcome.detail})", dim=True) if outcome.detail else ""
         lines.append(f"{action}  {paint(outcome.name, bold=True)}{detail}")
         for file in outcome.files:
-            about = f"  ({about})" if (about := _about(file)) else ""
+            about = f"  ({about})" if (about := about_file(file)) else ""
             colour = _COLOURS.get(file.action)
             lines.append(f"  {paint(f'{file.action:8}', colour)}  {paint(file.path + about)}")
     if report.dry_run:
@@ -31,25 +28,7 @@ def print_report(report: Report) -> None:
         say(paint(closing, dim=True))
 
 
-def print_markdown(report: Report) -> None:
-    counts = Counter(outcome.action for outcome in report.skills)
-    lines = [", ".join(f"{count} {action}" for action, count in counts.items()) or "Up to date."]
-    if report.skills:
-        lines += ["", "| skill | file | result | detail |", "|---|---|---|---|"]
-    for outcome in report.skills:
-        rows = [(outcome.name, "", outcome.action, outcome.detail)]
-        rows += [("", file.path, file.action, _about(file)) for file in outcome.files]
-        lines += ["| " + " | ".join(_code(cell, "\\|") for cell in row) + " |" for row in rows]
-    if report.notices:
-        lines += ["", "### Notices", ""]
-    for notice in report.notices:
-        line = f":{notice.line}" if notice.line else ""
-        where = f"{notice.path}{line}" if notice.path else notice.skill or ""
-        lines.append(f"- **{notice.level}** {_code(where)} {_code(notice.message)}")
-    say("\n".join(lines))
-
-
-def _about(file: FileMerge) -> str:
+def about_file(file: FileMerge) -> str:
     hunks = [f"line {hunk.line}: {hunk.rule}" for hunk in file.hunks]
     return "; ".join(filter(None, [file.detail, *hunks]))
 
@@ -63,10 +42,3 @@ def _closing(report: Report) -> str:
     if report.changes:
         return "The agents' folders are up to date."
     return "" if report.skills or not report.ok else "Nothing to do."
-
-
-def _code(text: str, pipe: str = "|") -> str:
-    """A code span, in which upstream's words can be no link, mention or HTML."""
-    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
-    space = " " if "`" in text else ""
-    return f"{fence}{space}{one_line(text).replace('|', pipe)}{space}{fence}" if text else ""

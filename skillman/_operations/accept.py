@@ -6,6 +6,7 @@ from skillman._operations.change.frame import changing
 from skillman._operations.change.report import Report
 from skillman._operations.skills import guarding
 from skillman._operations.skills.pristine import pristine_original
+from skillman._operations.skills.rewriting import rewrites_for
 from skillman._rules.gate.judge import losses
 from skillman._rules.gate.markers import unquoted_markers
 from skillman._rules.skill.names import key_of
@@ -92,5 +93,5 @@ def _rebuilt(change: Change, standing: Standing) -> Provenance:
         )
     else:
         original = original._replace(commit=None)
-    rewrites = guarding.rewrites_for(library, original, base)
+    rewrites = rewrites_for(library, original, base)
     return guarding.new_provenance(change, key, base, guarding.origin_of(original), rewrites)

@@ -5,7 +5,7 @@ from skillman._operations.change.frame import changing
 from skillman._operations.change.report import Outcome, Report, placed
 from skillman._operations.skills import authoring
 from skillman._operations.skills.edits import Edit
-from skillman._operations.skills.guarding import rewrites_for
+from skillman._operations.skills.rewriting import rewrites_for
 from skillman._rules.gate.hollowing import hollowing_warnings
 from skillman._rules.merge.values import FileMerge
 from skillman._rules.skill.rewrite import apply_rewrites

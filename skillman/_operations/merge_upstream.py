@@ -13,6 +13,7 @@ from skillman._operations.change.report import Outcome, Report
 from skillman._operations.skills import guarding
 from skillman._operations.skills.notices import failure_notices
 from skillman._operations.skills.pristine import pristine_original
+from skillman._operations.skills.rewriting import absolute_places, rewrites_for
 from skillman._operations.skills.waiting import (
     SIDE_SUFFIXES,
     Waiting,
@@ -168,8 +169,8 @@ def _merge(change: Change, fork: Standing, previous: Provenance, strategy: Strat
         return
     base = library.read_base(key, previous)
     upstream = pristine_original(change, original)
-    known_places = guarding.absolute_places(base, previous)
-    rewrites = guarding.rewrites_for(library, original, upstream, known_places)
+    known_places = absolute_places(base, previous)
+    rewrites = rewrites_for(library, original, upstream, known_places)
     ours = (
         fork.tree if library.keeps_modes else with_executables(fork.tree, previous.base_executable)
     )

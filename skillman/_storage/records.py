@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 from skillman._errors import SkillmanError
 
 FORMAT = 1
+"""What a record is written in, unless it says something that only a later format can."""
+NEWEST_FORMAT = 2
 
 T = TypeVar("T")
 
@@ -39,9 +41,10 @@ def parsing(data: bytes, path: str, hint: str) -> Iterator[dict[str, Any]]:
 
 
 def require_format(version: object, path: str) -> None:
-    if typed(version, int) > FORMAT:
+    if typed(version, int) > NEWEST_FORMAT:
         raise SkillmanError(
-            f"{path} has format {version}, from a newer skillman; this one reads format {FORMAT}.",
+            f"{path} has format {version}, from a newer skillman; "
+            f"this one reads up to format {NEWEST_FORMAT}.",
             "Upgrade skillman.",
         )
 

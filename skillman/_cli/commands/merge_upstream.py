@@ -3,7 +3,8 @@ import sys
 import click
 
 from skillman._cli.invocation import Invocation, changing, names_argument, strict_option
-from skillman._cli.reports import print_markdown, print_report
+from skillman._cli.markdown import print_markdown
+from skillman._cli.reports import print_report
 from skillman._operations.change.report import Report
 from skillman._operations.merge_upstream import abort_merge, continue_merge, merge_upstream
 from skillman._rules.merge.trees import Arbiter, Strategy

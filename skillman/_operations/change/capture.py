@@ -4,8 +4,9 @@ from functools import partial
 
 from skillman._errors import SkillmanError
 from skillman._operations.change.change import Change
-from skillman._operations.skills.guarding import create_fork, rewrites_for
+from skillman._operations.skills.guarding import create_fork
 from skillman._operations.skills.pristine import pristine_original
+from skillman._operations.skills.rewriting import rewrites_for
 from skillman._rules.gate.judge import judge
 from skillman._rules.gate.markers import marked_files
 from skillman._rules.skill.rewrite import apply_rewrites

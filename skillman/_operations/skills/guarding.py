@@ -1,15 +1,11 @@
 """Writing a guarded skill: its folder, its base and its provenance, always together."""
 
-import os
-
 from skillman._operations.change.change import Change
+from skillman._operations.skills.rewriting import rewrites_for
 from skillman._rules.gate.judge import Guard, Losses, measure
 from skillman._rules.skill.rewrite import (
-    Relocation,
     Rewrites,
     apply_rewrites,
-    plan_rewrites,
-    replaced_texts,
 )
 from skillman._rules.tree import FOLDER, Tree, executables, fingerprints
 from skillman._storage import layout
@@ -19,26 +15,6 @@ from skillman._storage.provenance import Origin, Provenance, dump_provenance
 from skillman._storage.view import LibraryView, Original
 
 NO_LOSSES = Losses([], [])
-
-
-def rewrites_for(
-    library: LibraryView, original: Original, tree: Tree, known_places: list[str] | None = None
-) -> Rewrites:
-    place, pin = library.place, original.pin
-    old_places = [original.folder, place.absolute(original.folder), *(known_places or [])]
-    source = library.config.sources.get(original.source)
-    if source and source.url.startswith(("/", "./", "../", "~")):
-        old_places.append(place.absolute(os.path.join(os.path.expanduser(source.url), pin.path)))
-    # An agent runs in the project, so there the user's library can be reached only from home.
-    served = f"~/{layout.SERVED}/{original.key}"
-    new_place = served if place.is_user else layout.local_folder(original.key)
-    siblings = library.sibling_finder(original.source)
-    return plan_rewrites(tree, Relocation(original.key, pin.path, old_places, new_place, siblings))
-
-
-def absolute_places(base: Tree, provenance: Provenance) -> list[str]:
-    """The absolute paths that were rewritten where the fork was made, which may not be here."""
-    return [old for _, old, _ in replaced_texts(base, provenance.rewrites) if os.path.isabs(old)]
 
 
 def origin_of(original: Original) -> Origin:

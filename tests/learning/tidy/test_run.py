@@ -66,7 +66,7 @@ def test_an_interrupted_job_stays_due(project, model):
     assert "export-invoices" not in project.states()
 
 
-@pytest.mark.parametrize("record", ['{"format": 2}', '{"format": 1, "started": {"learn": "?"}}'])
+@pytest.mark.parametrize("record", ['{"format": 3}', '{"format": 1, "started": {"learn": "?"}}'])
 def test_a_schedule_that_cannot_be_read_is_named(project, record):
     project.configure(ON)
     (project.state / "schedule.json").write_text(record)
