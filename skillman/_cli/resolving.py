@@ -9,7 +9,7 @@ from patiencediff import PatienceSequenceMatcher
 from skillman._cli.output import paint, safe, say
 from skillman._rules.gate.markers import marker_lines
 from skillman._rules.merge.trees import Arbiter
-from skillman._rules.merge.values import Conflict, Resolution, Side
+from skillman._rules.merge.values import Answer, Conflict, Resolution, Side
 from skillman._rules.tree import decode, encode
 
 _HUNK_CHOICES = "[o]urs, [t]heirs, [b]oth, [e]dit, [s]kip, [q]uit asking"
@@ -24,7 +24,7 @@ class TerminalArbiter:
         self._first = first
         self._has_quit = False
 
-    def settle_hunk(self, path: str, conflict: Conflict) -> Resolution | None:
+    def settle_hunk(self, path: str, conflict: Conflict) -> Answer:
         answer = self._first.settle_hunk(path, conflict) if self._first else None
         if answer or self._has_quit:
             return answer

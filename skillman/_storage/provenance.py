@@ -4,6 +4,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from skillman._rules.gate.judge import Guard, Losses, Measure
+from skillman._rules.merge.values import Override
 from skillman._rules.skill.names import UnsafeNameError, is_key, key_of
 from skillman._rules.skill.rewrite import Rewrite, Rewrites
 from skillman._storage import records
@@ -32,6 +33,7 @@ class Provenance(NamedTuple):
     copy_files: dict[str, str]
     rewrites: Rewrites
     guard: Guard
+    overrides: tuple[Override, ...] = ()
 
 
 @lru_cache(2)
@@ -59,13 +61,16 @@ def parse_provenance(data: bytes, key: str) -> Provenance:
                     list_of(accepted["files"], str), list_of(accepted["headings"], str)
                 ),
             ),
+            overrides=tuple(map(_override, record.get("overrides", []))),
         )
 
 
 def dump_provenance(provenance: Provenance) -> bytes:
     baseline, base, accepted = provenance.guard
+    overrides = [override._asdict() for override in provenance.overrides]
     return records.dump(
         {
+            **({"format": 2, "overrides": overrides} if overrides else {}),
             "name": provenance.name,
             "description": provenance.description,
             "origin": provenance.origin and provenance.origin._asdict(),
@@ -115,3 +120,7 @@ def _rewrite(record: Any) -> Rewrite:
     if min(line, column, length) < 0:
         raise ValueError("a rewrite has a negative position")
     return Rewrite(line, column, length, typed(record["text"], str))
+
+
+def _override(record: Any) -> Override:
+    return Override(*(typed(record[field], str) for field in Override._fields))

@@ -7,9 +7,9 @@ from typing import NamedTuple, Protocol
 from skillman._rules.merge.files import merge_text
 from skillman._rules.merge.renames import renamed_files
 from skillman._rules.merge.values import (
+    Answer,
     Conflict,
     FileMerge,
-    Resolution,
     Resolver,
     Side,
     prefer,
@@ -22,7 +22,7 @@ LABELS = ("fork", "base", "upstream")
 class Arbiter(Protocol):
     """Asked about each conflict that no rule settled. None leaves it a conflict."""
 
-    def settle_hunk(self, path: str, conflict: Conflict) -> Resolution | None: ...
+    def settle_hunk(self, path: str, conflict: Conflict) -> Answer: ...
 
     def choose_file(self, path: str, reason: str) -> Side | None: ...
 

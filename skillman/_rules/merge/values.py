@@ -1,8 +1,8 @@
 """What a merge is made of, and what it returns."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import Literal, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple, TypeVar
 
 Side = Literal["ours", "theirs"]
 
@@ -13,11 +13,18 @@ CONFLICT = "conflict"
 
 @dataclass(frozen=True)
 class Conflict:
-    """Three versions of one place: whole lines, with LF line ends."""
+    """Three versions of one place: whole lines, with LF line ends.
+
+    The other fields help whoever answers: the heading above it, the subjects of the commits that
+    made `theirs`, and an answer that someone has proposed.
+    """
 
     base: str
     ours: str
     theirs: str
+    section: str = field(default="", compare=False)
+    commits: tuple[str, ...] = field(default=(), compare=False)
+    suggestion: str | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -28,7 +35,16 @@ class Resolution:
     rule: str
 
 
-Resolver = Callable[[Conflict], Resolution | None]
+@dataclass(frozen=True)
+class Suggestion:
+    """An answer that is not applied. It waits with the conflict, for a person to take or leave."""
+
+    text: str
+
+
+Answer = Resolution | Suggestion | None
+
+Resolver = Callable[[Conflict], Answer]
 """Asked, in order, about each conflict that no rule settled. None leaves it a conflict."""
 
 Piece = Resolution | Conflict
@@ -76,7 +92,10 @@ def ask(resolver: Resolver | None, piece: Piece) -> Piece:
     if answer is None:
         return piece
     text = answer.text.replace("\r\n", "\n")
-    return Resolution(text + "\n" if text and not text.endswith("\n") else text, answer.rule)
+    text += "\n" if text and not text.endswith("\n") else ""
+    if isinstance(answer, Resolution):
+        return Resolution(text, answer.rule)
+    return replace(piece, suggestion=text) if isinstance(piece, Conflict) else piece
 
 
 def text_of(pieces: Iterable[Piece], side: Side = "ours") -> str:
@@ -102,3 +121,15 @@ class FileMerge:
     action: str
     detail: str = ""
     hunks: tuple[Hunk, ...] = ()
+
+
+KEPT, DESCRIPTION, DELETED, DELETED_FILE = "kept", "description", "deleted", "deleted-file"
+
+
+class Override(NamedTuple):
+    """A passage where the fork's text stands against upstream's, and by which of those rules."""
+
+    path: str
+    fork: str
+    upstream: str
+    rule: str = KEPT

@@ -1,0 +1,1 @@
+"""Merging upstream into a fork, which means "upstream, except for these places"."""

@@ -1,0 +1,163 @@
+"""The passages in which a fork has declined upstream's text, and finding them again.
+
+A passage is known by its two texts, so it survives edits around it, and edits to either text.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+from skillman._rules.merge import saving
+from skillman._rules.merge.lines import counterparts, lines_of
+from skillman._rules.merge.values import DELETED_FILE, Conflict, Override
+from skillman._rules.text.cues import word_set
+from skillman._rules.text.words import likeness
+from skillman._rules.tree import Tree
+
+_ITEM_NUMBER = re.compile(r"^\d+(?=[.)]\s)")
+_RELATED = 1 / 3
+
+
+class Spot(NamedTuple):
+    """An override with its texts as they now are, and their lines in the fork and in the base."""
+
+    override: Override
+    fork: range
+    base: range
+
+
+def spots(overrides: Iterable[Override], base: Tree, fork: Tree) -> list[Spot]:
+    """Those that still stand. Of two for one place, the first counts."""
+    found: list[Spot] = []
+    for path, group in groupby(sorted(overrides, key=lambda it: it.path), lambda it: it.path):
+        if path in base and path in fork:
+            pair, here = _Pair(_text(base, path), _text(fork, path)), list[Spot]()
+            for spot in filter(None, map(pair.spot, group)):
+                if not any(_overlap(spot, other) for other in here):
+                    here.append(spot)
+            found += sorted(here, key=lambda spot: (spot.fork.start, spot.base.start))
+        elif path in base and any(it.rule == DELETED_FILE for it in group):
+            found.append(Spot(Override(path, "", "", DELETED_FILE), range(0), range(0)))
+    return found
+
+
+def carried(
+    standing: Iterable[Spot], base: Tree, upstream: Tree, path_of: dict[str, str]
+) -> Iterator[Override]:
+    """The overrides with upstream's new text for their passages. `path_of` has its renames."""
+    for override, _, lines in standing:
+        path = path_of.get(override.path, override.path)
+        if lines and path in upstream:
+            pair = _Pair(_text(base, override.path), _text(upstream, path))
+            override = override._replace(upstream=pair.new_text(pair.successor(lines)))
+        yield override._replace(path=path)
+
+
+def covers(overrides: Iterable[Override], conflict: Conflict) -> bool:
+    """Whether all that is in question lies within these passages of one file."""
+    theirs = {key for it in overrides for key in _keys(it.upstream)}
+    ours = {key for it in overrides for key in _keys(it.fork)}
+    was, mine = set(_keys(conflict.base)), set(_keys(conflict.ours))
+    return was != mine and was <= theirs and mine - was <= ours
+
+
+def was_kept(asked: Override, result: Tree) -> bool:
+    """Whether the answer to a question was the fork's side, and that alone."""
+    if asked.path not in result:
+        return False
+    lines = set(_keys(_text(result, asked.path)))
+    ours, theirs = set(_keys(asked.fork)), set(_keys(asked.upstream))
+    return ours <= lines and not (theirs - ours and theirs <= lines)
+
+
+def _text(tree: Tree, path: str) -> str:
+    return saving.read(tree[path].data).text
+
+
+def _key(line: str) -> str:
+    return _ITEM_NUMBER.sub("1", line.strip())
+
+
+def _keys(text: str) -> list[str]:
+    return [key for line in text.split("\n") if (key := _key(line))]
+
+
+def _overlap(one: Spot, other: Spot) -> bool:
+    return bool({*one.fork} & {*other.fork} or {*one.base} & {*other.base})
+
+
+class _Lines:
+    """A text's lines. Blank ones count for nothing, since any two texts share them."""
+
+    def __init__(self, text: str) -> None:
+        self.all = lines_of(text)
+        self.filled = [at for at, line in enumerate(self.all) if line.strip()]
+        self.keys = [_key(self.all[at]) for at in self.filled]
+
+    def text(self, part: range) -> str:
+        return "".join(self.all[part.start : part.stop])
+
+    def find(self, text: str, shared: Iterable[int]) -> range | None:
+        """Where the text is. Of several places, one that the other version does not share."""
+        keys, same = _keys(text), set(shared)
+        places = [
+            self.filled[at : at + len(keys)]
+            for at, key in enumerate(self.keys)
+            if keys and key == keys[0] and self.keys[at : at + len(keys)] == keys
+        ]
+        best = min(places, key=same.issuperset, default=None)
+        return range(best[0], best[-1] + 1) if best else None
+
+
+class _Pair:
+    """Two versions of a file, lined up."""
+
+    def __init__(self, old: str, new: str) -> None:
+        self._old, self._new = _Lines(old), _Lines(new)
+        same = counterparts(self._old.keys, self._new.keys)
+        self._same = {self._old.filled[a]: self._new.filled[b] for a, b in same.items()}
+
+    def new_text(self, part: range) -> str:
+        return self._new.text(part)
+
+    def spot(self, override: Override) -> Spot | None:
+        """With the base as the old version and the fork as the new. None if it has lapsed."""
+        back = {b: a for a, b in self._same.items()}
+        base = self._old.find(override.upstream, self._same)
+        fork = self._new.find(override.fork, back)
+        if base is None and fork is not None:
+            base = _point(fork.start, back)
+        elif base is not None and fork is None:
+            is_edited = override.fork.strip()
+            fork = (
+                self.successor(base, override.fork) if is_edited else _point(base.start, self._same)
+            )
+        if base is None or fork is None:
+            return None
+        if all(at in self._same for at in self._old.filled if at in base) and all(
+            at in back for at in self._new.filled if at in fork
+        ):
+            return None
+        texts = override._replace(fork=self._new.text(fork), upstream=self._old.text(base))
+        return Spot(texts, fork, base)
+
+    def successor(self, part: range, like: str = "") -> range:
+        """What stands for these old lines in the new version, less what was added beside them."""
+        start = _point(part.start, self._same).start
+        stop = min((b for a, b in self._same.items() if a >= part.stop), default=len(self._new.all))
+        lines = [at for at in self._new.filled if start <= at < stop]
+        known = [word_set(key) for key in _keys(self._old.text(part) + like)]
+        related = [
+            at
+            for at in lines
+            if any(likeness(word_set(self._new.all[at]), it) >= _RELATED for it in known)
+        ]
+        lines = related or lines[: len(known)]
+        return range(lines[0], lines[-1] + 1) if lines else range(start, start)
+
+
+def _point(line: int, same: dict[int, int]) -> range:
+    """The place in the other version that follows the last shared line above this one."""
+    start = max((there + 1 for here, there in same.items() if here < line), default=0)
+    return range(start, start)
