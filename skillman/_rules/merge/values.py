@@ -22,9 +22,9 @@ class Conflict:
     base: str
     ours: str
     theirs: str
-    section: str = field(default="", compare=False)
-    commits: tuple[str, ...] = field(default=(), compare=False)
-    suggestion: str | None = field(default=None, compare=False)
+    section: str = field(default="", compare=False, kw_only=True)
+    commits: tuple[str, ...] = field(default=(), compare=False, kw_only=True)
+    suggestion: str | None = field(default=None, compare=False, kw_only=True)
 
 
 @dataclass(frozen=True)
