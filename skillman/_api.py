@@ -97,7 +97,7 @@ class Library:
         return [
             Skill(it.name, it.description, it.state, it.drifted, Path(it.path), it.notices)
             for it in load_skills(self._place)
-            if it.path
+            if it.path and not it.disabled
         ]
 
     def __repr__(self) -> str:

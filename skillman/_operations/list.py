@@ -7,6 +7,7 @@ from skillman._operations.skills.reading import settled_library
 from skillman._rules.notice import Notice
 from skillman._storage.layout import Place
 from skillman._storage.serving import Kind, Standing, State, Survey
+from skillman._storage.view import LibraryView
 
 
 @dataclass(frozen=True)
@@ -23,13 +24,16 @@ class Listed:
     description: str
     path: str | None
     notices: list[Notice]
+    disabled: bool
+    held: bool
 
 
 def list_skills(place: Place) -> list[Listed]:
-    return [listed(place, standing) for standing in Survey(settled_library(place))]
+    library = settled_library(place)
+    return [listed(library, standing) for standing in Survey(library)]
 
 
-def listed(place: Place, standing: Standing) -> Listed:
+def listed(library: LibraryView, standing: Standing) -> Listed:
     origin = standing.original or (standing.provenance and standing.provenance.origin)
     return Listed(
         name=standing.name,
@@ -40,6 +44,8 @@ def listed(place: Place, standing: Standing) -> Listed:
         human=standing.human,
         source=origin.source if origin else None,
         description=standing.description,
-        path=standing.serving and place.absolute(standing.serving),
+        path=standing.serving and library.place.absolute(standing.serving),
         notices=failure_notices(standing),
+        disabled=library.is_disabled(standing.key),
+        held=library.is_held(origin.source if origin else "", standing.key),
     )

@@ -30,7 +30,7 @@ class Described(Listed):
 def describe(place: Place, name: str) -> Described:
     library = settled_library(place)
     standing = Survey(library).find(name)
-    entry, original, record = listed(place, standing), standing.original, standing.provenance
+    entry, original, record = listed(library, standing), standing.original, standing.provenance
     origin = record and record.origin
     source = library.config.sources.get(entry.source or "")
     return Described(

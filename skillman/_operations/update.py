@@ -1,6 +1,6 @@
 """`update`: bringing the upstream copies to their sources' newest version."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from skillman._errors import SkillmanError, unknown
 from skillman._operations.change.capture import capture_edits
@@ -10,6 +10,7 @@ from skillman._operations.change.report import Report
 from skillman._operations.sources.catalog import catalog_of
 from skillman._operations.sources.installing import install, refuse_if_risky
 from skillman._storage import layout
+from skillman._storage.config import EVERY_SKILL
 from skillman._storage.files.disk import Disk
 from skillman._storage.layout import Place
 from skillman._storage.sources.addresses import require_ref
@@ -51,10 +52,18 @@ def update(
     return change.report
 
 
-def update_sources(change: Change, names: Sequence[str], ref: str | None = None) -> None:
-    """A source that fails is reported, and the rest go on. If all fail, nothing could run."""
+def update_sources(
+    change: Change, names: Sequence[str], ref: str | None = None, only: Collection[str] = ()
+) -> None:
+    """A source that fails is reported, and the rest go on. If all fail, nothing could run.
+
+    With `only`, just those skills move.
+    """
     failures = []
     for name in names:
+        if name + EVERY_SKILL in change.library.config.held:
+            change.did(name, "held", f"`skillman hold --off {name}` lets it move")
+            continue
         source = change.library.config.sources[name]
         source = source._replace(ref=ref or source.ref)
         try:
@@ -63,7 +72,7 @@ def update_sources(change: Change, names: Sequence[str], ref: str | None = None)
             failures.append(error)
             change.tell_error("source-failed", error)
         else:
-            install(change, name, source, catalog)
+            install(change, name, source, catalog, only)
     if failures and len(failures) == len(names):
         raise failures[0]
 

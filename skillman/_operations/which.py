@@ -9,7 +9,8 @@ from skillman._storage.serving import Survey
 
 
 def which(place: Place, name: str) -> Listed:
-    standing = Survey(settled_library(place)).find(name)
+    library = settled_library(place)
+    standing = Survey(library).find(name)
     if standing.serving == layout.stand_in_folder(standing.key):
         from skillman._operations.change.change import Options
         from skillman._operations.sync import sync
@@ -18,4 +19,4 @@ def which(place: Place, name: str) -> Listed:
     if standing.serving is None and not standing.failures:
         message = f"The upstream copy of '{standing.key}' is missing."
         raise SkillmanError(message, "`skillman sync` puts it back.")
-    return listed(place, standing)
+    return listed(library, standing)

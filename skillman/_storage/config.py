@@ -1,13 +1,13 @@
 """skillman.toml: what people decide about a library. Edits keep their comments."""
 
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from skillman._rules.skill.names import UnsafeNameError, is_key, key_of
 from skillman._storage.layout import CONFIG
-from skillman._storage.records import FORMAT, CorruptError, list_of, require_format, typed
+from skillman._storage.records import FORMAT, CorruptError, dict_of, list_of, require_format, typed
 
 if TYPE_CHECKING:
     from tomlkit import TOMLDocument
@@ -26,20 +26,31 @@ copies = false
 human = []
 """
 
-KEYS = ("format", "agents", "copies", "commit", "ignore", "human", "sources", "policy")
-SOURCE_KEYS = ("url", "ref", "path", "skills", "exclude")
+_SINCE_FORMAT_2 = ("disabled", "held")
+_SOURCE_SINCE_FORMAT_2 = ("names", "plugins", "new_skills")
+_FORMAT_1 = ("format", "agents", "copies", "commit", "ignore", "human", "sources", "policy")
+KEYS = (*_FORMAT_1, *_SINCE_FORMAT_2)
+SOURCE_KEYS = ("url", "ref", "path", "skills", "exclude", *_SOURCE_SINCE_FORMAT_2)
+EVERY_SKILL = "/*"
+"""After a source's name in `disabled` or `held`."""
 
 _HINT = f"Mend it, or bring back the last commit's with `git restore {CONFIG}`."
 
 
 class Source(NamedTuple):
-    """`path` narrows it to a folder. `skills` is None when every skill is wanted."""
+    """`path` narrows it to a folder. `skills` is None when every skill is wanted.
+
+    `names` has the key of each skill that does not go by its own name, by its path in the source.
+    """
 
     url: str
     ref: str | None = None
     path: str = ""
     skills: list[str] | None = None
     exclude: tuple[str, ...] = ()
+    names: Mapping[str, str] = {}
+    plugins: tuple[str, ...] = ()
+    new_skills: bool = True
 
     def wants(self, key: str) -> bool:
         return key not in self.exclude and (self.skills is None or key in self.skills)
@@ -53,6 +64,8 @@ class Config(NamedTuple):
     human: list[str]
     sources: dict[str, Source]
     table: dict[str, Any]
+    disabled: list[str]
+    held: list[str]
 
     def unknown_keys(self) -> list[str]:
         sources = self.table.get("sources", {})
@@ -86,6 +99,8 @@ def parse_config(data: bytes) -> Config:
         human=human,
         sources={name: _source(name, source) for name, source in sources.items()},
         table=table,
+        disabled=_skills_and_sources(table, "disabled"),
+        held=_skills_and_sources(table, "held"),
     )
 
 
@@ -103,11 +118,19 @@ def set_source(document: "TOMLDocument", name: str, source: Source | None) -> No
         sources.pop(name, None)
         return
     table = sources.setdefault(name, tomlkit.table())
-    for key, value in (source._asdict() | {"exclude": list(source.exclude)}).items():
-        if not value and not (key == "skills" and value == []):
+    for key, value in source._asdict().items():
+        if value == Source._field_defaults.get(key):
             table.pop(key, None)
-        elif table.get(key) != value:
-            table[key] = value
+        elif table.get(key) != (spelled := list(value) if isinstance(value, tuple) else value):
+            table[key] = spelled
+
+
+def raise_format(document: "TOMLDocument") -> None:
+    """An older release would pass over these settings, and so do what they forbid."""
+    sources = document.get("sources", {}).values()
+    in_source = any(key in source for source in sources for key in _SOURCE_SINCE_FORMAT_2)
+    if in_source or any(map(document.get, _SINCE_FORMAT_2)):
+        document["format"] = 2
 
 
 def set_member(document: "TOMLDocument", setting: str, value: str, present: bool) -> None:
@@ -124,6 +147,14 @@ def _setting(table: dict[str, Any], key: str, default: Any) -> Any:
         return list_of(value, str) if isinstance(default, list) else typed(value, type(default))
 
 
+def _skills_and_sources(table: dict[str, Any], key: str) -> list[str]:
+    with _reading(key):
+        return [
+            key_of(it.removesuffix(EVERY_SKILL)) + EVERY_SKILL * it.endswith(EVERY_SKILL)
+            for it in list_of(table.get(key, []), str)
+        ]
+
+
 def _source(name: str, table: Any) -> Source:
     with _reading(f"sources.{name}"):
         if not is_key(name):
@@ -138,6 +169,9 @@ def _source(name: str, table: Any) -> Source:
             path=typed(table.get("path", ""), str).strip("/"),
             skills=None if skills is None else [key_of(name) for name in list_of(skills, str)],
             exclude=tuple(key_of(name) for name in list_of(table.get("exclude", []), str)),
+            names={path: key_of(it) for path, it in dict_of(table.get("names", {}), str).items()},
+            plugins=tuple(key_of(name) for name in list_of(table.get("plugins", []), str)),
+            new_skills=typed(table.get("new_skills", True), bool),
         )
 
 

@@ -9,7 +9,7 @@ from skillman._rules.gate.judge import Guard
 from skillman._rules.skill.rewrite import Sibling
 from skillman._rules.tree import Tree, executables, fingerprints, with_executables
 from skillman._storage import layout
-from skillman._storage.config import TEMPLATE, Config, parse_config
+from skillman._storage.config import EVERY_SKILL, TEMPLATE, Config, parse_config
 from skillman._storage.copies import Copy
 from skillman._storage.files.disk import Disk
 from skillman._storage.git.sparse import require_checked_out
@@ -73,8 +73,8 @@ class LibraryView:
         order = {name: index for index, name in enumerate(self.config.sources)}
         found: dict[str, list[Original]] = {}
         for source in sorted(self.lock, key=lambda name: (order.get(name, len(order)), name)):
-            commit, skills, _ = self.lock[source]
-            for key, pin in skills.items():
+            for key, pin in self.lock[source].skills.items():
+                commit = pin.commit or self.lock[source].commit
                 found.setdefault(key, []).append(Original(source, key, pin, commit))
         return found
 
@@ -85,6 +85,14 @@ class LibraryView:
         source = provenance.origin.source
         same = (original for original in self.originals.get(key, []) if original.source == source)
         return next(same, None) or self._renamed.get((source, key))
+
+    def is_disabled(self, key: str) -> bool:
+        """By its own name, or by that of the source whose copy comes first."""
+        sources = [it.source + EVERY_SKILL for it in self.originals.get(key, [])[:1]]
+        return any(name in self.config.disabled for name in (key, *sources))
+
+    def is_held(self, source: str, key: str) -> bool:
+        return key in self.config.held or source + EVERY_SKILL in self.config.held
 
     def sibling_finder(self, source: str) -> Callable[[str], Sibling | None]:
         return self._siblings.get(source, {}).get
@@ -152,5 +160,5 @@ class LibraryView:
         return {
             name: {path: Sibling(key, None) for path, key in others.items()}
             | {pin.path: Sibling(key, pin.files) for key, pin in skills.items()}
-            for name, (_, skills, others) in self.lock.items()
+            for name, (_, skills, others, *_) in self.lock.items()
         }

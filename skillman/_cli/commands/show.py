@@ -17,7 +17,11 @@ def _print(skill: Described) -> None:
     facts = {
         "name": skill.name,
         "description": skill.description,
-        "state": skill.state + ", drifted" * skill.drifted + ", a person's" * skill.human,
+        "state": skill.state
+        + ", drifted" * skill.drifted
+        + ", a person's" * skill.human
+        + ", disabled" * skill.disabled
+        + ", held" * skill.held,
         "serves": skill.path or "nothing",
         "your copy": skill.local,
         "source": f"{skill.source} ({skill.url})" if skill.url else skill.source,

@@ -10,7 +10,7 @@ from skillman._operations.change.report import Outcome, Report
 from skillman._rules.notice import Level, Notice
 from skillman._rules.tree import Tree, digest, saved_like
 from skillman._storage import layout
-from skillman._storage.config import toml_document
+from skillman._storage.config import raise_format, toml_document
 from skillman._storage.files.draft import Draft
 from skillman._storage.files.plan import Move
 from skillman._storage.git.command import Progress
@@ -118,6 +118,7 @@ class Change:
         old = self.draft.read_file(layout.CONFIG) or b""
         document = toml_document(old)
         yield document
+        raise_format(document)
         self.draft.write_file(layout.CONFIG, saved_like(old, document.as_string()))
         self.library.read_config()
 

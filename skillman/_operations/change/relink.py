@@ -54,7 +54,7 @@ class _Relinker:
                 serving[standing.key] = standing.serving
                 with change.attempt(partial(change.tell_error, "not-served", skill=standing.key)):
                     self._write_stand_in(standing)
-                for folder in folders:
+                for folder in () if self._library.is_disabled(standing.key) else folders:
                     moved |= self._serve(folder, standing.key, standing.serving)
             for original in self._library.originals.get(standing.key, []) if moved else ():
                 self._draft.read_folder(original.folder)  # For the machine's files that it has.
@@ -64,7 +64,7 @@ class _Relinker:
                 change.report.notices += still_tracked(self._library, standing, by_git=False)
         for folder in {*folders, *self._former_folders(folders)}:
             for name in self._draft.entries(folder):
-                if folder not in folders or name not in serving:
+                if folder not in folders or name not in serving or self._library.is_disabled(name):
                     self._withdraw(f"{folder}/{name}")
                 if folder in folders and self._draft.is_planned(f"{folder}/{name}"):
                     change.links[f"{folder}/{name}"] = name in serving

@@ -1,5 +1,6 @@
 """Making a source's upstream copies, and its entry in the lock, match one version of it."""
 
+from collections.abc import Collection
 from functools import partial
 
 from skillman._errors import SkillmanError
@@ -16,10 +17,14 @@ from skillman._storage import layout
 from skillman._storage.config import Source, set_source
 from skillman._storage.git.patches import patch
 from skillman._storage.pins import Pin, PinnedSource
+from skillman._storage.sources.moves import followed
 
 
-def install(change: Change, name: str, source: Source, catalog: Catalog) -> None:
-    _Installer(change, name, source, catalog).run()
+def install(
+    change: Change, name: str, source: Source, catalog: Catalog, only: Collection[str] = ()
+) -> None:
+    """With `only`, all else in the source stays where it is pinned."""
+    _Installer(change, name, source, catalog, only).run()
 
 
 def refuse_if_risky(change: Change) -> None:
@@ -31,8 +36,11 @@ def refuse_if_risky(change: Change) -> None:
 
 
 class _Installer:
-    def __init__(self, change: Change, name: str, source: Source, catalog: Catalog) -> None:
+    def __init__(
+        self, change: Change, name: str, source: Source, catalog: Catalog, only: Collection[str]
+    ) -> None:
         self._change = change
+        self._only = only
         self._name = name
         self._source = source
         self._catalog = catalog
@@ -42,12 +50,18 @@ class _Installer:
     def run(self) -> None:
         change, offers = self._change, self._catalog.offers
         self._keep_what_no_longer_loads()
-        former_keys = {new: old for old, new in self._renames().items()}
+        renames = self._renames()
+        staying = {key for key in self._old.skills if self._stays(key, renames.get(key, key))}
+        former_keys = {new: old for old, new in renames.items() if old not in staying}
+        passed_over = {*staying, *(renames[key] for key in staying & renames.keys())}
+        if self._only:
+            passed_over |= offers.keys() - self._old.skills.keys() - former_keys.keys()
+        self._pins |= {key: self._old.skills[key] for key in staying}
         self._follow_in_config(former_keys)
         notices = self._catalog.notices
         change.report.notices += [n for n in notices if not n.skill or self._source.wants(n.skill)]
         for key, offer in offers.items():
-            if self._source.wants(key):
+            if self._source.wants(key) and key not in passed_over:
                 former = former_keys.get(key, key)
                 with change.attempt(partial(self._keep, offer.found.path, key, former)):
                     self._install(key, offer, former)
@@ -60,11 +74,31 @@ class _Installer:
                     change.did(key, "deleted" if key not in offers else "removed", gone)
         change.heirs |= {old: new for new, old in former_keys.items()}
         others = {offer.found.path: key for key, offer in offers.items() if key not in self._pins}
-        change.pin(self._name, PinnedSource(self._catalog.contents.commit, self._pins, others))
+        # What is yet to arrive must still count as new, and so as a possible rename, next time.
+        others = {p: k for p, k in others.items() if k not in passed_over or p in self._old.others}
+        change.pin(self._name, self._pinned(staying)._replace(others=others))
         if change.library.config.sources.get(self._name) != self._source:
             with change.editing_config() as document:
                 set_source(document, self._name, self._source)
         self._tell_rivals()
+
+    def _stays(self, key: str, new_key: str) -> bool:
+        library = self._change.library
+        if library.is_held(self._name, key) and self._source.wants(key):
+            offer = self._catalog.offers.get(key)
+            if not offer or offer.header:
+                self._change.did(key, "held", f"`skillman hold --off {key}` lets it move")
+            return True
+        return bool(self._only) and key not in self._only and new_key not in self._only
+
+    def _pinned(self, staying: set[str]) -> PinnedSource:
+        newest, old = self._catalog.contents.commit, self._old
+        commit = old.commit if self._only else newest
+        pins = {}
+        for key, pin in self._pins.items():
+            own = (pin.commit or old.commit) if key in staying else newest
+            pins[key] = pin._replace(commit=None if own == commit else own)
+        return old._replace(commit=commit, skills=pins)
 
     def _install(self, key: str, offer: Offer, former: str) -> None:
         change, folder = self._change, self._folder(key)
@@ -141,10 +175,26 @@ class _Installer:
             return {}
         new_at = {offers[key].found.path: key for key in new}
         renames = {k: new_at[old.skills[k].path] for k in gone if old.skills[k].path in new_at}
+        moves = self._moves(gone - renames.keys())
+        moved = {k: new_at[moves[k]] for k in moves if moves[k] in new_at}
+        renames |= {k: it for k, it in moved.items() if it not in renames.values()}
         return renames | unique_matches(
             {key: _content(self._installed(key)) for key in gone - renames.keys()},
             {key: _content(self._offered(key)) for key in new - set(renames.values())},
         )
+
+    def _moves(self, keys: set[str]) -> dict[str, str]:
+        """Where history took these skills' folders, however much it rewrote them afterwards."""
+        since: dict[str | None, dict[str, str]] = {}
+        for key in keys:
+            pin = self._old.skills[key]
+            since.setdefault(pin.commit or self._old.commit, {})[key] = pin.path
+        newest = self._catalog.contents.commit
+        moves: dict[str, str] = {}
+        for commit, paths in since.items():
+            if commit and newest:
+                moves |= followed(self._change.sources.mirror(self._source), commit, newest, paths)
+        return moves
 
     def _follow_in_config(self, former_keys: dict[str, str]) -> None:
         if self._source.skills is not None:

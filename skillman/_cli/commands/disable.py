@@ -1,0 +1,17 @@
+import click
+
+from skillman._cli.invocation import Invocation, changing, skill_names
+from skillman._operations.disable import disable
+
+
+@click.command()
+@click.argument(
+    "names", metavar="NAME|SOURCE...", nargs=-1, required=True, shell_complete=skill_names
+)
+@changing
+def command(call: Invocation, names: tuple[str, ...]) -> None:
+    """Take skills, or all of a source's, out of the agents' view.
+
+    They keep their edits, and go on getting updates.
+    """
+    call.report(disable(call.place(), call.options, names))
