@@ -8,7 +8,7 @@ from skillman._storage import layout
 from skillman._storage.config import Source
 from skillman._storage.git.command import Progress
 from skillman._storage.layout import Place
-from skillman._storage.sources.addresses import location_of
+from skillman._storage.sources.addresses import kind_at, location_of
 from skillman._storage.sources.contents import CommitContents, Contents, FolderContents
 
 if TYPE_CHECKING:
@@ -59,12 +59,10 @@ class Sources:
         return mirror
 
     def mirror(self, source: Source) -> "Mirror":
-        from skillman._storage.sources.mirror import Mirror
-
         location = location_of(source, self._place)
         if location not in self._mirrors:
             secret_url = self.secret_urls.get(source.url)
-            self._mirrors[location] = Mirror(location, secret_url, self._progress)
+            self._mirrors[location] = _mirror_for(location)(location, secret_url, self._progress)
         return self._mirrors[location]
 
     def _as_folder(self, source: Source) -> Contents | None:
@@ -74,3 +72,13 @@ class Sources:
             return None
         own = (layout.STORE, layout.SERVED, ".claude/skills", layout.CONFIG, layout.LOCK)
         return FolderContents(location, frozenset(map(self._place.absolute, own)))
+
+
+def _mirror_for(location: str) -> type["Mirror"]:
+    if (kind := kind_at(location)) == "git":
+        from skillman._storage.sources.mirror import Mirror
+
+        return Mirror
+    from skillman._storage.sources.downloads import ArchiveMirror, SiteMirror
+
+    return ArchiveMirror if kind == "archive" else SiteMirror
