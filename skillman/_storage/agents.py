@@ -50,6 +50,7 @@ AGENTS = {
     ),
 }
 
+_MOVED_BY = {".claude": "CLAUDE_CONFIG_DIR", ".codex": "CODEX_HOME", ".hermes": "HERMES_HOME"}
 _PRODUCT_NAMES = {"claude-code": "claude", "gemini-cli": "gemini", "github-copilot": "copilot"}
 
 
@@ -65,8 +66,10 @@ def agent_name(entry: str) -> str | None:
 
 
 def user_folder(folder: str) -> str:
-    if folder.startswith(".claude/") and (moved := os.environ.get("CLAUDE_CONFIG_DIR")):
-        return os.path.join(moved, folder.removeprefix(".claude/"))
+    """Where a path under the home folder is, once the agent's own variable has moved it."""
+    top, _, inner = folder.partition("/")
+    if top in _MOVED_BY and (moved := os.environ.get(_MOVED_BY[top], "").strip()):
+        return os.path.abspath(os.path.join(os.path.expanduser(moved), inner))
     return os.path.join(os.path.expanduser("~"), folder)
 
 
@@ -110,8 +113,8 @@ def agent_needed_for(library: LibraryView, folder: str) -> str | None:
 
 
 def real_folder(library: LibraryView, folder: str) -> str:
-    place = library.place
-    return place.planned(os.path.realpath(place.absolute(os.path.expanduser(folder))))
+    located = library.files.locate(os.path.expanduser(folder))
+    return library.place.planned(os.path.realpath(os.path.normpath(located)))
 
 
 def trust_file(library: LibraryView) -> str:

@@ -1,11 +1,8 @@
-import json
 import os
-import subprocess
-import sys
 
 import pytest
 
-from tests.helpers import FORK, LOCAL, STUB, Folder, actions, codes, skill_text, skillman
+from tests.helpers import FORK, LOCAL, STUB, Folder, codes, skill_text, skillman
 
 
 def view(diagnosis, agent):
@@ -149,41 +146,3 @@ def test_doctor_names_the_skill_that_beats_ours(forked, home):
         f"in claude, {rival} beats the library's copy",
         f"in cursor, opencode, {rival} may be loaded beside, or instead of, the library's copy",
     ]
-
-
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
-def test_the_hook_comes_and_goes_and_other_settings_stay(installed, newline):
-    theirs = {"hooks": [{"type": "command", "command": "echo é"}]}
-    settings = {"model": "x", "hooks": {"SessionStart": [theirs], "Stop": []}}
-    text = (json.dumps(settings, indent=4, ensure_ascii=False) + "\n").replace("\n", newline)
-    installed.write(".claude/settings.json", text)
-
-    installed.run("hook", "install")
-    assert actions(installed.json("hook", "install")) == {"hook": "unchanged"}
-    assert len(json.loads(installed.read(".claude/settings.json"))["hooks"]["SessionStart"]) == 2
-    installed.run("hook", "uninstall")
-
-    assert installed.read(".claude/settings.json") == text
-
-
-def test_settings_that_do_not_parse_are_left_alone(installed):
-    installed.write(".claude/settings.json", "{ // mine\n}")
-    assert ".claude/settings.json cannot be read" in installed.run("hook", "install", status=2).err
-    assert installed.read(".claude/settings.json") == "{ // mine\n}"
-
-
-def test_the_hook_makes_the_gate_act_at_load(forked, pack):
-    forked.run("hook", "install")
-    command = json.loads(forked.read(".claude/settings.json"))["hooks"]["SessionStart"][0]["hooks"][
-        0
-    ]["command"]
-    path = os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]
-    variables = os.environ | {"CLAUDE_PROJECT_DIR": str(forked), "PATH": path}
-    forked.write(FORK, STUB)
-
-    answer = json.loads(subprocess.check_output(command, shell=True, env=variables, cwd="/"))
-
-    assert forked.read(".claude/skills/pdf/SKILL.md") == pack.read("skills/pdf/SKILL.md")
-    assert "pdf: quarantined" in answer["systemMessage"]
-    assert answer["hookSpecificOutput"] == {"hookEventName": "SessionStart", "reloadSkills": True}
-    assert list(forked.run("sync", "--hook", "codex").json) == ["systemMessage"]

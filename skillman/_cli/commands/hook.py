@@ -6,10 +6,16 @@ from skillman._operations.hook import set_hook
 
 @click.command()
 @click.argument("action", type=click.Choice(["install", "uninstall"]))
+@click.option("--agent", "agents", metavar="NAME", multiple=True, help="claude, codex or gemini.")
 @changing
-def command(call: Invocation, action: str) -> None:
-    """Have `sync` run whenever a Claude Code conversation starts, so that the gate acts at load.
+def command(call: Invocation, action: str, agents: tuple[str, ...]) -> None:
+    """Have the gate act when a conversation starts, and after each tool call that may write.
 
-    It edits .claude/settings.json, or with -g your own, and leaves the other settings alone.
+    It edits the agent's settings in the project, and leaves the rest of them alone. With -g it
+    edits your own, and the hook then guards every project's library as well as yours.
+
+    With no --agent, it installs for Claude Code, and uninstalls for all.
     """
-    call.report(set_hook(call.place(), call.options, installed=action == "install"))
+    installed = action == "install"
+    place = call.place(or_new=call.is_user and installed)
+    call.report(set_hook(place, call.options, installed=installed, agents=agents))

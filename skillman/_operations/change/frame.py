@@ -46,11 +46,13 @@ def changing(
     create: bool = False,
     capture: bool = True,
     sources: Sources | None = None,
+    looked_at: set[str] | None = None,
 ) -> Iterator[Change]:
     """Yield a change to draft. It is carried out when the block ends, unless that raises.
 
     `create` starts a library where there is none. `capture` first moves in-place edits into forks.
-    In `summary`, `{skills}` stands for the skills that the report names.
+    In `summary`, `{skills}` stands for the skills that the report names. `looked_at` is given
+    every path that is read.
     """
     with ExitStack() as stack:
         stack.enter_context(explaining_git_errors())
@@ -65,7 +67,9 @@ def changing(
             scratch = stack.enter_context(TemporaryDirectory(prefix="skillman-"))
             objects, recovery = scratch_objects(scratch, repository), []
         sources = sources or Sources(place, options.progress)
-        change = Change(Draft(place, objects), options, summary, sources, repository)
+        draft = Draft(place, objects)
+        draft.looked_at = looked_at
+        change = Change(draft, options, summary, sources, repository)
         if repository and change.commits:
             repository.require_committable()
         change.report.notices += recovery

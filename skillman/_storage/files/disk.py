@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from skillman._rules.limits import Allowance, LimitError, UnreadableError
 from skillman._rules.tree import EXECUTABLE, FOLDER, LINK, REGULAR, File, Tree
 from skillman._storage.files.ownership import Owner, Ownership
+from skillman._storage.git.ignoring import IGNORE_FILE
 from skillman._storage.layout import Place
 from skillman._storage.records import read_bytes
 
@@ -37,6 +38,8 @@ class Disk:
         self.ownership = Ownership(place)
         self.remainders: dict[str, Remainder] = {}
         """Of each folder that was read and has one."""
+        self.looked_at: set[str] | None = None
+        """If it is a set, it is given every path whose state may have mattered."""
 
     def kind(self, path: str) -> Kind | None:
         try:
@@ -74,13 +77,16 @@ class Disk:
     def read_folder(self, path: str) -> Tree | None:
         if Disk.kind(self, path) != "folder":
             return None
-        tree, remainder = scan(self.locate(path), self.ownership.of(path))
+        tree, remainder = scan(self.locate(path), self.ownership.of(path), self.looked_at)
         if any(remainder):
             self.remainders[path] = remainder
         return tree
 
     def locate(self, path: str) -> str:
-        return path if os.path.isabs(path) else f"{self.place.root}/{path}"
+        located = path if os.path.isabs(path) else f"{self.place.root}/{path}"
+        if self.looked_at is not None:
+            self.looked_at.add(located)
+        return located
 
 
 def kind_of(mode: int) -> Kind:
@@ -91,7 +97,7 @@ def mode_of(status: os.stat_result) -> int:
     return EXECUTABLE if status.st_mode & stat.S_IXUSR else REGULAR
 
 
-def scan(folder: str, owner: Owner) -> tuple[Tree, Remainder]:
+def scan(folder: str, owner: Owner, looked_at: set[str] | None = None) -> tuple[Tree, Remainder]:
     """The skill's files in a folder, and all else about it."""
     tree: dict[str, File] = {}
     remainder = Remainder([], {})
@@ -109,7 +115,10 @@ def scan(folder: str, owner: Owner) -> tuple[Tree, Remainder]:
             for entry in entries:
                 path = prefix + entry.name
                 is_folder = entry.is_dir(follow_symlinks=False)
-                if owner.is_machines(f"{path}/" if is_folder else path):
+                is_machines = owner.is_machines(f"{path}/" if is_folder else path)
+                if looked_at is not None and (not is_machines or entry.name == IGNORE_FILE):
+                    looked_at.add(entry.path)
+                if is_machines:
                     remainder.belongings.append(path)
                 elif is_folder:
                     allowance.take(path)

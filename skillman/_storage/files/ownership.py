@@ -78,6 +78,12 @@ class Ownership:
             )
         return self._tracked[folder]
 
+    def files_consulted(self) -> set[str]:
+        """Git's files, outside the skills, on which the answers so far depend."""
+        rules = (self.rules, *self._elsewhere.values())
+        index = [f"{self.place.git_dir}/index"] if self._tracked else []
+        return self.git_config.files().union(index, *(it.files_read for it in rules))
+
     def rules_at(self, folder: str) -> tuple[IgnoreRules, str]:
         """The rules of the repository that a real folder is in, and its path there."""
         rules, parent = self.rules, os.path.dirname(folder)

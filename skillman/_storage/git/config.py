@@ -22,19 +22,29 @@ class GitConfig:
         return default if (value := self.get(name)) is None else value.lower() in _TRUE
 
     def path(self, name: str, default: str) -> str:
-        named = os.path.expanduser(self.get(name) or default)
-        return os.path.join(self._place.work_tree or self._place.root, named)
+        return self._from_the_top(self.get(name) or default)
+
+    def files(self) -> set[str]:
+        """Those that it comes from, and those that `git config` would make."""
+        listed = self._list("--show-origin", "--name-only")[::2]
+        home = os.environ.get("XDG_CONFIG_HOME") or "~/.config"
+        usual = os.environ.get("GIT_CONFIG_GLOBAL", "~/.gitconfig"), f"{home}/git/config"
+        found = (origin.removeprefix("file:") for origin in listed if origin.startswith("file:"))
+        return {self._from_the_top(path) for path in (*usual, *found)}
+
+    def _from_the_top(self, path: str) -> str:
+        return os.path.join(self._place.work_tree or self._place.root, os.path.expanduser(path))
 
     @cached_property
     def _values(self) -> dict[str, str]:
+        entries = (entry.partition("\n") for entry in self._list())
+        return {name: value if has_value else "true" for name, has_value, value in entries}
+
+    def _list(self, *options: str) -> list[str]:
         from skillman._storage.git.command import ask_git
 
         folder = self._place.work_tree or os.sep
-        values = {}
-        for entry in decode(ask_git(folder, "config", "--list", "-z")).split("\0")[:-1]:
-            name, has_value, value = entry.partition("\n")
-            values[name] = value if has_value else "true"
-        return values
+        return decode(ask_git(folder, "config", "--list", "-z", *options)).split("\0")[:-1]
 
 
 def common_dir(place: Place) -> str:

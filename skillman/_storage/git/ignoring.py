@@ -62,6 +62,7 @@ class IgnoreRules:
         self._place = place
         self._config = config
         self._in_force: dict[str, list[Rule]] = {}
+        self.files_read: set[str] = set()
 
     def ignores(self, path: str) -> bool:
         """What `git check-ignore` says of a file or a link."""
@@ -76,7 +77,7 @@ class IgnoreRules:
         if folder not in self._in_force:
             parent = posixpath.dirname(folder[:-1])
             above = self.within(parent and f"{parent}/") if folder else self._of_the_machine
-            own = self.parse(folder, _read(f"{self.top}/{folder}{IGNORE_FILE}"))
+            own = self.parse(folder, self._read(f"{self.top}/{folder}{IGNORE_FILE}"))
             self._in_force[folder] = above + own if own else above
         return self._in_force[folder]
 
@@ -95,7 +96,14 @@ class IgnoreRules:
     def _of_the_machine(self) -> list[Rule]:
         home = os.environ.get("XDG_CONFIG_HOME") or "~/.config"
         users = self._config.path("core.excludesfile", f"{home}/git/ignore")
-        return self.parse("", _read(users)) + self.parse("", _read(exclude_file(self._place)))
+        files = users, exclude_file(self._place)
+        return [rule for file in files for rule in self.parse("", self._read(file))]
+
+    def _read(self, path: str) -> bytes:
+        self.files_read.add(path)
+        with suppress(OSError), open(path, "rb") as file:
+            return file.read()
+        return b""
 
 
 def _rules(base: str, lines: Iterable[str]) -> Iterator[Rule]:
@@ -108,9 +116,3 @@ def _rules(base: str, lines: Iterable[str]) -> Iterator[Rule]:
                 yield from (
                     Rule(base, line.strip(), it) for it in patterns if it.include is not None
                 )
-
-
-def _read(path: str) -> bytes:
-    with suppress(OSError), open(path, "rb") as file:
-        return file.read()
-    return b""

@@ -1,0 +1,80 @@
+"""`sync --hook`: answering an agent's hook. Most calls touched no skill, and end before imports."""
+
+import json
+import os
+import sys
+import time
+from contextlib import suppress
+from typing import Any
+
+from skillman._cli.invocation import Invocation
+from skillman._cli.output import one_line, print_json
+from skillman._errors import SkillmanError, explained
+from skillman._storage.last_sync import read_last_sync
+from skillman._storage.layout import Place, find_place
+
+_START = "SessionStart"
+# Claude Code keeps skills in memory. After its start no hook can make it read them again: it looks
+# every 2 seconds, and waits 1.3 more for a change to settle.
+_CLAUDE_RELOAD_SECONDS = 4
+
+
+def answer_hook(call: Invocation, agent: str) -> None:
+    event = _read_event()
+    name = event.get("hook_event_name") or _START
+    for_person: list[str] = []
+    for_agent: list[str] = []
+    is_stale = False
+    try:
+        places = _libraries(call, event)
+    except (SkillmanError, OSError) as failure:
+        error = explained(failure) if isinstance(failure, OSError) else failure
+        places, for_person = [], [f"{error.message} {error.hint}"] if name == _START else []
+    for place in places:
+        last = read_last_sync(place)
+        if name == _START or not (last and last.still_holds(place)):
+            from skillman._operations.briefing import after_tool, at_start
+
+            options = call.options._replace(progress=None)
+            said = at_start(place, options) if name == _START else after_tool(place, options, last)
+            for_person += said.for_person
+            for_agent += said.for_agent
+            is_stale |= said.is_stale
+
+    answer: dict[str, object] = {"systemMessage": _text(for_person)} if for_person else {}
+    if for_agent:
+        answer["hookSpecificOutput"] = {
+            "hookEventName": name,
+            "additionalContext": _text(for_agent),
+        }
+    if is_stale and agent == "claude" and name == _START:
+        answer["hookSpecificOutput"] = {"hookEventName": name, "reloadSkills": True}
+    elif is_stale and agent == "claude":
+        time.sleep(_CLAUDE_RELOAD_SECONDS)
+    with suppress(OSError):  # Nobody is listening.
+        if answer or name == _START:
+            print_json(answer)
+
+
+def _read_event() -> dict[str, Any]:
+    """Its fields that are text. With none, it is taken for the start of a conversation."""
+    with suppress(OSError, ValueError, AttributeError, RecursionError):
+        if not sys.stdin.isatty():
+            event = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape"))
+            return {key: value for key, value in event.items() if isinstance(value, str)}
+    return {}
+
+
+def _libraries(call: Invocation, event: dict[str, Any]) -> list[Place]:
+    """The one that was named, and for the user's hook also wherever the agent is at work."""
+    if not call.is_user:
+        return [call.place()]
+    places = []
+    for folder in call.start, os.environ.get("CLAUDE_PROJECT_DIR"), event.get("cwd", "."):
+        with suppress(SkillmanError, OSError, ValueError):
+            places += [find_place(folder)] if folder else []
+    return [place for place in dict.fromkeys(places) if place.git_dir]
+
+
+def _text(lines: list[str]) -> str:
+    return "\n".join(one_line(f"skillman: {line}".strip()) for line in lines)
