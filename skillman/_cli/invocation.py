@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import wraps
-from itertools import dropwhile, takewhile
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from skillman._cli import output
+from skillman._cli import flags, output
 from skillman._errors import SkillmanError
 from skillman._storage import layout
 from skillman._storage.layout import Place
@@ -23,15 +23,18 @@ NEEDS_A_PERSON = 1
 
 
 class Invocation:
-    def __init__(
-        self, context: click.Context, json: bool, dry_run: bool = False, no_commit: bool = False
-    ) -> None:
-        common = context.find_root().params
-        self.is_user: bool = common["user"]
-        self.json: bool = json or common["json"]
-        self.dry_run = dry_run
-        self._no_commit = no_commit
-        self._folder: str = common["folder"] or "."
+    def __init__(self, context: click.Context, *, is_changing: bool = False) -> None:
+        given = flags.given(context)
+        self.is_user: bool = "user" in given
+        self.json: bool = "json" in given
+        self.verbose: bool = "verbose" in given
+        self.shows_diff: bool = "diff" in given
+        self.dry_run: bool = "dry_run" in given or self.shows_diff
+        self._no_commit = "no_commit" in given
+        self._folder: str = given.get("folder", ".")
+        self._is_changing = is_changing
+        if "folder" in given and self.is_user:
+            raise click.UsageError("Give -C or -g, not both.")
 
     @property
     def start(self) -> str:
@@ -53,7 +56,10 @@ class Invocation:
         if self.json:
             output.print_json(result)
         else:
-            render(result)
+            # A pager must not hold up someone who asked for a change, and not for a text.
+            is_for_reading = not self._is_changing or self.dry_run or self.verbose
+            with output.paged() if is_for_reading else nullcontext():
+                render(result)
         if not ok:
             raise click.exceptions.Exit(NEEDS_A_PERSON)
 
@@ -63,25 +69,22 @@ class Invocation:
         self.show(report, print_report, ok=report.ok)
 
 
-_json = click.option("--json", is_flag=True, help="Print the result as JSON.")
-_dry_run = click.option("--dry-run", is_flag=True, help="Show the plan, and write nothing.")
-_no_commit = click.option("--no-commit", is_flag=True, help="Leave committing to you.")
-
 strict_option = click.option("--strict", is_flag=True, help="Refuse a change with a risk notice.")
 
 
 def reading(function: Callable[..., None]) -> Callable[..., None]:
     """For a command that changes nothing. Its first argument is the Invocation."""
-    return _json(_invoked(function))
+    return flags.everywhere(_invoked(function, is_changing=False))
 
 
 def changing(function: Callable[..., None]) -> Callable[..., None]:
     """For a command that changes a library. Its first argument is the Invocation."""
-    return _dry_run(_no_commit(reading(function)))
+    return flags.no_commit(changing_without_commit(function))
 
 
 def changing_without_commit(function: Callable[..., None]) -> Callable[..., None]:
-    return _dry_run(reading(function))
+    invoked = flags.everywhere(_invoked(function, is_changing=True))
+    return flags.dry_run(flags.diff(flags.verbose(invoked)))
 
 
 def with_default(subcommand: str) -> type[click.Group]:
@@ -89,7 +92,10 @@ def with_default(subcommand: str) -> type[click.Group]:
 
     class Group(click.Group):
         def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-            options, rest = [*takewhile(_is_option, args)], [*dropwhile(_is_option, args)]
+            count = 0
+            while count < len(args) and args[count].startswith("-"):
+                count += 2 if args[count] == "-C" else 1
+            options, rest = args[:count], args[count:]
             if ctx.resilient_parsing or {*options} & {*ctx.help_option_names}:
                 return super().parse_args(ctx, args)
             return super().parse_args(ctx, [*(rest[:1] or [subcommand]), *options, *rest[1:]])
@@ -104,8 +110,8 @@ def skill_names(context: click.Context, _: click.Parameter, incomplete: str) -> 
     from skillman._storage.view import LibraryView
 
     try:
-        names = Survey(LibraryView(Disk(Invocation(context, False).place()))).names()
-    except (SkillmanError, OSError):
+        names = Survey(LibraryView(Disk(Invocation(context).place()))).names()
+    except (SkillmanError, OSError, click.UsageError):
         return []
     return [name for name in names if name.startswith(incomplete)]
 
@@ -114,14 +120,11 @@ name_argument = click.argument("name", shell_complete=skill_names)
 names_argument = click.argument("names", metavar="[NAME]...", nargs=-1, shell_complete=skill_names)
 
 
-def _is_option(argument: str) -> bool:
-    return argument.startswith("-")
-
-
-def _invoked(function: Callable[..., None]) -> Callable[..., None]:
+def _invoked(function: Callable[..., None], *, is_changing: bool) -> Callable[..., None]:
     @wraps(function)
     def wrapper(**arguments: Any) -> None:
-        flags = {f: arguments.pop(f) for f in ("json", "dry_run", "no_commit") if f in arguments}
-        function(Invocation(click.get_current_context(), **flags), **arguments)
+        context = click.get_current_context()
+        context.obj = Invocation(context, is_changing=is_changing)
+        function(context.obj, **arguments)
 
     return wrapper

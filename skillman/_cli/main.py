@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from skillman import _process
+from skillman._cli import flags
 from skillman._errors import SkillmanError, explained, unknown
 
 # Summaries are here, not in the commands, so that `--help` has none of them to import.
@@ -110,7 +111,7 @@ class _Commands(click.Group):
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        wants_json = ctx.params["json"] or "--json" in ctx.args
+        wants_json = "json" in flags.given(ctx) or "--json" in ctx.args
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
@@ -130,23 +131,13 @@ class _Commands(click.Group):
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.option(
-    "-C",
-    "folder",
-    metavar="DIR",
-    type=click.Path(file_okay=False),
-    help="Work on the library in or above DIR.",
-)
-@click.option("-g", "--global", "user", is_flag=True, help="Work on your own library.")
-@click.option("--json", is_flag=True, help="Print the result as JSON.")
+@flags.everywhere
 @click.version_option(package_name="skillman", message="%(prog)s %(version)s")
-def cli(folder: str | None, user: bool, json: bool) -> None:
+def cli() -> None:
     """Fork AI-agent skills, merge upstream's changes into them, and lose nothing.
 
     Exit status: 0 done, 1 something needs a person, 2 could not run.
     """
-    if folder and user:
-        raise click.UsageError("Give -C or -g, not both.")
 
 
 def main() -> None:

@@ -3,9 +3,13 @@
 import json
 import os
 import re
+import shutil
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import fields, is_dataclass
+from itertools import accumulate
 from typing import Any
 
 import click
@@ -18,6 +22,8 @@ _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud8
 _RUNNER_COMMAND = re.compile(r"(?m)#(?=#(?:vso)?\[)|^[ \t]*+:(?=:\w)")
 _LEVEL_COLOURS = {"note": "cyan", "warning": "yellow", "error": "red"}
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+_page: ContextVar[list[str] | None] = ContextVar("page", default=None)
 
 
 def safe(text: str) -> str:
@@ -38,7 +44,43 @@ def paint(text: str, colour: str | None = None, **style: Any) -> str:
 
 def say(text: str = "", *, err: bool = False) -> None:
     """Print text that is already safe."""
-    click.echo(text, err=err, color=False if os.environ.get("NO_COLOR") else None)
+    if (page := _page.get()) is not None and (not err or sys.stderr.isatty()):
+        page.append(text)
+    else:
+        click.echo(text, err=err, color=_colour())
+
+
+@contextmanager
+def paged() -> Iterator[None]:
+    """At a terminal, what is said in the block goes through the pager, if it is too tall."""
+    page: list[str] = []
+    token = _page.set(page if sys.stdout.isatty() else None)
+    try:
+        yield
+    finally:
+        _page.reset(token)
+        text = "\n".join(page)
+        if text.count("\n") + 1 >= shutil.get_terminal_size().lines:
+            # As git has it: colours pass, and the text stays on the screen afterwards.
+            os.environ.setdefault("LESS", "FRX")
+            click.echo_via_pager(text, color=_colour())
+        elif page:
+            say(text)
+
+
+def line_width() -> int:
+    """How wide a line may be."""
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else 100
+
+
+def a_few(names: Iterable[str], width: int) -> str:
+    """As many of the names as fit, and the count of the rest."""
+    names = list(dict.fromkeys(names))
+    if sum(len(name) + 2 for name in names) - 2 <= width or len(names) == 1:
+        return ", ".join(names)
+    ends = accumulate(len(name) + 2 for name in names)
+    count = max(1, sum(end + len(f"and {len(names)} more") <= width for end in ends))
+    return f"{', '.join(names[:count])} and {len(names) - count} more"
 
 
 def print_json(result: object) -> None:
@@ -54,18 +96,20 @@ def print_error(error: SkillmanError, *, as_json: bool) -> None:
 
 
 def print_notices(notices: Iterable[Notice], *, err: bool = False) -> None:
-    lines = []
-    for notice in notices:
-        level = paint(f"{notice.level}:", _LEVEL_COLOURS[notice.level], bold=True)
-        subject = f"{notice.skill}: " if notice.skill else ""
-        lines.append(f"{level} {paint(subject + notice.message)}")
-        if notice.path:
-            line = f":{notice.line}" if notice.line else ""
-            lines.append(paint(f"  at {notice.path}{line}", dim=True))
-        if notice.hint:
-            lines.append(f"  {paint('hint:', 'cyan')} {paint(notice.hint)}")
-    if lines:
+    if lines := [line for notice in notices for line in notice_lines(notice)]:
         say("\n".join(lines), err=err)
+
+
+def notice_lines(notice: Notice) -> list[str]:
+    level = paint(f"{notice.level}:", _LEVEL_COLOURS[notice.level], bold=True)
+    subject = f"{notice.skill}: " if notice.skill else ""
+    lines = [f"{level} {paint(subject + notice.message)}"]
+    if notice.path:
+        line = f":{notice.line}" if notice.line else ""
+        lines.append(paint(f"  at {notice.path}{line}", dim=True))
+    if notice.hint:
+        lines.append(f"  {paint('hint:', 'cyan')} {paint(notice.hint)}")
+    return lines
 
 
 def print_table(
@@ -99,10 +143,10 @@ def print_diff(patch: str) -> None:
 
 def print_bytes(data: bytes) -> None:
     """For another program: exact, unless a terminal would have to interpret it."""
-    if sys.stdout.isatty():
-        click.echo(safe(data.decode("utf-8", "replace")), nl=False)
-    else:
+    if not sys.stdout.isatty():
         click.echo(data, nl=False)
+    elif data:
+        say(safe(data.decode("utf-8", "replace")).removesuffix("\n"))
 
 
 def progress_line() -> Callable[[str], None] | None:
@@ -114,6 +158,10 @@ def progress_line() -> Callable[[str], None] | None:
 
 def plural(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def _colour() -> bool | None:
+    return False if os.environ.get("NO_COLOR") else None
 
 
 def _width(text: str) -> int:

@@ -1,29 +1,59 @@
-"""A changing command's report, for a terminal."""
+"""A changing command's report, for a terminal: a screenful, unless all of it is asked for."""
 
-from skillman._cli.output import paint, print_diff, print_notices, say
-from skillman._operations.change.report import Report
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import replace
+from typing import TypeVar
+
+import click
+
+from skillman._cli.invocation import Invocation
+from skillman._cli.output import a_few, line_width, notice_lines, paint, plural, print_diff, say
+from skillman._errors import SkillmanError
+from skillman._operations.change.report import Outcome, Report
 from skillman._rules.merge.values import FileMerge
+from skillman._rules.notice import Notice
+from skillman._storage.records import write_atomically
 
+T = TypeVar("T")
+K = TypeVar("K")
+
+SCREENFUL = 24
+LAST_REPORT = "last-report.txt"
+
+_FEW = 3
 _COLOURS = {"conflict": "red", "skipped": "yellow", "proposed": "yellow", "unchanged": None}
+_LEVELS = ("note", "warning", "error")
 
 
 def print_report(report: Report) -> None:
-    print_diff(report.diff)
-    width = max((len(outcome.action) for outcome in report.skills), default=0)
-    lines = []
-    for outcome in report.skills:
-        action = paint(outcome.action.ljust(width), _COLOURS.get(outcome.action, "green"))
-        detail = paint(f"  ({outcome.detail})", dim=True) if outcome.detail else ""
-        lines.append(f"{action}  {paint(outcome.name, bold=True)}{detail}")
-        for file in outcome.files:
-            about = f"  ({about})" if (about := about_file(file)) else ""
-            colour = _COLOURS.get(file.action)
-            lines.append(f"  {paint(f'{file.action:8}', colour)}  {paint(file.path + about)}")
-    if report.dry_run:
-        lines += [paint(f"would {step.action} {step.path}") for step in report.changes]
-    if lines:
-        say("\n".join(lines))
-    print_notices(report.notices, err=True)
+    call: Invocation = click.get_current_context().obj
+    whole = _outcomes(report), _steps(report), _notices(report.notices)
+    outcomes, steps, notices = whole
+    # The least telling part is shortened first, and no more than it takes.
+    if not call.verbose:
+        if len(outcomes + steps + notices) > SCREENFUL:
+            steps = _steps_counted(report)
+        if len(outcomes + steps + notices) > SCREENFUL and len(outcomes) > SCREENFUL // 2:
+            outcomes = _outcomes_counted(report)
+        if len(outcomes + steps + notices) > SCREENFUL:
+            notices = _notices_counted(report.notices)
+    height = len(outcomes + steps + notices) + report.diff.count("\n")
+    shows_diff = call.shows_diff or height <= SCREENFUL
+    if shows_diff:
+        print_diff(report.diff)
+    if outcomes or steps:
+        say("\n".join(outcomes + steps))
+    if notices:
+        say("\n".join(notices), err=True)
+    if report.diff and not shows_diff:
+        say(paint(f"{_size_of(report.diff)}: --diff shows the text.", dim=True))
+    if (outcomes, steps, notices) != whole:
+        rest = _saved(call, [line for part in whole for line in part])
+        say(paint(f"Shortened: {f'all of it is in {rest}' if rest else '-v shows all'}.", dim=True))
     if closing := _closing(report):
         say(paint(closing, dim=True))
 
@@ -31,6 +61,96 @@ def print_report(report: Report) -> None:
 def about_file(file: FileMerge) -> str:
     hunks = [f"line {hunk.line}: {hunk.rule}" for hunk in file.hunks]
     return "; ".join(filter(None, [file.detail, *hunks]))
+
+
+def _outcomes(report: Report) -> list[str]:
+    width = max((len(outcome.action) for outcome in report.skills), default=0)
+    return [line for outcome in report.skills for line in _outcome(outcome, width)]
+
+
+def _outcome(outcome: Outcome, width: int) -> list[str]:
+    detail = paint(f"  ({outcome.detail})", dim=True) if outcome.detail else ""
+    lines = [f"{_action(outcome.action, width)}  {paint(outcome.name, bold=True)}{detail}"]
+    for file in outcome.files:
+        about = f"  ({about})" if (about := about_file(file)) else ""
+        colour = _COLOURS.get(file.action)
+        lines.append(f"  {paint(f'{file.action:8}', colour)}  {paint(file.path + about)}")
+    return lines
+
+
+def _outcomes_counted(report: Report) -> list[str]:
+    """One line for each action, and for each detail that comes with it, while those are few."""
+    width, lines = max(len(outcome.action) for outcome in report.skills), []
+    for action, alike in _grouped(report.skills, lambda it: it.action).items():
+        by_detail = _grouped(alike, lambda it: it.detail)
+        for detail, group in (by_detail if len(by_detail) <= _FEW else {"": alike}).items():
+            if len(group) <= _FEW:
+                for outcome in group:
+                    files = [file for file in outcome.files if file.action == "conflict"]
+                    lines += _outcome(replace(outcome, files=tuple(files[:_FEW])), width)
+                continue
+            lead = f"{len(group)} skills{f' ({detail})' if detail else ''}: "
+            names = a_few((it.name for it in group), line_width() - width - 2 - len(lead))
+            lines.append(f"{_action(action, width)}  {paint(lead, bold=True)}{paint(names)}")
+    return lines
+
+
+def _action(action: str, width: int) -> str:
+    return paint(action.ljust(width), _COLOURS.get(action, "green"))
+
+
+def _steps(report: Report) -> list[str]:
+    return [paint(f"would {it.action} {it.path}") for it in report.changes if report.dry_run]
+
+
+def _steps_counted(report: Report) -> list[str]:
+    counts = Counter(step.action for step in report.changes if report.dry_run)
+    parts = [f"{action} {plural(count, 'path')}" for action, count in counts.items()]
+    return [f"would {', '.join(parts)}"] if parts else []
+
+
+def _notices(notices: list[Notice]) -> list[str]:
+    return [line for notice in notices for line in notice_lines(notice)]
+
+
+def _notices_counted(notices: list[Notice]) -> list[str]:
+    """The first of each kind, and a count of the others. What needs a person comes last."""
+    lines = []
+    ordered = sorted(notices, key=lambda notice: _LEVELS.index(notice.level))
+    for (level, _), alike in _grouped(ordered, lambda it: (it.level, it.code)).items():
+        if level == "error" and len(alike) <= _FEW:
+            lines += _notices(alike)
+            continue
+        first, *others = alike
+        lines += notice_lines(first if level == "error" else replace(first, path=None))
+        if others:
+            lead = f"  and {len(others)} more like it"
+            names = a_few(filter(None, (it.skill for it in others)), line_width() - len(lead) - 5)
+            lines.append(paint(f"{lead}, in {names}" if names else lead, dim=True))
+    return lines
+
+
+def _grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups
+
+
+def _size_of(diff: str) -> str:
+    files = len(re.findall(r"(?m)^diff --git ", diff))
+    added, deleted = (len(re.findall(rf"(?m)^[{it}](?![{it}]{{2}} )", diff)) for it in "+-")
+    return f"{plural(files, 'file')}, +{added:,} -{deleted:,} lines"
+
+
+def _saved(call: Invocation, lines: list[str]) -> str | None:
+    """Running a change again with -v would find nothing to do, so its whole report is kept."""
+    with suppress(SkillmanError, OSError):
+        if not call.dry_run and os.path.isdir(state := call.place(or_undone=True).state):
+            path = os.path.join(state, LAST_REPORT)
+            write_atomically(path, click.unstyle("\n".join([*lines, ""])).encode())
+            return min(path, os.path.relpath(path), key=len)
+    return None
 
 
 def _closing(report: Report) -> str:
