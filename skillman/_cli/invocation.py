@@ -16,6 +16,7 @@ from skillman._storage.layout import Place
 if TYPE_CHECKING:
     from skillman._operations.change.change import Options
     from skillman._operations.change.report import Report
+    from skillman._storage.view import LibraryView
 
 T = TypeVar("T")
 
@@ -105,19 +106,30 @@ def with_default(subcommand: str) -> type[click.Group]:
 
 def skill_names(context: click.Context, _: click.Parameter, incomplete: str) -> list[str]:
     """Shell completion."""
-    from skillman._storage.files.disk import Disk
     from skillman._storage.serving import Survey
-    from skillman._storage.view import LibraryView
 
-    try:
-        names = Survey(LibraryView(Disk(Invocation(context).place()))).names()
-    except (SkillmanError, OSError, click.UsageError):
-        return []
-    return [name for name in names if name.startswith(incomplete)]
+    return _completed(context, incomplete, lambda library: Survey(library).names())
+
+
+def source_names(context: click.Context, _: click.Parameter, incomplete: str) -> list[str]:
+    return _completed(context, incomplete, lambda library: list(library.config.sources))
 
 
 name_argument = click.argument("name", shell_complete=skill_names)
 names_argument = click.argument("names", metavar="[NAME]...", nargs=-1, shell_complete=skill_names)
+
+
+def _completed(
+    context: click.Context, incomplete: str, names_in: Callable[["LibraryView"], list[str]]
+) -> list[str]:
+    from skillman._storage.files.disk import Disk
+    from skillman._storage.view import LibraryView
+
+    try:
+        names = names_in(LibraryView(Disk(Invocation(context).place())))
+    except (SkillmanError, OSError, click.UsageError):
+        return []
+    return [name for name in names if name.startswith(incomplete)]
 
 
 def _invoked(function: Callable[..., None], *, is_changing: bool) -> Callable[..., None]:

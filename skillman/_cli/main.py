@@ -58,13 +58,13 @@ SECTIONS = {
     },
     "Look after the library": {
         "sync": "Make the agents' folders true.",
-        "hook": "Run `sync` whenever an agent starts.",
+        "hook": "Have an agent run `sync` as it starts and works.",
         "check": "Check the library, for CI.",
         "doctor": "Show what each agent will really load.",
         "gc": "Free the space that nothing needs.",
     },
     "Tools": {
-        "export": "Write the skills out as a plugin, a folder or archives.",
+        "export": "Write skills out, to stand alone in a folder or a zip.",
         "eject": "Stop using skillman, and keep the skills.",
         "merge-file": "Merge three versions of one file.",
         "demo": "See the main job done, in a scratch folder.",

@@ -73,6 +73,15 @@ def line_width() -> int:
     return shutil.get_terminal_size().columns if sys.stdout.isatty() else 100
 
 
+def clipped(text: str, width: int) -> str:
+    """A safe line that fits, or at least its first few characters."""
+    if _width(line := one_line(text)) <= (width := max(10, width)):
+        return line
+    from rich.cells import set_cell_size
+
+    return set_cell_size(line, width - 1) + "…"
+
+
 def a_few(names: Iterable[str], width: int) -> str:
     """As many of the names as fit, and the count of the rest."""
     names = list(dict.fromkeys(names))
@@ -119,12 +128,9 @@ def print_table(
     cells = [[one_line(cell) for cell in row] for row in rows]
     widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
     if room and cells:
-        from rich.cells import set_cell_size
-
         widths[-1] = last = max(10, room - sum(width + 2 for width in widths[:-1]))
         for row in cells:
-            if _width(row[-1]) > last:
-                row[-1] = set_cell_size(row[-1], last - 1) + "…"
+            row[-1] = clipped(row[-1], last)
 
     def padded(cell: str, width: int) -> str:
         colour = (colours or {}).get(cell)

@@ -40,7 +40,7 @@ def print_report(report: Report) -> None:
         if len(outcomes + steps + notices) > SCREENFUL and len(outcomes) > SCREENFUL // 2:
             outcomes = _outcomes_counted(report)
         if len(outcomes + steps + notices) > SCREENFUL:
-            notices = _notices_counted(report.notices)
+            notices = notices_counted(report.notices)
     height = len(outcomes + steps + notices) + report.diff.count("\n")
     shows_diff = call.shows_diff or height <= SCREENFUL
     if shows_diff:
@@ -113,7 +113,7 @@ def _notices(notices: list[Notice]) -> list[str]:
     return [line for notice in notices for line in notice_lines(notice)]
 
 
-def _notices_counted(notices: list[Notice]) -> list[str]:
+def notices_counted(notices: list[Notice]) -> list[str]:
     """The first of each kind, and a count of the others. What needs a person comes last."""
     lines = []
     ordered = sorted(notices, key=lambda notice: _LEVELS.index(notice.level))

@@ -9,6 +9,7 @@ from skillman._storage.config import Source
 from skillman._storage.git.command import Progress
 from skillman._storage.layout import Place
 from skillman._storage.sources.addresses import kind_at, location_of
+from skillman._storage.sources.cache import mark_used
 from skillman._storage.sources.contents import CommitContents, Contents, FolderContents
 
 if TYPE_CHECKING:
@@ -63,6 +64,7 @@ class Sources:
         if location not in self._mirrors:
             secret_url = self.secret_urls.get(source.url)
             self._mirrors[location] = _mirror_for(location)(location, secret_url, self._progress)
+            mark_used(location)
         return self._mirrors[location]
 
     def _as_folder(self, source: Source) -> Contents | None:
