@@ -9,6 +9,34 @@ from skillman._rules.notice import Notice
 from skillman._rules.tree import encode
 from skillman._storage import layout
 
+_SYNC = "Run `skillman sync`, and commit what it changes."
+_RESTORE = "See `skillman diff`, and bring back what was lost."
+_RULES = {
+    "base": ("A fork's base is not what is recorded.", "Run `skillman restore --pristine`."),
+    "config": ("A setting is unknown, or disagrees with the lock.", "Mend skillman.toml."),
+    "dangling": ("A reference leads to no file.", "Mend it, or install what it refers to."),
+    "dead-link": ("An agent's folder has a link to a skill that is gone.", _SYNC),
+    "drift": ("Upstream has changes that a fork lacks.", "Run `skillman merge-upstream`."),
+    "duplicate": ("Two skills have one name, and only one serves.", "Rename or remove one."),
+    "edited-copy": ("A served copy has an edit that the library lacks.", _SYNC),
+    "edited-in-place": ("An upstream copy differs from the lock.", _SYNC),
+    "elision": ("A placeholder stands where a fork had text.", _RESTORE),
+    "interrupted": ("An operation was cut short.", _SYNC),
+    "markers": ("A skill has conflict markers.", "Resolve the conflict."),
+    "moved": ("A source has newer commits.", "Run `skillman merge-upstream`."),
+    "occupied": ("Agents load another folder in a skill's place.", "Move it, or adopt it."),
+    "plain-files": ("Git wrote links as plain files.", "Run `skillman init --copies`."),
+    "private-file": ("Git tracks a file that it ignores.", "Untrack it, and change any secret."),
+    "quarantined": ("A skill fails the gate.", "Run `skillman restore` or `skillman accept`."),
+    "replaced": ("Most of a fork's text was replaced.", _RESTORE),
+    "source-failed": ("A source could not be fetched.", "Check its address and the network."),
+    "spec": ("A skill departs from the Agent Skills specification.", "Mend its frontmatter."),
+    "stale-link": ("An agent's folder serves the wrong copy of a skill.", _SYNC),
+    "still-tracked": ("`ignore` names a file that stays in its skill.", "Untrack it, if yours."),
+    "stray": ("A folder among the upstream copies is not in the lock.", "Move or delete it."),
+    "unloadable": ("A skill does not load.", "Mend its SKILL.md."),
+}
+
 
 def print_github(notices: list[Notice], prefix: str) -> None:
     """`prefix` is the library's path in its repository."""
@@ -24,11 +52,23 @@ def print_github(notices: list[Notice], prefix: str) -> None:
 
 
 def print_sarif(notices: list[Notice], prefix: str) -> None:
-    rules = [{"id": code} for code in sorted({notice.code for notice in notices})]
+    rules = [_rule(code) for code in sorted({notice.code for notice in notices})]
     driver = {"name": "skillman", "version": version("skillman"), "rules": rules}
     run = {"tool": {"driver": driver}, "results": [_result(notice, prefix) for notice in notices]}
     schema = "https://json.schemastore.org/sarif-2.1.0.json"
     print_json({"$schema": schema, "version": "2.1.0", "runs": [run]})
+
+
+def _rule(code: str) -> dict[str, Any]:
+    """GitHub's code scanning requires both descriptions, and the help."""
+    summary, remedy = _RULES.get(code, (f"skillman reports `{code}`.", "Follow the alert's hint."))
+    return {
+        "id": code,
+        "name": code.title().replace("-", ""),
+        "shortDescription": {"text": summary},
+        "fullDescription": {"text": f"{summary} {remedy}"},
+        "help": {"text": remedy},
+    }
 
 
 def _result(notice: Notice, prefix: str) -> dict[str, Any]:

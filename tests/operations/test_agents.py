@@ -76,6 +76,30 @@ def test_the_users_own_library(pack, home, tmp_path, monkeypatch):
     assert os.listdir(home / ".hermes/skills") == []
 
 
+def test_an_agents_own_variable_moves_its_folder(pack, tmp_path, home, monkeypatch):
+    monkeypatch.setenv("HERMES_HOME", str(tmp_path / "hermes"))
+    monkeypatch.setenv("CODEX_HOME", str(tmp_path / "codex"))
+    Folder(tmp_path).write("codex/skills/mine/SKILL.md", skill_text("mine"))
+
+    skillman("-g", "init", "--agent", "hermes")
+    skillman("-g", "adopt")
+    skillman("-g", "hook", "install", "--agent", "codex")
+
+    assert (tmp_path / "hermes/skills/mine/SKILL.md").exists()
+    assert (tmp_path / "codex/hooks.json").exists()
+    assert not (home / ".hermes").exists() and not (home / ".codex").exists()
+
+
+def test_sarif_describes_its_rules(forked):
+    forked.write(FORK, STUB)
+    (run,) = forked.run("check", "--format", "sarif", status=1).json["runs"]
+    rules = {rule["id"]: rule for rule in run["tool"]["driver"]["rules"]}
+
+    assert rules.keys() == {it["ruleId"] for it in run["results"]} == {"quarantined", "stale-link"}
+    for field in "shortDescription", "fullDescription", "help":
+        assert len({rule[field]["text"] for rule in rules.values()}) == 2
+
+
 def test_copies_are_generated_and_ignored_by_git(forked, tmp_path):
     forked.run("init", "--copies")
 

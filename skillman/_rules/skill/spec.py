@@ -2,18 +2,24 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from skillman._rules.notice import Notice
 from skillman._rules.skill.header import Header
-from skillman._rules.text.frontmatter import Document, split
+from skillman._rules.text.frontmatter import Document, load_yaml, split
 
 NAME_CHARACTERS = 64
 DESCRIPTION_CHARACTERS = 1024
 COMPATIBILITY_CHARACTERS = 500
 FIELDS = ("name", "description", "license", "compatibility", "metadata", "allowed-tools")
+CLAUDE_FIELDS = (
+    *("agent", "argument-hint", "arguments", "background", "context", "disable-model-invocation"),
+    *("disallowed-tools", "effort", "hooks", "model", "paths", "shell", "user-invocable"),
+    "when_to_use",
+)
 
+_INVALID = "not valid YAML"
 _LINE = re.compile(r"""([ -]*)(?:("[^"]*"|'[^']*'|[^\s#"'\[{][^:]*):(?!\S))?[ \t]*(.?)""")
 _BEYOND_PLAIN_YAML = {
     "[": "a `[...]` list",
@@ -24,26 +30,40 @@ _BEYOND_PLAIN_YAML = {
 
 
 def spec_warnings(header: Header, text: str, folder: str) -> list[Notice]:
-    """Every departure, `header.oddities` among them. `text` is the decoded SKILL.md."""
+    """Every departure, `header.oddities` among them. `text` is the decoded SKILL.md.
+
+    One that lies wholly in Claude Code's own fields is only a note.
+    """
     document = split(text)
-    found = [(1, oddity) for oddity in header.oddities]
+    claudes = _lines_of(CLAUDE_FIELDS, document)
+    found = [(1, oddity) for oddity in header.oddities if _INVALID not in oddity]
     if document.opening:
         if not text.startswith("---"):
             cause = "a byte-order mark" if text.startswith("\ufeff") else "blank space"
             found.append((1, f"{cause} comes before the frontmatter, so strict agents skip it"))
-        if not any("not valid YAML" in oddity for oddity in header.oddities):
+        if invalid := next((oddity for oddity in header.oddities if _INVALID in oddity), None):
+            is_theirs = claudes and _is_valid_without(claudes, document)
+            found.append((min(claudes) if is_theirs else 1, invalid))
+        else:
             found += _yaml_problems(document)
         found += [
             (_line_of(key, document), problem)
             for key, problem in _field_problems(header.fields, folder)
         ]
-    return [Notice("warning", "spec", problem, None, header.file, line) for line, problem in found]
+    return [
+        Notice("note" if line in claudes else "warning", "spec", problem, None, header.file, line)
+        for line, problem in found
+    ]
 
 
 def _field_problems(fields: dict[str, Any], folder: str) -> Iterator[tuple[str, str]]:
-    if unknown := [key for key in fields if key not in FIELDS]:
-        listed = ", ".join(repr(key) for key in unknown)
+    extra = [key for key in fields if key not in FIELDS]
+    if unknown := [key for key in extra if key not in CLAUDE_FIELDS]:
+        listed = ", ".join(map(repr, unknown))
         yield unknown[0], f"the specification has no field {listed}; other agents may ignore it"
+    elif extra:
+        listed = ", ".join(map(repr, extra))
+        yield extra[0], f"only Claude Code defines {listed}; other agents may ignore it"
     for key in ("name", "description"):
         if key not in fields:
             yield key, f"the frontmatter has no {key}"
@@ -101,10 +121,26 @@ def _yaml_problems(document: Document) -> Iterator[tuple[int, str]]:
 
 
 def _line_of(key: str, document: Document) -> int:
+    return min(_lines_of([key], document), default=1)
+
+
+def _lines_of(keys: Collection[str], document: Document) -> set[int]:
+    """The lines of these top-level fields, values and all."""
+    found, key = set(), ""
     for number, line in _numbered(document):
-        if line.partition(":")[0].rstrip().strip("\"'") == key:
-            return number
-    return 1
+        if line[:1] not in " \t#-":
+            key = line.partition(":")[0].rstrip().strip("\"'")
+        if key in keys:
+            found.add(number)
+    return found
+
+
+def _is_valid_without(lines: set[int], document: Document) -> bool:
+    try:
+        load_yaml("\n".join(line for number, line in _numbered(document) if number not in lines))
+    except ValueError:
+        return False
+    return True
 
 
 def _numbered(document: Document) -> Iterator[tuple[int, str]]:

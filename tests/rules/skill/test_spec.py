@@ -64,3 +64,21 @@ def test_agrees_on_every_release_of_the_real_pack(tmp_path):
     assert len(versions) > 50
     for name, data in versions:
         assert_agrees(data, name, tmp_path)
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("fields", "levels"),
+    [
+        ("argument-hint: <file>\nuser-invocable: false", {"note"}),
+        ("argument-hint: [file]", {"note"}),
+        ("argument-hint: [file] [format]", {"note"}),
+        ("hooks:\n  Stop:\n\n  - {type: command}\npaths:\n- [a]", {"note"}),
+        ("argument-hint: [file] [format]\nlicense: a: b", {"note", "warning"}),
+        ("model: small\nallowed-tools: [Read]", {"note", "warning"}),
+        ("model: small\ncolour: red", {"warning"}),
+    ],
+)
+def test_claude_codes_own_fields_are_only_a_note(fields, levels, newline):
+    text = f"---\nname: a\ndescription: b\n{fields}\n---\n".replace("\n", newline)
+    assert {notice.level for notice in warnings(text.encode(), "a")} == levels
