@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 
 from skillman._errors import SkillmanError
 from skillman._operations.accept import accept_state
@@ -59,14 +59,13 @@ class _Adoption:
                     self._give_way(stray, known.local, known.tree)
         receipts = {key: self._receipt(stray) for key, stray in self._pending.items()}
         if typed:
-            address = self._address(typed, start, None)
-            self._from_source(address, {key: it or Receipt(typed) for key, it in receipts.items()})
-        by_source: dict[tuple[str, str | None], dict[str, Receipt]] = defaultdict(dict)
+            self._from_typed_source(self._address(typed, start, None), receipts)
+        by_source: dict[Receipt, dict[str, Receipt]] = defaultdict(dict)
         for key in self._pending:
             if receipt := receipts[key]:
-                by_source[receipt.address, receipt.ref][key] = receipt
-        for (url, ref), members in by_source.items():
-            self._from_recorded_source(url, ref, members)
+                by_source[receipt._replace(path=None, hash="")][key] = receipt
+        for source, members in by_source.items():
+            self._from_recorded_source(source, members)
         for stray in list(self._pending.values()):
             with self._attempt(stray):
                 self._as_handwritten(stray, receipts[stray.key])
@@ -91,19 +90,35 @@ class _Adoption:
             return Receipt(source.url, source.ref) if source else None
         # The user's lock is about another install, so it is only a lead.
         lead = read_receipts(self._change.draft, user_lock_path()).get(stray.key)
-        return lead and lead._replace(hash="")
+        return lead._replace(hash="") if lead and not lead.lacks_host else None
 
     def _address(self, typed: str, start: str, ref: str | None) -> Address:
         return locate(self._change.sources, parse_address(typed, self._change.place, start), ref)
 
-    def _from_recorded_source(self, url: str, ref: str | None, members: dict[str, Receipt]) -> None:
+    def _from_typed_source(self, address: Address, receipts: dict[str, Receipt | None]) -> None:
+        """A skill keeps the ref that it was installed at, if this source has it."""
+        by_ref: dict[str | None, dict[str, Receipt]] = defaultdict(dict)
+        for key, receipt in receipts.items():
+            ref = address.source.ref
+            with suppress(SkillmanError):
+                if receipt and receipt.ref and not ref:
+                    self._change.sources.latest(address.source._replace(ref=receipt.ref))
+                    ref = receipt.ref
+            by_ref[ref][key] = receipt or Receipt(address.source.url)
+        for ref, members in by_ref.items():
+            self._from_source(address._replace(source=address.source._replace(ref=ref)), members)
+
+    def _from_recorded_source(self, source: Receipt, members: dict[str, Receipt]) -> None:
         """Skills whose source cannot be reached stay where they are, for another try."""
+        hint = "Try again when it is reachable, or name a copy of it with --from."
         try:
-            address = self._address(url, self._change.place.root, ref)
+            if source.lacks_host:
+                hint = "Give its URL with --from."
+                raise SkillmanError(f"the lock does not say which server has {source.address}")
+            address = self._address(source.address, self._change.place.root, source.ref)
             self._change.sources.latest(address.source)
         except SkillmanError as error:
             message = f"{', '.join(members)} not adopted: {error.message}"
-            hint = "Try again when it is reachable, or name a copy of it with --from."
             self._change.tell("error", "source-failed", message, hint=hint)
             self._pending = {k: it for k, it in self._pending.items() if k not in members}
         else:

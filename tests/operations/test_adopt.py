@@ -129,17 +129,43 @@ def test_each_agents_copy_brings_its_own_edits(empty, pack):
     assert list(empty.states()) == ["notes"]
 
 
-@pytest.mark.parametrize("edit", ["", OWN])
-def test_gh_skill_metadata_is_no_edit(empty, pack, home, edit):
+def install_with_gh(project, pack, home, edit="", **marks):
     git(home, "config", "--global", f"url.{pack.url}.insteadOf", "https://github.com/team/pack")
     pack.git("tag", "v1")
-    marks = {"path": "skills/notes", "ref": "refs/tags/v1", "repo": "https://github.com/team/pack"}
+    marks |= {"path": "skills/notes", "ref": "refs/tags/v1", "repo": "https://github.com/team/pack"}
     marks["tree-sha"] = pack.git("rev-parse", "HEAD:skills/notes")
     metadata = "".join(f"    github-{key}: {value}\n" for key, value in marks.items())
     head = f"---\ndescription: Use for notes work.\nmetadata:\n{metadata}name: notes\n---\n"
-    empty.write(
-        ".github/skills/notes/SKILL.md", head + skill_text("notes").partition("---\n\n")[2] + edit
-    )
+    body = skill_text("notes").partition("---\n\n")[2]
+    project.write(".github/skills/notes/SKILL.md", head + body + edit)
+
+
+@pytest.mark.parametrize("is_typed", [False, True])
+def test_gh_skills_pinned_ref_is_kept(empty, pack, home, is_typed):
+    install_with_gh(empty, pack, home, pinned="v1")
+    pack.release("notes", "point 1", "point one")
+
+    empty.run("adopt", *["--from", pack.url] * is_typed)
+    empty.run("update")
+
+    assert 'ref = "v1"' in empty.read("skillman.toml")
+    assert empty.served("notes") == skill_text("notes")
+
+
+@pytest.mark.parametrize("kind", ["git", "gitlab"])
+def test_a_source_with_no_server_is_not_taken_for_github(empty, pack, home, kind):
+    git(home, "config", "--global", f"url.{pack.url}.insteadOf", "https://github.com/team/pack.git")
+    entry = install(empty.root, pack, "pdf") | {"source": "team/pack", "sourceType": kind}
+    empty.write("skills-lock.json", json.dumps({"version": 1, "skills": {"pdf": entry}}))
+
+    assert "Give its URL with --from" in empty.run("adopt", status=1).err
+
+    assert actions(empty.json("adopt", "--from", pack.url)) == {"pdf": "upstream"}
+
+
+@pytest.mark.parametrize("edit", ["", OWN])
+def test_gh_skill_metadata_is_no_edit(empty, pack, home, edit):
+    install_with_gh(empty, pack, home, edit)
     pack.release("notes", "point 1", "point one")
 
     assert actions(empty.json("adopt")) == {"notes": "fork" if edit else "upstream"}

@@ -25,12 +25,16 @@ _PUNCTUATION = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
 
 
 class Receipt(NamedTuple):
-    """Where a skill was installed from. `hash` is a git tree id, or a `folder_hash`."""
+    """Where a skill was installed from. `hash` is a git tree id, or a `folder_hash`.
+
+    The `address` of one that `lacks_host` is a path on some server that was not recorded.
+    """
 
     address: str
     ref: str | None = None
     path: str | None = None
     hash: str = ""
+    lacks_host: bool = False
 
 
 def user_lock_path() -> str:
@@ -70,9 +74,8 @@ def gh_receipt(header: Header) -> Receipt | None:
         for field in ("repo", "ref", "pinned", "path", "tree-sha")
     )
     # Unless it is pinned, a tag is only the release that was newest then.
-    followed = pinned or (
-        ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else None
-    )
+    is_chosen = re.fullmatch(r"refs/heads/.+|[0-9a-f]{40}", ref)
+    followed = pinned or (ref.removeprefix("refs/heads/") if is_chosen else None)
     return Receipt(repo, followed, _folder(path), tree)
 
 
@@ -103,9 +106,11 @@ def folder_hash(tree: Tree) -> str:
 
 
 def _receipt(entry: dict[str, Any]) -> Receipt:
-    path = entry.get("skillPath")
+    path, address = entry.get("skillPath"), typed(entry.get("sourceUrl") or entry["source"], str)
+    is_bare = not re.search(r":|^[./~]", address)
     return Receipt(
-        address=typed(entry.get("sourceUrl") or entry["source"], str),
+        address=address,
+        lacks_host=is_bare and entry.get("sourceType") not in (None, "github", "local"),
         ref=typed(entry.get("ref") or "", str) or None,
         path=None if path is None else _folder(typed(path, str)),
         hash=typed(entry.get("computedHash") or entry.get("skillFolderHash") or "", str),
