@@ -16,7 +16,7 @@ from skillman._storage.layout import Place
 
 def improve(place: Place, options: Options, name: str, edit: Edit) -> Report:
     """Edit a skill, forking it first if need be. If the gate refuses, nothing is written."""
-    with changing(place, options, "improve {skills}") as change:
+    with changing(place, options, "improve {skills}", in_sandbox_too=True) as change:
         try:
             _improve(change, name, edit)
         except authoring.GateError as error:

@@ -1,11 +1,14 @@
 import difflib
+import json
+import shlex
+import subprocess
 from pathlib import Path
 
 import pytest
 import skills_ref
 
 import skillman
-from tests.helpers import FORK, LOCAL, STUB, codes
+from tests.helpers import FORK, LOCAL, SKILLMAN, STUB, assert_clone_passes, codes
 
 
 def diff(old, new, path="a/SKILL.md"):
@@ -85,3 +88,41 @@ def test_the_shipped_skill_installs_and_passes(empty):
     empty.run("add", Path(skillman.__file__).parent / "skills")
 
     assert (list(empty.states()), codes(empty.json("check"))) == (["improving-skills"], [])
+
+
+def sandboxed(project, folders, *arguments):
+    """With these folders mounted read-only, as Codex's sandbox has them."""
+    isolated = ["unshare", "--map-root-user", "--mount", "sh", "-ec"]
+    mounts = "".join(f"mount --bind -o ro {folder} {folder}; " for folder in folders)
+    run = {"cwd": project.root, "capture_output": True}
+    if subprocess.run(shlex.join([*isolated, mounts]), shell=True, **run).returncode:
+        pytest.skip("folders cannot be mounted here")
+    command = [*isolated, mounts + shlex.join([*SKILLMAN, "--json", *arguments])]
+    return json.loads(subprocess.run(command, **run).stdout)
+
+
+@pytest.mark.parametrize("folders", [[".git"], [".git", ".agents"]])
+def test_in_a_sandbox_the_edit_is_made_and_committed_later(forked, folders):
+    forked.write(f"{LOCAL}/pdf/.env~", "private")
+    head = forked.git("rev-parse", "HEAD")
+
+    for name in "pdf", "notes":
+        report = sandboxed(forked, folders, "improve", name, "--section=New", "--add=Be brief.")
+        assert (report["ok"], report["operation"]) == (True, None)
+        assert "Be brief." in forked.read(f".claude/skills/{name}/SKILL.md")
+
+    assert ("stale-link" in codes(report)) == (".agents" in folders)
+    assert ".pending" not in forked.git("status", "--porcelain")
+    forked.run("sync")
+    assert "Be brief." in forked.served("notes") and forked.git("rev-parse", "HEAD") == head
+    assert "committed" in codes(forked.json("update"))
+    assert forked.git("log", "-1", "--format=%s") == "skillman: improve notes, pdf"
+    assert forked.git("status", "--porcelain") == f"?? {LOCAL}/pdf/.env~"
+    assert not (forked / "skill-library/.pending").exists()
+    assert_clone_passes(forked)
+
+
+def test_in_a_sandbox_other_commands_name_the_cause(forked):
+    before = forked.snapshot()
+    assert "read-only here" in sandboxed(forked, [".git"], "unfork", "pdf")["error"]["message"]
+    assert forked.snapshot() == before

@@ -1,10 +1,12 @@
 """The frame around every changing operation: lock, recover, capture, the work, relink, commit."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from tempfile import TemporaryDirectory
 
+from skillman._operations.change import sandbox
 from skillman._operations.change.capture import capture_edits
 from skillman._operations.change.change import Change, Options
 from skillman._operations.change.relink import relink
@@ -47,12 +49,13 @@ def changing(
     capture: bool = True,
     sources: Sources | None = None,
     looked_at: set[str] | None = None,
+    in_sandbox_too: bool = False,
 ) -> Iterator[Change]:
     """Yield a change to draft. It is carried out when the block ends, unless that raises.
 
     `create` starts a library where there is none. `capture` first moves in-place edits into forks.
     In `summary`, `{skills}` stands for the skills that the report names. `looked_at` is given
-    every path that is read.
+    every path that is read. `in_sandbox_too` goes on where git's folder is read-only.
     """
     with ExitStack() as stack:
         stack.enter_context(explaining_git_errors())
@@ -60,7 +63,13 @@ def changing(
             create_repository(place.root)
             place = layout.place_at(place.root)
         repository = Repository(place) if place.git_dir or not options.dry_run else None
-        if repository and not options.dry_run:
+        is_sandboxed = not options.dry_run and sandbox.is_read_only(place)
+        if is_sandboxed:
+            if not in_sandbox_too:
+                raise sandbox.read_only_error(place)
+            repository = stack.enter_context(sandbox.scratch_repository(place))
+            objects, recovery = repository.objects, []
+        elif repository and not options.dry_run:
             stack.enter_context(exclusive(place))
             objects, recovery = repository.objects, _recover(place)
         else:
@@ -70,8 +79,10 @@ def changing(
         draft = Draft(place, objects)
         draft.looked_at = looked_at
         change = Change(draft, options, summary, sources, repository)
+        commits_later, change.commits = change.commits, change.commits and not is_sandboxed
         if repository and change.commits:
             repository.require_committable()
+            _commit_pending(change, repository)
         change.report.notices += recovery
         if create:
             _scaffold(change)
@@ -79,7 +90,8 @@ def changing(
             capture_edits(change)
         yield change
         if not change.refused:
-            _finish(change)
+            in_sandbox = partial(sandbox.carry_out_in_sandbox, commits=commits_later)
+            _finish(change, in_sandbox if is_sandboxed else _carry_out)
 
 
 def recover_if_needed(place: Place) -> list[Notice]:
@@ -124,7 +136,37 @@ def _scaffold(change: Change) -> None:
         change.start_lock()
 
 
-def _finish(change: Change) -> None:
+def _commit_pending(outer: Change, repository: Repository) -> None:
+    """Edits that were made in a sandbox get a commit of their own, before anything else."""
+    if outer.report.dry_run or not (keys := sandbox.pending_skills(outer.place)):
+        return
+    draft = Draft(outer.place, repository.objects)
+    change = Change(draft, Options(commit=True), "improve {skills}", outer.sources, repository)
+    for skill in filter(None, map(change.survey().get, keys)):
+        if skill.local:
+            change.did(skill.key, "committed")
+            for path in (
+                skill.local,
+                layout.base_folder(skill.key),
+                layout.provenance_file(skill.key),
+            ):
+                draft.keep(path)
+    _finish(change, _carry_out)
+    sandbox.forget_pending(outer.place, keys)
+    outer.report.notices += change.report.notices
+    if commit := change.report.commit:
+        message = f"`{change.report.summary}`, made in a sandbox, is committed as {commit[:7]}"
+        outer.tell("note", "committed", message)
+
+
+def _carry_out(change: Change, repository: Repository, plan: Plan) -> Done:
+    done = carry_out(change.draft, repository, plan)
+    change.report.operation = done.operation.id if plan.own_steps else None
+    change.report.commit = done.operation.commit
+    return done
+
+
+def _finish(change: Change, carry: Callable[[Change, Repository, Plan], Done]) -> None:
     change.write_lock()
     relink(change)
     plan, report = _plan(change), change.report
@@ -135,10 +177,7 @@ def _finish(change: Change) -> None:
     # Saved first, so that encoding the cache does not add to a large commit's peak memory.
     change.library.outlines.save()
     if report.changes or plan.commit or plan.refs or plan.moves:
-        done = carry_out(change.draft, change.repository, plan)
-        report.operation = done.operation.id if plan.own_steps else None
-        report.commit = done.operation.commit
-        report.notices += _displaced(done)
+        report.notices += _displaced(carry(change, change.repository, plan))
 
 
 def _plan(change: Change) -> Plan:

@@ -102,12 +102,14 @@ def scratch_objects(folder: str, repository: "Repository | None") -> Objects:
 class Repository:
     """Paths are relative to the library, which may be a subfolder of the work tree."""
 
-    def __init__(self, place: Place) -> None:
+    def __init__(self, place: Place, closed_for: str = "") -> None:
+        """With `closed_for`, it is only read, as one that libgit2 cannot open is."""
         if place.git_dir is None:
             raise SkillmanError(
                 f"{place.root} is not in a git repository.", "Run `skillman init` there."
             )
-        self._place = place
+        self.place = place
+        self._closed_for = closed_for
         self._prefix = place.prefix
         self._git_dir = place.git_dir
         self._lock_mark = os.fsencode(f"{place.state}\n")
@@ -119,7 +121,9 @@ class Repository:
         """The repository, or why libgit2 cannot open it although git can."""
         import pygit2
 
-        top = self._place.work_tree or ""
+        if self._closed_for:
+            return self._closed_for
+        top = self.place.work_tree or ""
         with suppress(pygit2.GitError):
             return pygit2.Repository(top)
         try:
@@ -143,11 +147,11 @@ class Repository:
         import pygit2
 
         if isinstance(self._opened, str):
-            return pygit2.init_repository(f"{self._place.state}/snapshots.git", bare=True)
+            return pygit2.init_repository(f"{self.place.state}/snapshots.git", bare=True)
         return self._opened
 
     def require_committable(self) -> None:
-        if command := unfinished_git_work(self._place):
+        if command := unfinished_git_work(self.place):
             raise SkillmanError(
                 f"The repository is in the middle of a {command}, so skillman cannot commit.",
                 f"Run `git {command} --continue` or `git {command} --abort` first, "
@@ -200,7 +204,7 @@ class Repository:
 
     def _log(self, *arguments: str) -> list[Commit]:
         form = "--format=%H%n%T%n%P%n%ct%n%B"
-        output = ask_git(self._place.root, "log", "-z", "--no-show-signature", form, *arguments)
+        output = ask_git(self.place.root, "log", "-z", "--no-show-signature", form, *arguments)
         entries = (entry.split("\n", 4) for entry in decode(output).split("\0")[:-1])
         return [
             Commit(id, tree, parents.split(), message, int(time))
@@ -210,7 +214,7 @@ class Repository:
     def _fetch(self, id: str) -> bytes:
         """An object that a partial clone has left at its remote, or that only git can read."""
         header, _, data = ask_git(
-            self._place.root, "cat-file", "--batch", given=f"{id}\n".encode()
+            self.place.root, "cat-file", "--batch", given=f"{id}\n".encode()
         ).partition(b"\n")
         if not header[-1:].isdigit():
             raise KeyError(id)
@@ -234,7 +238,7 @@ class Repository:
         head = self.head()
         options = ["--cached", "--relative", "--no-renames", "--ita-invisible-in-index", "-z"]
         tree = head.tree if head else self.objects.put({}).id
-        output = ask_git(self._place.root, "diff-index", *options, tree, "--", *paths)
+        output = ask_git(self.place.root, "diff-index", *options, tree, "--", *paths)
         fields = decode(output).split("\0")[:-1]
         found: dict[str, Node | None] = {}
         for status, path in zip(fields[::2], fields[1::2], strict=True):
@@ -245,12 +249,12 @@ class Repository:
     def as_added(self, path: str, node: Node) -> Node:
         """A file as `git add` would store it: through the user's line ends and filters."""
         data = self.objects.read_file(node).data
-        id = ask_git(self._place.root, "hash-object", "-w", "--stdin", f"--path={path}", given=data)
+        id = ask_git(self.place.root, "hash-object", "-w", "--stdin", f"--path={path}", given=data)
         return Node(node.mode, id.decode().strip() or node.id)
 
     def commit_hooks(self) -> list[str]:
         """The hooks that `git commit` would run first."""
-        folder = self.config.path("core.hookspath", f"{common_dir(self._place)}/hooks")
+        folder = self.config.path("core.hookspath", f"{common_dir(self.place)}/hooks")
         return [it for it in ("pre-commit", "commit-msg") if os.access(f"{folder}/{it}", os.X_OK)]
 
     def tree_with(self, head: Commit | None, changes: Mapping[str, Node | None]) -> str:
@@ -273,7 +277,7 @@ class Repository:
         """Remove git's lock files that a killed command of this library left, and no others."""
         locks = [
             os.path.join(folder, name)
-            for top in (common_dir(self._place), f"{self._place.state}/snapshots.git")
+            for top in (common_dir(self.place), f"{self.place.state}/snapshots.git")
             for folder, _, names in os.walk(f"{top}/refs/skillman")
             for name in names
             if name.endswith(".lock")
@@ -281,16 +285,16 @@ class Repository:
         with suppress(FileNotFoundError):
             if read_bytes(f"{self._git_dir}/index.lock") == self._lock_mark:
                 branch = self._git.references["HEAD"].target
-                locks += [f"{common_dir(self._place)}/{branch}.lock", f"{self._git_dir}/HEAD.lock"]
+                locks += [f"{common_dir(self.place)}/{branch}.lock", f"{self._git_dir}/HEAD.lock"]
                 locks += [f"{self._git_dir}/index.lock"]
-        for lock in [*locks, f"{self._place.state}/index.lock"]:
+        for lock in [*locks, f"{self.place.state}/index.lock"]:
             with suppress(FileNotFoundError):
                 os.unlink(lock)
 
     @contextmanager
     def _index_lock(self) -> Iterator[str]:
         """Git's own lock, made whole in one step with our mark, so that recovery knows it."""
-        lock, mark = f"{self._git_dir}/index.lock", f"{self._place.state}/index.mark"
+        lock, mark = f"{self._git_dir}/index.lock", f"{self.place.state}/index.mark"
         with open(mark, "wb") as file:
             file.write(self._lock_mark)
         deadline = time.monotonic() + _INDEX_WAIT_SECONDS
@@ -309,7 +313,7 @@ class Repository:
     def _index_with(self, current: str, changes: Mapping[str, Node | None]) -> str:
         import pygit2
 
-        path = f"{self._place.state}/index"
+        path = f"{self.place.state}/index"
         with suppress(FileNotFoundError):
             os.unlink(path)
         with suppress(FileNotFoundError):
@@ -321,7 +325,7 @@ class Repository:
             # libgit2 reads neither a split nor a sparse index. Git makes a plain one of the copy.
             plain = ["-c", "index.sparse=false", "-c", "core.splitIndex=false", "update-index"]
             options = ["--no-split-index", "--force-write-index"]
-            ask_git(self._place.root, *plain, *options, variables={"GIT_INDEX_FILE": path})
+            ask_git(self.place.root, *plain, *options, variables={"GIT_INDEX_FILE": path})
             index = pygit2.Index(path)
         for name, node in sorted((self._prefix + inner, it) for inner, it in changes.items()):
             index.remove_directory(name)
