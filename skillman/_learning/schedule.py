@@ -1,6 +1,8 @@
 """What is due when, and the cron line that asks. There is no daemon."""
 
+import os
 import shlex
+import shutil
 import sys
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -10,7 +12,7 @@ from zlib import crc32
 
 from skillman._errors import SkillmanError
 from skillman._learning.records import read_record, write_record
-from skillman._learning.settings import Settings
+from skillman._learning.settings import Settings, load_settings
 from skillman._rules.tree import encode
 
 Job = Literal["learn", "consolidate", "curate"]
@@ -84,6 +86,11 @@ def cron_line(root: Path, state: Path) -> str:
     """Hourly, whatever the preset, so that a change of preset needs no new line."""
     # -P keeps a folder named skillman in the home folder from being imported.
     command = shlex.join([sys.executable, "-P", "-m", "skillman", "-C", str(root), "run"])
+    if agent := load_settings(root).model.agent:
+        # Cron's PATH has neither the agent nor the Node that may run it.
+        folders = [os.path.dirname(it) for it in map(shutil.which, (agent, "node", "git")) if it]
+        path = os.pathsep.join(dict.fromkeys([*folders, "/usr/bin", "/bin"]))
+        command = f"PATH={shlex.quote(path)} {command}"
     line = f"{command} >> {shlex.quote(str(state / 'run.log'))} 2>&1"
     if "\n" in line or "\\%" in line:
         raise SkillmanError(f"A crontab cannot hold the path {str(root)!r}.", "Rename the folder.")

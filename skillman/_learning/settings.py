@@ -56,11 +56,22 @@ class ModelChoice:
     base_url: str | None
     key_file: str | None
     tools: bool
+    effort: str
     window: int | None
     budget: int | None
     max_output: int | None
     input_price: float | None
     output_price: float | None
+
+    @property
+    def agent(self) -> str | None:
+        """The program that stands for the model, if one does."""
+        provider, _, model = (self.name or "").partition(":")
+        return model.partition(":")[0] if provider == "agent" else None
+
+    @property
+    def takes_tools(self) -> bool:
+        return self.tools and not self.agent
 
 
 @dataclass(frozen=True)

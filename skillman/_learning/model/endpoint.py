@@ -1,6 +1,7 @@
 """From the user's choice of model to its address, key, window and prices."""
 
 import os
+import shutil
 from dataclasses import dataclass, field
 from ipaddress import ip_address
 from pathlib import Path
@@ -13,9 +14,12 @@ from skillman._learning.rules.fitting import default_budget
 from skillman._learning.settings import ModelChoice
 
 ASSUMED_WINDOW = 32_768
+AGENT_WINDOW = 200_000
 LONGEST_REPLY = 16_000
 
 _OWN_SERVERS = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
+# An agent chooses its own model, so these are on the dear side.
+_AGENT_PRICES = {"claude": (10.0, 50.0), "codex": (5.0, 30.0)}
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,8 @@ class Usage:
 
 @dataclass(frozen=True)
 class Endpoint:
+    """For an agent, `url` is the path of its program."""
+
     provider: str
     model: str
     url: str
@@ -39,6 +45,12 @@ class Endpoint:
     max_output: int
     prices: tuple[float, float] | None
     """Dollars a million tokens, sent and received. None for the published prices."""
+    priced_by_user: bool
+    effort: str | None
+
+    @property
+    def is_providers_own(self) -> bool:
+        return self.url == _OWN_SERVERS.get(self.provider)
 
     @property
     def name(self) -> str:
@@ -58,7 +70,8 @@ class Endpoint:
 def limits_of(choice: ModelChoice) -> tuple[int, int, int]:
     """The window, the budget of a request and the longest reply, in tokens."""
     listed = _listing(choice)
-    window = choice.window or (listed and listed.model.context_window) or ASSUMED_WINDOW
+    assumed = AGENT_WINDOW if choice.agent else ASSUMED_WINDOW
+    window = choice.window or (listed and listed.model.context_window) or assumed
     budget = choice.budget or default_budget(window)
     return window, budget, choice.max_output or min(LONGEST_REPLY, window // 5)
 
@@ -67,17 +80,36 @@ def endpoint_of(choice: ModelChoice) -> Endpoint:
     if not choice.name:
         raise SkillmanError(
             "No model is set.",
-            "Run `skillman config set model.name PROVIDER:NAME` (anthropic or openai), or set "
-            "SKILLMAN_MODEL. For a local server, also set model.base_url or SKILLMAN_BASE_URL.",
+            "Run `skillman learn --setup`, or `skillman config set model.name PROVIDER:NAME`, or "
+            "set SKILLMAN_MODEL. For a local server, also set model.base_url or SKILLMAN_BASE_URL.",
         )
     provider, _, model = choice.name.partition(":")
-    url = (choice.base_url or _OWN_SERVERS[provider]).rstrip("/")
-    if provider == "anthropic":
-        url = url.removesuffix("/v1")  # Its client adds that.
-    limits = limits_of(choice)
+    if choice.agent:
+        url, key = _program(choice.agent), ""
+    else:
+        url = (choice.base_url or _OWN_SERVERS[provider]).rstrip("/")
+        if provider == "anthropic":
+            url = url.removesuffix("/v1")  # Its client adds that.
+        key = _key(choice, provider, url)
     return Endpoint(
-        provider, model, url, _key(choice, provider, url), *limits, _prices(choice, url)
+        provider,
+        model,
+        url,
+        key,
+        *limits_of(choice),
+        prices=_prices(choice, url),
+        priced_by_user=choice.input_price is not None,
+        effort=None if choice.effort == "default" else choice.effort,
     )
+
+
+def _program(agent: str) -> str:
+    if not (path := shutil.which(agent)):
+        raise SkillmanError(
+            f"The model is agent:{agent}, and `{agent}` is not on the PATH.",
+            "Install it, or choose another model with `skillman learn --setup --model NAME`.",
+        )
+    return os.path.abspath(path)
 
 
 def _key(choice: ModelChoice, provider: str, url: str) -> str:
@@ -108,6 +140,8 @@ def _prices(choice: ModelChoice, url: str) -> tuple[float, float] | None:
     if choice.input_price is not None and choice.output_price is not None:
         return choice.input_price, choice.output_price
     if choice.input_price is None and choice.output_price is None:
+        if choice.agent:
+            return _AGENT_PRICES[choice.agent]
         if _listing(choice):
             return None
         if is_loopback(url):
@@ -128,7 +162,7 @@ def is_loopback(url: str) -> bool:
 
 
 def _listing(choice: ModelChoice) -> Any:
-    if not choice.name:
+    if not choice.name or choice.agent:
         return None
     provider, _, model = choice.name.partition(":")
     try:

@@ -19,11 +19,20 @@ class ToolsRefusedError(ModelError):
     """The server takes no tool calls."""
 
 
-class PassingError(ModelError):
-    """A rate limit or a server's trouble. `wait` is the pause that the server asks for."""
+class RefusedError(ModelError):
+    """The model would not answer. Asking again would only cost more."""
 
-    def __init__(self, message: str, *, wait: float | None = None, billed: bool = False) -> None:
-        super().__init__(
-            message, "Check that the server is up, and try again later.", billed=billed
-        )
+
+class PassingError(ModelError):
+    """A rate limit or a server's trouble. `wait` is the pause that the server asks for.
+
+    One that takes hours to pass, such as a subscription's limit, is not tried `again` in this run.
+    """
+
+    def __init__(
+        self, message: str, *, wait: float | None = None, billed: bool = False, again: bool = True
+    ) -> None:
+        hint = "Check that the server is up, and try again later." if again else "Try again later."
+        super().__init__(message, hint, billed=billed)
         self.wait = wait
+        self.again = again

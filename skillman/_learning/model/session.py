@@ -8,23 +8,21 @@ from dataclasses import dataclass, replace
 from datetime import UTC
 from pathlib import Path
 from time import sleep
-from typing import TYPE_CHECKING
 
 from skillman._errors import SkillmanError
 from skillman._learning.clock import Clock, system_clock
 from skillman._learning.extra import model_extra
+from skillman._learning.model.agent_programs import PROGRAMS
 from skillman._learning.model.endpoint import Endpoint, Usage, endpoint_of
-from skillman._learning.model.errors import ModelError, PassingError
+from skillman._learning.model.errors import ModelError, PassingError, RefusedError
 from skillman._learning.model.ledger import Ledger
 from skillman._learning.model.runs import Conversation, Reply, Run, RunStore
+from skillman._learning.model.transport import Transport
 from skillman._learning.redaction import redact, redact_json
 from skillman._learning.rules.conversation import Message
 from skillman._learning.rules.fitting import size
 from skillman._learning.settings import Settings
 from skillman._rules.tree import encode
-
-if TYPE_CHECKING:
-    from skillman._learning.model.wire import Wire
 
 ATTEMPTS = 5
 LONGEST_WAIT = 60.0
@@ -39,7 +37,7 @@ class Session:
     endpoint: Endpoint
     run: Run
     takes_tools: bool
-    _wire: "Wire"
+    _transport: Transport
     _ledger: Ledger
     _store: RunStore
 
@@ -49,6 +47,8 @@ class Session:
             try:
                 return self._attempt(conversation, request)
             except PassingError as error:
+                if not error.again:
+                    raise
                 backed_off = 2**attempt * random.uniform(1, 1.5)
                 sleep(min(LONGEST_WAIT, backed_off if error.wait is None else error.wait))
         return self._attempt(conversation, request)
@@ -63,19 +63,23 @@ class Session:
         worst = self.endpoint.worst_cost(most_tokens)
         booking = self._ledger.book(worst)
         try:
-            reply = self._wire.send(request, conversation.offer)
+            reply, cost, refused = self._transport.send(request, conversation.offer, worst)
         except SkillmanError as error:
             cost = worst if isinstance(error, ModelError) and error.billed else 0.0
             self._ledger.settle(booking, cost)
             conversation.record(request, None, error.message, cost)
             raise
         reported = reply.usage.sent > 0
-        cost = self.endpoint.cost(reply.usage) if reported else worst
+        if cost is None or self.endpoint.priced_by_user:
+            cost = self.endpoint.cost(reply.usage) if reported else worst
         self._ledger.settle(booking, cost)
         usage = reply.usage if reported else Usage(size(request), reply.message.tokens)
         reply = Reply(_redacted(reply.message), usage, reply.cut_short)
         conversation.record(request, reply, cost=cost)
         conversation.history.append(reply.message)
+        if refused:
+            hint = f"`skillman runs show {self.run.id}` has the request."
+            raise RefusedError("The model refused to answer.", hint)
         return reply
 
 
@@ -95,22 +99,30 @@ def open_session(
             "See `skillman config`.",
         )
     endpoint = endpoint_of(settings.model)
-    with model_extra("Asking a model"):
-        from skillman._learning.model.wire import Wire
-
-        wire = Wire(endpoint)
+    transport = _transport(endpoint, settings.model.agent)
     now, ledger = clock(), Ledger(settings, clock)
     id = f"{now.astimezone(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
     run = Run(id, purpose, endpoint.name, now.isoformat(timespec="seconds"))
-    with closing(wire):
+    with closing(transport):
         counted = capped and ledger.count_run()
-        session = Session(endpoint, run, settings.model.tools, wire, ledger, RunStore(state))
+        session = Session(
+            endpoint, run, settings.model.takes_tools, transport, ledger, RunStore(state)
+        )
         try:
             yield session
         finally:
             session.save()
             if counted and not run.replies:
                 ledger.refund_run(counted)
+
+
+def _transport(endpoint: Endpoint, agent: str | None) -> Transport:
+    if agent:
+        return PROGRAMS[agent](endpoint)
+    with model_extra("Asking a model through its API"):
+        from skillman._learning.model.wire import Wire
+
+        return Wire(endpoint)
 
 
 def _redacted(message: Message) -> Message:

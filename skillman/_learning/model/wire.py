@@ -2,11 +2,13 @@
 
 import asyncio
 import json
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
+import httpx2
 from pydantic_ai import exceptions, messages
 from pydantic_ai.direct import model_request
 from pydantic_ai.models import Model, ModelRequestParameters
@@ -18,13 +20,14 @@ from skillman._errors import SkillmanError
 from skillman._learning.model.endpoint import Endpoint, Usage, is_loopback
 from skillman._learning.model.errors import ModelError, PassingError, ToolsRefusedError
 from skillman._learning.model.runs import OfferedTool, Reply
+from skillman._learning.model.transport import TIMEOUT_SECONDS, Delivery
 from skillman._learning.redaction import MARK, redact
 from skillman._learning.rules.conversation import Call, Message, Thought
-from skillman._learning.rules.fitting import TooLongError
+from skillman._learning.rules.fitting import TOO_LONG, TooLongError
 
-TIMEOUT_SECONDS = 600
-
-_TOO_LONG = re.compile(r"too long|too large|context[ _](size|length|window)|exceed_context", re.I)
+# The `provider` of a thought that Gemini hangs on a call, as its `extra_content`.
+_ON_A_CALL = "call"
+_REASONS_AT_OPENAI = re.compile(r"o\d|gpt-(?:[5-9]|\d\d)")
 _NO_TOOLS = re.compile(
     r"(not support|unsupported|unknown|unrecognized).{0,40}\btool"
     r"|\btool.{0,60}(not supported|unsupported|not enabled|requires --)",
@@ -33,32 +36,46 @@ _NO_TOOLS = re.compile(
 
 
 class Wire:
-    """A connection to one endpoint. It never retries: each attempt has to pass the ledger."""
+    """A `Transport` to a server."""
 
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
         self._runner = asyncio.Runner()
-        self._client, self._model = _connect(endpoint)
+        self._sent = False
+        http = httpx2.AsyncClient(
+            # A proxy named in the environment has no business with a model on this machine.
+            trust_env=not is_loopback(endpoint.url),
+            timeout=TIMEOUT_SECONDS,
+            event_hooks={"request": [self._note_sending]},
+        )
+        self._client, self._model = _connect(endpoint, http)
 
     def close(self) -> None:
         self._runner.run(self._client.close())
         self._runner.close()
 
-    def send(self, request: Sequence[Message], offer: OfferedTool) -> Reply:
+    def send(self, request: Sequence[Message], offer: OfferedTool, booked: float) -> Delivery:
         settings = ModelSettings(max_tokens=self._endpoint.max_output, timeout=TIMEOUT_SECONDS)
         if self._endpoint.provider == "anthropic":
             settings["cache"] = True
+        if self._endpoint.effort:
+            settings["thinking"] = cast(Any, self._endpoint.effort)
+        self._sent = False
         sending = model_request(
             self._model,
-            _to_library(request),
+            _to_library(request, self._model.system),
             model_settings=settings,
             model_request_parameters=_parameters(offer),
             instrument=False,
         )
         try:
-            return _from_library(self._runner.run(sending))
+            response = self._runner.run(sending)
         except (exceptions.AgentRunError, exceptions.UserError, ValueError) as error:
             raise self._explain(error, offer) from None
+        return Delivery(_from_library(response), refused=response.finish_reason == "content_filter")
+
+    async def _note_sending(self, _: httpx2.Request) -> None:
+        self._sent = True
 
     def _explain(self, error: Exception, offer: OfferedTool) -> SkillmanError:
         said = _server_words(error)
@@ -66,10 +83,12 @@ class Wire:
             said = said.replace(self._endpoint.key, MARK)
         said, url = redact(said)[:400].rstrip("."), self._endpoint.url
         status = getattr(error, "status_code", 0)
+        if not self._sent:
+            return ModelError(f"The request was not sent: {said}.", "See `skillman config`.")
         if offer.tools and status in (400, 422, 500, 501) and _NO_TOOLS.search(said):
             return ToolsRefusedError(f"{url} takes no tool calls: {said}.", "Set model.tools off.")
         too_long = isinstance(error, exceptions.ModelContextWindowExceededError) or status == 413
-        if too_long or (status in (400, 422) and _TOO_LONG.search(said)):
+        if too_long or (status in (400, 422) and TOO_LONG.search(said)):
             return TooLongError(
                 f"The request is too long for {self._endpoint.name}. The server said: {said}.",
                 "Set model.window to the server's real context size, or lower model.budget.",
@@ -91,11 +110,7 @@ class Wire:
         )
 
 
-def _connect(endpoint: Endpoint) -> tuple[Any, Model]:
-    import httpx2
-
-    # A proxy named in the environment has no business with a model on this machine.
-    http = httpx2.AsyncClient(trust_env=not is_loopback(endpoint.url), timeout=TIMEOUT_SECONDS)
+def _connect(endpoint: Endpoint, http: httpx2.AsyncClient) -> tuple[Any, Model]:
     options: dict[str, Any] = {
         "base_url": endpoint.url,
         "api_key": endpoint.key,
@@ -103,22 +118,49 @@ def _connect(endpoint: Endpoint) -> tuple[Any, Model]:
         "http_client": http,
     }
     if endpoint.provider == "anthropic":
-        from anthropic import AsyncAnthropic
+        from anthropic import AsyncAnthropic, Omit
         from pydantic_ai.models.anthropic import AnthropicModel
         from pydantic_ai.providers.anthropic import AnthropicProvider
 
-        anthropic = AsyncAnthropic(**options)
+        anthropic = AsyncAnthropic(**options, default_headers=_withheld(endpoint, Omit()))
         return anthropic, AnthropicModel(
             endpoint.model,
             provider=AnthropicProvider(anthropic_client=anthropic),
             profile={"supports_json_schema_output": True},
         )
-    from openai import AsyncOpenAI
-    from pydantic_ai.models.openai import OpenAIChatModel
+    from openai import AsyncOpenAI, omit
+    from pydantic_ai.models.openai import (
+        OpenAIChatModel,
+        OpenAIResponsesModel,
+        OpenAIResponsesModelSettings,
+    )
+    from pydantic_ai.profiles.openai import OpenAIModelProfile
     from pydantic_ai.providers.openai import OpenAIProvider
 
-    openai = AsyncOpenAI(**options)
-    return openai, OpenAIChatModel(endpoint.model, provider=OpenAIProvider(openai_client=openai))
+    openai = AsyncOpenAI(**options, default_headers=_withheld(endpoint, omit))
+    provider = OpenAIProvider(openai_client=openai)
+    if endpoint.is_providers_own:
+        unstored = OpenAIResponsesModelSettings(openai_store=False)
+        return openai, OpenAIResponsesModel(endpoint.model, provider=provider, settings=unstored)
+    # Others read `max_tokens` alone. OpenAI's reasoning models refuse it, also behind a gateway.
+    profile = OpenAIModelProfile(
+        openai_chat_supports_max_completion_tokens=bool(_REASONS_AT_OPENAI.match(endpoint.model))
+    )
+    return openai, OpenAIChatModel(endpoint.model, provider=provider, profile=profile)
+
+
+def _withheld(endpoint: Endpoint, omit: Any) -> dict[str, Any]:
+    """Overrides the headers that a client takes from the environment, which are its provider's."""
+    if endpoint.is_providers_own:
+        return {}
+    lines = os.environ.get(f"{endpoint.provider.upper()}_CUSTOM_HEADERS", "").split("\n")
+    names = [line.partition(":")[0].strip() for line in lines if ":" in line]
+    if endpoint.provider == "anthropic":
+        own = {"x-api-key": endpoint.key}
+    else:
+        own = {"authorization": f"Bearer {endpoint.key}"}
+        names += ["OpenAI-Organization", "OpenAI-Project"]
+    return {name: own.get(name.lower(), omit) for name in names}
 
 
 def _parameters(offer: OfferedTool) -> ModelRequestParameters:
@@ -137,13 +179,13 @@ def _parameters(offer: OfferedTool) -> ModelRequestParameters:
     )
 
 
-def _to_library(request: Sequence[Message]) -> list[messages.ModelMessage]:
+def _to_library(request: Sequence[Message], system: str) -> list[messages.ModelMessage]:
     tools = {call.id: call.tool for message in request for call in message.calls}
     converted: list[messages.ModelMessage] = []
     for message in _joined(request):
         part: messages.ModelRequestPart
         if message.role == "assistant":
-            converted.append(messages.ModelResponse(_response_parts(message)))
+            converted.append(messages.ModelResponse(_response_parts(message, system)))
             continue
         if message.answers:
             part = messages.ToolReturnPart(tools[message.answers], message.text, message.answers)
@@ -169,14 +211,22 @@ def _joined(request: Sequence[Message]) -> list[Message]:
     return joined
 
 
-def _response_parts(message: Message) -> list[messages.ModelResponsePart]:
+def _response_parts(message: Message, system: str) -> list[messages.ModelResponsePart]:
     parts: list[messages.ModelResponsePart] = [
         messages.ThinkingPart(it.text, id=it.id, signature=it.signature, provider_name=it.provider)
         for it in message.thoughts
+        if it.provider != _ON_A_CALL
     ]
     if message.text or not message.calls:
         parts.append(messages.TextPart(message.text or "(nothing)"))
-    return parts + [messages.ToolCallPart(it.tool, it.arguments, it.id) for it in message.calls]
+    signatures = {it.id: it.signature for it in message.thoughts if it.provider == _ON_A_CALL}
+    for call in message.calls:
+        part = messages.ToolCallPart(call.tool, call.arguments, call.id)
+        if signature := signatures.get(call.id):
+            details = {"extra_content": json.loads(signature)}
+            part = replace(part, provider_name=system, provider_details=details)
+        parts.append(part)
+    return parts
 
 
 def _from_library(response: messages.ModelResponse) -> Reply:
@@ -188,6 +238,11 @@ def _from_library(response: messages.ModelResponse) -> Reply:
         Thought(part.content, part.id, part.signature, part.provider_name)
         for part in response.parts
         if isinstance(part, messages.ThinkingPart)
+    )
+    thoughts += tuple(
+        Thought("", part.tool_call_id, json.dumps(extra), _ON_A_CALL)
+        for part in response.tool_calls
+        if (extra := (part.provider_details or {}).get("extra_content"))
     )
     used = response.usage
     return Reply(

@@ -1,5 +1,6 @@
 """Fitting a conversation to a budget of tokens. The history itself is never changed."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -15,6 +16,8 @@ PROMISE = (
     "When this conversation grows long, old tool results and messages are cleared for you, and "
     "you can run a tool again. You will not run out of room, so do not stop early to save it."
 )
+TOO_LONG = re.compile(r"too long|too large|context[ _](size|length|window)|exceed_context", re.I)
+"""How servers say that a request did not fit."""
 
 _WORTH_CLEARING = 2 * Message("tool", CLEARED).tokens
 

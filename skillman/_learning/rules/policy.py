@@ -13,6 +13,8 @@ Origin = Literal["default", "preset", "user", "library", "here", "environment"]
 """`here` is what the user's config says of this one library."""
 
 PROVIDERS = ("anthropic", "openai")
+AGENT_PROGRAMS = ("claude", "codex")
+EFFORTS = ("low", "medium", "high", "xhigh", "default")
 INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
 
 
@@ -48,6 +50,8 @@ def _is_markdown_path(path: object) -> bool:
 
 def _is_model(name: str) -> bool:
     provider, _, model = name.partition(":")
+    if provider == "agent":
+        return model.partition(":")[0] in AGENT_PROGRAMS
     return provider in PROVIDERS and bool(model.strip())
 
 
@@ -70,7 +74,12 @@ FOLDER = Kind(str, "the path of a folder inside the library", is_inner_path)
 MARKDOWNS = Kind(
     list, "a list of .md files inside the library", lambda paths: all(map(_is_markdown_path, paths))
 )
-MODEL = Kind(str, "anthropic:NAME or openai:NAME (local servers speak one of the two)", _is_model)
+MODEL = Kind(
+    str,
+    "agent:claude, agent:codex, anthropic:NAME or openai:NAME (also for a local server)",
+    _is_model,
+)
+EFFORT = Kind(str, "low, medium, high, xhigh, or default for the model's own", EFFORTS.__contains__)
 ENDPOINT = Kind(str, "an http or https URL with no password or query in it", _is_endpoint)
 PATH = Kind(str, "the path of a file", bool)
 
@@ -104,6 +113,7 @@ SETTINGS = {
     "model.base_url": Setting(ENDPOINT, None, "never", "the server, if not the provider's own"),
     "model.key_file": Setting(PATH, None, "never", "a file that holds the API key"),
     "model.tools": Setting(SWITCH, True, "never", "the server takes tool calls"),
+    "model.effort": Setting(EFFORT, "high", "never", "how hard a model that reasons does so"),
     "model.window": Setting(TOKENS, None, "never", "the context window, in tokens"),
     "model.budget": Setting(TOKENS, None, "never", "the largest request, in tokens"),
     "model.max_output": Setting(TOKENS, None, "never", "the longest reply, in tokens"),
