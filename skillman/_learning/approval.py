@@ -13,7 +13,7 @@ from skillman._operations.skills import authoring
 from skillman._operations.unfork import delete_local
 from skillman._rules.merge.files import merge_text
 from skillman._rules.skill.header import skill_file
-from skillman._rules.skill.notes import appended
+from skillman._rules.skill.notes import appended, redone
 from skillman._rules.tree import LINK, File, decode, encode, is_text, with_lf
 from skillman._storage import layout
 from skillman._storage.layout import Place
@@ -130,18 +130,14 @@ def _brought_up_to_date(file: FileEdit, present: bytes | None) -> bytes | None:
         return None
     if after is None or file.mode == LINK or not (is_text(present) and is_text(after)):
         raise StaleError(file.path)
+    is_markdown = file.path.lower().endswith(".md")
+    if is_markdown and (text := redone(file.before or "", file.after or "", decode(present))):
+        return encode(text)
     merged = merge_text(file.path, before or b"", present, after)
     if merged.clean:
         return merged.data
-    if file.path.lower().endswith(".md") and after.startswith(before or b""):
-        return _with_addition(present, decode(with_lf(after[len(before or b"") :])))
+    if is_markdown and after.startswith(before or b""):
+        # An addition at the end has a place, whatever became of the text above it.
+        addition = decode(with_lf(after[len(before or b"") :]))
+        return encode(appended(decode(present), addition.lstrip("\n")))
     raise StaleError(file.path)
-
-
-def _with_addition(present: bytes, addition: str) -> bytes:
-    """An addition at the end has a place, whatever became of the text above it."""
-    title, _, rest = addition.partition("\n\n")
-    # Two proposals that each begin the same file both bring its title.
-    if title.startswith("# ") and decode(with_lf(present)).startswith(f"{title}\n"):
-        addition = rest
-    return encode(appended(decode(present), addition.lstrip("\n")))

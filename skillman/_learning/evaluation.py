@@ -17,10 +17,11 @@ from skillman._learning.model.ledger import user_state_folder
 from skillman._learning.model.runs import RunStore
 from skillman._learning.model.session import Session, open_session
 from skillman._learning.records import read_record
-from skillman._learning.review import Shelf, objection, reviewing, tidied, witness_of
+from skillman._learning.review import actions_of, fault_of, reviewing, witness_of
 from skillman._learning.rules.fitting import TooLongError
-from skillman._learning.rules.turns import entries_of
+from skillman._learning.rules.turns import Transcript, entries_of
 from skillman._learning.settings import load_settings
+from skillman._learning.shelf import Shelf
 from skillman._rules.skill.header import SKILL_FILE
 from skillman._rules.skill.notes import new_skill
 from skillman._rules.tree import File
@@ -60,20 +61,22 @@ class Suite:
 
 
 def outcome_of(session: Session, case: Case, shelf: Shelf) -> str:
-    """What `learn` would make of the case. An answer that its checks refuse is `rejected`."""
-    conversations = [[[entry for message in case.messages for entry in entries_of(message)]]]
+    """What `learn` would make of the case. It goes by the first action that the checks let by."""
+    entries = [entry for message in case.messages for entry in entries_of(message)]
+    transcripts = [Transcript(case.id, [entries])]
     try:
-        review = ask(session, reviewing(conversations, shelf, session.endpoint.budget))
+        review = ask(session, reviewing(transcripts, shelf, session.endpoint.budget))
     except (LimitReachedError, PassingError):
         raise
     except (ModelError, TooLongError):
         return "failed"
-    review = tidied(review, shelf)
-    if objection(review, witness_of(conversations), shelf):
-        return "rejected"
-    if review.action == case.label == "update" and review.skill != case.target:
+    actions, witness = actions_of(review, shelf), witness_of(transcripts)
+    kept = [it for it in actions if not ((fault := fault_of(it, witness, shelf)) and fault.wrong)]
+    if not kept:
+        return "rejected" if actions else "skip"
+    if kept[0].action == case.label == "update" and kept[0].skill != case.target:
         return "wrong target"
-    return review.action
+    return kept[0].action
 
 
 @click.command()

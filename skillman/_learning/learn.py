@@ -2,32 +2,37 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from skillman._errors import BusyError, SkillmanError
 from skillman._learning import review as reviewer
 from skillman._learning.approval import draft_proposal
 from skillman._learning.clock import Clock, system_clock
-from skillman._learning.model.asking import ask, opening
+from skillman._learning.memory_readers import memory_notices
+from skillman._learning.model.asking import Question, ask, opening
 from skillman._learning.model.endpoint import endpoint_of, limits_of
-from skillman._learning.model.errors import LimitReachedError, ModelError
-from skillman._learning.model.session import open_session
+from skillman._learning.model.errors import LimitReachedError, ModelError, RefusedError
+from skillman._learning.model.session import Session, open_session
 from skillman._learning.proposals import Queue
 from skillman._learning.records import memory_lock
+from skillman._learning.rules.agreement import Fault
 from skillman._learning.rules.fitting import TooLongError
-from skillman._learning.settings import load_settings
+from skillman._learning.rules.lessons import Action, Review
+from skillman._learning.rules.turns import Transcript
+from skillman._learning.rules.witness import Witness
+from skillman._learning.settings import Settings, load_settings
+from skillman._learning.shelf import Shelf, shelf_of
 from skillman._learning.teaching import Teacher
-from skillman._learning.transcripts import reading
 from skillman._learning.transcripts.finding import find_transcripts
+from skillman._learning.transcripts.gathering import Material, gather
+from skillman._learning.transcripts.reading import FEWEST_TURNS
 from skillman._operations.change.change import Options
 from skillman._operations.change.frame import changing, recover_if_needed
 from skillman._operations.change.report import Outcome, Report
 from skillman._rules.notice import Level, Notice
-from skillman._storage.files.disk import Disk
 from skillman._storage.layout import Place
-from skillman._storage.serving import Survey
-from skillman._storage.view import LibraryView
 
 
 @dataclass(frozen=True)
@@ -51,10 +56,20 @@ class LearnReport(Report):
 
 
 def learn(
-    place: Place, options: Options, transcripts: Sequence[Path] = (), *, clock: Clock = system_clock
+    place: Place,
+    options: Options,
+    transcripts: Sequence[Path] = (),
+    *,
+    again: bool = False,
+    clock: Clock = system_clock,
 ) -> LearnReport:
-    """A cap, a limit, a lock or a failing model skips the cycle, and is reported, not raised."""
-    cycle = _Cycle(place, options, transcripts, clock)
+    """A cap, a limit, a lock or a failing model skips the cycle, and is reported, not raised.
+
+    With `again`, the given transcripts are read from their start.
+    """
+    if again and not transcripts:
+        raise SkillmanError("No transcript was given to read again.", "Name it with --transcript.")
+    cycle = _Cycle(place, options, load_settings(Path(place.root)), transcripts, again, clock)
     try:
         if options.dry_run:
             cycle.preview()
@@ -69,14 +84,29 @@ def learn(
     return cycle.report
 
 
+def preview(place: Place, model: str) -> LearnReport:
+    """A dry run as it would be with this model, also where no library is yet."""
+    settings = load_settings(Path(place.root))
+    settings = replace(settings, model=replace(settings.model, name=model))
+    cycle = _Cycle(place, Options(dry_run=True), settings, (), False, system_clock)
+    cycle.preview()
+    return cycle.report
+
+
 class _Cycle:
     def __init__(
-        self, place: Place, options: Options, transcripts: Sequence[Path], clock: Clock
+        self,
+        place: Place,
+        options: Options,
+        settings: Settings,
+        transcripts: Sequence[Path],
+        again: bool,
+        clock: Clock,
     ) -> None:
         self._place, self._options, self._clock = place, options, clock
-        self._transcripts = transcripts
+        self._named, self._again = transcripts, again
         self._state = Path(place.state)
-        self._settings = load_settings(Path(place.root))
+        self._settings = settings
         if reason := self._settings.why_off("distill", "learn_skills"):
             raise SkillmanError(f"`learn` is switched off: {reason}.", "See `skillman config`.")
         self._policy = self._settings.policy
@@ -85,94 +115,99 @@ class _Cycle:
         self.report = LearnReport("learn", options.dry_run)
 
     def preview(self) -> None:
-        batch, tools = self._read(), self._settings.model.tools
-        if not self._is_enough(batch):
+        if not (transcripts := self._gather().transcripts):
             return
-        talks, turns = [], batch.conversations
+        questions: list[Question[Any]] = []
         if self._policy.distill:
-            talks.append(
-                opening(reviewer.distilling(turns, self._teacher.memory(), self._budget), tools)
-            )
+            questions.append(reviewer.distilling(transcripts, self._teacher.memory(), self._budget))
         if self._policy.learn_skills:
-            talks.append(opening(reviewer.reviewing(turns, self._shelf(), self._budget), tools))
-        for talk in talks:
-            system, user = talk.history
+            questions.append(reviewer.reviewing(transcripts, shelf_of(self._place), self._budget))
+        for question in questions:
+            system, user = opening(question, self._settings.model.takes_tools).history
             size = system.tokens + user.tokens
-            self.report.requests.append(Preview(talk.purpose, size, system.text, user.text))
+            self.report.requests.append(Preview(question.purpose, size, system.text, user.text))
 
     def run(self) -> None:
         # Without a model, not even a few turns are passed over.
         endpoint_of(self._settings.model)
-        batch = self._read()
-        if self._is_enough(batch):
+        material = self._gather()
+        if material.transcripts:
             self.report.notices += recover_if_needed(self._place)
             # Whatever would stop the write, such as a rebase, is found before a model is paid.
             with changing(self._place, self._options._replace(dry_run=True), "learn"):
                 pass
-            self._consult(batch)
+            self._consult(material.transcripts)
             self._write()
-        reading.commit_offsets(self._state, batch.offsets)
+        material.commit(self._state)
 
     def tell(self, level: Level, code: str, message: str, hint: str = "") -> None:
         self.report.notices.append(Notice(level, code, message, hint=hint))
 
-    def _read(self) -> reading.Batch:
-        paths = self._transcripts or find_transcripts(Path(self._place.root))
+    def _gather(self) -> Material:
+        paths = self._named or find_transcripts(Path(self._place.root))
         if not paths:
             message = f"no Claude Code or Codex session was started in {self._place.root}"
             self.tell("note", "no-transcripts", message, "Name a file with --transcript.")
         tokens = reviewer.transcript_tokens(self._budget)
-        offsets = reading.load_offsets(self._state)
-        batch = reading.read_new(paths, offsets, tokens, named=bool(self._transcripts))
-        self.report.turns = batch.turns
-        self.report.notices += batch.notices
-        if batch.full:
-            self.tell(
-                "note", "backlog", "more turns are waiting than one run takes", "Run it again."
-            )
-        return batch
+        material = gather(paths, self._state, tokens, named=bool(self._named), again=self._again)
+        self.report.turns = material.turns
+        self.report.notices += material.notices
+        if material.backlog:
+            self.tell("note", "backlog", "more is waiting than one run takes", "Run it again.")
+        if not material.transcripts:
+            message = f"{material.turns} new turn(s). It takes {FEWEST_TURNS} in one conversation"
+            self.tell("note", "few-turns", f"{message}, or a request made three times")
+        return material
 
-    def _is_enough(self, batch: reading.Batch) -> bool:
-        if not batch.full and batch.turns < reading.FEWEST_TURNS:
-            message = (
-                f"{batch.turns} new turn(s), and it takes {reading.FEWEST_TURNS} to learn from"
-            )
-            self.tell("note", "few-turns", message)
-            return False
-        return True
-
-    def _consult(self, batch: reading.Batch) -> None:
-        teacher, turns, budget = self._teacher, batch.conversations, self._budget
+    def _consult(self, transcripts: list[Transcript]) -> None:
+        teacher, budget = self._teacher, self._budget
         memory = teacher.memory() if self._policy.distill else ""
-        shelf, witness = self._shelf(), reviewer.witness_of(turns)
-        distilled = review = twin = None
+        shelf, witness = shelf_of(self._place), reviewer.witness_of(transcripts)
+        distilled = review = None
         with open_session(
             self._settings, self._state, "learn", clock=self._clock, capped=True
         ) as session:
             try:
                 if self._policy.distill:
-                    distilled = ask(session, reviewer.distilling(turns, memory, budget))
+                    distilled = ask(session, reviewer.distilling(transcripts, memory, budget))
                 if self._policy.learn_skills:
-                    review = ask(session, reviewer.reviewing(turns, shelf, budget))
+                    review = ask(session, reviewer.reviewing(transcripts, shelf, budget))
+            except RefusedError as error:
+                # Kept for next time, these turns would be refused again, and hold up all others.
+                message = "the model refused to answer, so these turns are passed over"
+                self.tell("warning", "model-refused", message, error.hint)
             finally:
                 self.report.run = session.run.id if session.run.requests else None
-            review = review and reviewer.tidied(review, shelf)
-            objection = review and reviewer.objection(review, witness, shelf)
-            if review and review.action == "create" and not objection:
-                twin, trouble = reviewer.twin_of(session, review, shelf)
-                if trouble:
-                    self.tell("warning", "unchecked", f"the name check did not finish. {trouble}")
+            actions = self._checked(session, review, witness, shelf) if review else []
         # Files are read only now, since an agent may have written to them while the model worked.
         if distilled:
             teacher.distil(distilled, witness)
-        if review and objection:
-            teacher.refuse(f"the {review.action} of {review.skill!r}", objection)
-        elif review and twin:
-            teacher.refuse(f"the new skill {review.skill!r}", f"{twin!r} is nearly the same")
-        elif review and review.action == "skip":
+        for action, doubt in actions:
+            (teacher.create if action.action == "create" else teacher.update)(action, doubt)
+
+    def _checked(
+        self, session: Session, review: Review, witness: Witness, shelf: Shelf
+    ) -> list[tuple[Action, Fault | None]]:
+        """The actions that are not refused, each with the doubt that it leaves."""
+        if not review.actions:
             self.tell("note", "skip", f"no skill to change: {review.reason}".removesuffix(": "))
-        elif review:
-            (teacher.create if review.action == "create" else teacher.update)(review)
+        kept, taken = [], shelf
+        for action in reviewer.actions_of(review, shelf):
+            fault = reviewer.fault_of(action, witness, shelf)
+            if self._teacher.refuses(f"the {action.action} of {action.skill!r}", fault):
+                continue
+            if action.action == "create":
+                twin, trouble = reviewer.twin_of(session, action, taken)
+                if trouble:
+                    self.tell("warning", "unchecked", f"the name check did not finish. {trouble}")
+                if twin:
+                    why = f"{twin!r} is nearly the same"
+                    self._teacher.refuse(f"the new skill {action.skill!r}", why)
+                    continue
+                descriptions = {**taken.descriptions, action.skill: action.description}
+                taken = taken._replace(descriptions=descriptions)
+            kept.append((replace(action, evidence=[*map(witness.as_said, action.evidence)]), fault))
+        return kept
 
     def _write(self) -> None:
         report, lessons = self.report, self._teacher.lessons
@@ -180,8 +215,9 @@ class _Cycle:
         if applied := [lesson for lesson in lessons if not lesson.held]:
             with changing(self._place, self._options, "learn {skills}") as change:
                 for lesson in applied:
-                    draft_proposal(change, lesson.proposal)
-                    change.report.skills += lesson.outcomes
+                    with change.attempt(partial(self._tell_unwritten, lesson.subject)):
+                        draft_proposal(change, lesson.proposal)
+                        change.report.skills += lesson.outcomes
             vars(report).update(vars(change.report), notices=report.notices + change.report.notices)
         for subject, proposal, _, held in lessons:
             if held:
@@ -193,11 +229,8 @@ class _Cycle:
                     queued.status == "waiting"
                 )
         report.outcome = "learned" if report.skills else "nothing"
+        if any(outcome.action == "remembered" for outcome in report.skills):
+            report.notices += memory_notices(self._place)
 
-    def _shelf(self) -> reviewer.Shelf:
-        disk = Disk(self._place)
-        found = {it.key: (it.description, it.serving) for it in Survey(LibraryView(disk))}
-        return reviewer.Shelf(
-            {key: description for key, (description, _) in found.items()},
-            lambda key: ((folder := found[key][1]) and disk.read_folder(folder)) or {},
-        )
+    def _tell_unwritten(self, subject: str, error: SkillmanError) -> None:
+        self.tell("warning", "rejected", f"the change to {subject} was rejected. {error.message}")

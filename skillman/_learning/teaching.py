@@ -5,16 +5,25 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skillman._errors import SkillmanError
-from skillman._learning.proposals import FileEdit as FileChange
-from skillman._learning.proposals import Proposal, Queue
-from skillman._learning.rules.lessons import Distilled, Instruction, Review, Witness, is_order
+from skillman._learning.proposals import FileEdit, Proposal, Queue
+from skillman._learning.rules.agreement import Fault
+from skillman._learning.rules.lessons import (
+    Action,
+    Distilled,
+    Fact,
+    Instruction,
+    is_order,
+    outdates,
+)
 from skillman._learning.rules.policy import INSTRUCTION_FILES
+from skillman._learning.rules.witness import Witness
 from skillman._learning.settings import Policy, memory_path, workspace_path
 from skillman._operations.change.report import Outcome
 from skillman._rules.notice import Notice
 from skillman._rules.risk.changes import risk_notices
 from skillman._rules.skill import notes
 from skillman._rules.skill.header import SKILL_FILE, skill_file
+from skillman._rules.text.statements import statements
 from skillman._rules.tree import File, decode, encode, is_text
 from skillman._storage import layout
 from skillman._storage.files.disk import Disk
@@ -48,91 +57,113 @@ class Teacher:
         return memory or ""
 
     def distil(self, distilled: Distilled, witness: Witness) -> None:
-        (memory, log), orders = self._fact_paths(), self._order_paths()
-        texts = {path: self._read(path) for path in (memory, log, *orders)}
-        misfiled = [
-            Instruction(it.evidence, it.fact) for it in distilled.facts if is_order(it.fact)
-        ]
+        texts = {path: self._read(path) for path in (*self._fact_paths(), *self._order_paths())}
         known = notes.Known([*filter(None, texts.values()), *self._proposed()])
-        facts = [
-            (line, notes.visible(it.evidence))
-            for it in distilled.facts
-            if not is_order(it.fact)
-            and self._stands(line := notes.inert_line(it.fact), it.evidence, witness, order=False)
-            and known.add(line)
-        ]
-        if facts:
-            lines = [line for line, _ in facts]
-            changes = [
-                FileChange(path, texts[path], notes.with_bullets(texts[path], title, lines))
-                for path, title in {memory: "Memory", log: self._today.isoformat()}.items()
-            ]
-            outcomes = [Outcome(memory, "remembered", _shown(*fact)) for fact in facts]
-            reason = f"remember: {' '.join(lines)}"
-            proposal = Proposal("learn", reason, [quote for _, quote in facts], changes)
-            self.lessons.append(Lesson(memory, proposal, outcomes, self._held))
-        target = next((path for path in orders if texts[path] is not None), orders[0])
-        for it in (*distilled.instructions, *misfiled):
-            line = notes.inert_line(it.instruction)
-            if self._stands(line, it.evidence, witness, order=True) and known.add(line):
-                self._instruct(target, texts[target], line, notes.visible(it.evidence))
+        orders, shown = list(distilled.instructions), []
+        for given in distilled.facts:
+            line = notes.inert_line(given.fact)
+            if is_order(line):
+                orders.append(Instruction(given.evidence, line))
+                continue
+            fault = witness.on_fact(line, given.evidence)
+            if not self.refuses(f"the fact {line[:120]!r}", fault) and known.add(line):
+                fact = Fact(witness.as_said(given.evidence), line, given.replaces)
+                if doubt := fault.reason if fault else _risks("", line):
+                    self._remember([fact], texts, doubt)
+                else:
+                    shown.append(fact)
+        if shown:
+            self._remember(shown, texts, self._held)
+        paths = self._order_paths()
+        target = next((path for path in paths if texts[path] is not None), paths[0])
+        for order in orders:
+            line = notes.inert_line(order.instruction)
+            fault = witness.on_order(line, order.evidence)
+            if not self.refuses(f"the instruction {line[:120]!r}", fault) and known.add(line):
+                quote = witness.as_said(order.evidence)
+                self._instruct(target, texts[target], Instruction(quote, line), fault)
 
-    def create(self, review: Review) -> None:
-        text = notes.new_skill(review.skill, review.description, review.title, review.steps)
-        file = FileChange(f"{layout.local_folder(review.skill)}/{SKILL_FILE}", None, text)
-        self._teach(review, "created", file, self._held)
+    def create(self, action: Action, doubt: Fault | None) -> None:
+        text = notes.new_skill(action.skill, action.description, action.title, action.steps)
+        file = FileEdit(f"{layout.local_folder(action.skill)}/{SKILL_FILE}", None, text)
+        self._teach(action, "created", file, doubt.reason if doubt else self._held)
 
-    def update(self, review: Review) -> None:
-        standing = Survey(LibraryView(self._disk)).get(review.skill)
+    def update(self, action: Action, doubt: Fault | None) -> None:
+        standing = Survey(LibraryView(self._disk)).get(action.skill)
         if not standing or standing.failures or not standing.serving:
-            self.refuse(f"the update to {review.skill}", "it is quarantined, broken or gone")
+            self.refuse(f"the update to {action.skill}", "it is quarantined, broken or gone")
             return
         tree = self._disk.read_folder(standing.serving) or {}
         main = skill_file(tree) or SKILL_FILE
         text = decode(tree[main].data) if main in tree else ""
-        steps = list(filter(notes.Known([text, *self._proposed()]).add, review.steps))
+        steps = list(filter(notes.Known([text, *self._proposed()]).add, action.steps))
         if not steps:
             self.notices.append(Notice("note", "known", "it says that already", standing.key))
         elif not text or notes.ends_in_code(text):
             self.refuse(
-                f"the update to {review.skill}", f"{main} is gone or has an open code fence"
+                f"the update to {action.skill}", f"{main} is gone or has an open code fence"
             )
         else:
             path = f"{standing.local or layout.local_folder(standing.key)}/{main}"
-            file = FileChange(path, text, notes.with_section(text, review.title, steps))
-            self._teach(
-                review, "extended", file, "it is a person's" if standing.human else self._held
-            )
+            file = FileEdit(path, text, notes.with_items(text, action.title, steps, steps=True))
+            held = "it is a person's" if standing.human else self._held
+            self._teach(action, "extended", file, doubt.reason if doubt else held)
 
     def refuse(self, what: str, why: str) -> None:
         self.notices.append(Notice("warning", "rejected", f"{what} was rejected: {why}"))
 
-    def _instruct(self, path: str, text: str | None, line: str, quote: str) -> None:
-        file = FileChange(
-            path, text, notes.with_bullets(text, "Standing instructions", [line], section=True)
-        )
+    def refuses(self, what: str, fault: Fault | None) -> bool:
+        """Refuse what is wrong, and say whether it was."""
+        if fault and fault.wrong:
+            self.refuse(what, fault.reason)
+        return bool(fault and fault.wrong)
+
+    def _remember(self, facts: list[Fact], texts: dict[str, str | None], held: str) -> None:
+        """Facts that wait take the older ones with them. For any other, that is a proposal."""
+        (memory, log), lines = self._fact_paths(), [it.fact for it in facts]
+        grown = {
+            path: notes.with_bullets(texts[path], title, lines)
+            for path, title in {memory: "Memory", log: self._today.isoformat()}.items()
+        }
+        reason, removals = f"remember: {' '.join(lines)}", []
+        for fact in facts:
+            for old in _replaced(fact, texts[memory] or ""):
+                if not (found := notes.located(old, grown[memory])):
+                    continue
+                shrunk = notes.without(found, grown[memory])
+                if held:
+                    grown[memory], reason = shrunk, f"{reason} Forget: {old}"
+                else:
+                    change = FileEdit(memory, grown[memory], shrunk)
+                    evidence = [f"newer: {fact.fact}", fact.evidence]
+                    removals.append(Proposal("learn", f"forget: {old}", evidence, [change]))
+        changes = [FileEdit(path, texts[path], text) for path, text in grown.items()]
+        outcomes = [Outcome(memory, "remembered", _shown(it.fact, it.evidence)) for it in facts]
+        proposal = Proposal("learn", reason, [it.evidence for it in facts], changes)
+        self.lessons.append(Lesson(memory, proposal, outcomes, held))
+        self.lessons += [Lesson(memory, it, [], "a newer fact replaces it") for it in removals]
+
+    def _instruct(
+        self, path: str, text: str | None, order: Instruction, doubt: Fault | None
+    ) -> None:
+        line, quote = order.instruction, order.evidence
+        file = FileEdit(path, text, notes.with_items(text, "Standing instructions", [line]))
         proposal = Proposal("learn", f"instruct the agent: {line}", [quote], [file])
         held = "" if self._policy.applies_instructions else "it changes the agent's instructions"
         outcome = Outcome(path, "instructed", _shown(line, quote))
-        self.lessons.append(Lesson(path, proposal, [outcome], held))
+        self.lessons.append(Lesson(path, proposal, [outcome], doubt.reason if doubt else held))
 
-    def _teach(self, review: Review, action: str, file: FileChange, held: str) -> None:
-        old, new = ({SKILL_FILE: File(encode(text or ""))} for text in (file.before, file.after))
-        risks = [notice.message for notice in risk_notices(old, new)]
-        reason = f"{review.action} {review.skill}: {review.reason or review.title}"
-        proposal = Proposal("learn", reason, review.evidence, [file])
-        outcome = Outcome(review.skill, action, _shown(review.title, *review.evidence))
-        self.lessons.append(Lesson(review.skill, proposal, [outcome], held or "; ".join(risks)))
-
-    def _stands(self, line: str, quote: str, witness: Witness, *, order: bool) -> bool:
-        if objection := witness.objection([line], [quote], order=order):
-            self.refuse(f"the {'instruction' if order else 'fact'} {line[:120]!r}", objection)
-        return not objection
+    def _teach(self, action: Action, done: str, file: FileEdit, held: str) -> None:
+        reason = f"{action.action} {action.skill}: {action.title}"
+        proposal = Proposal("learn", reason, action.evidence, [file])
+        outcome = Outcome(action.skill, done, _shown(action.title, *action.evidence))
+        held = "; ".join(filter(None, [_risks(file.before or "", file.after or ""), held]))
+        self.lessons.append(Lesson(action.skill, proposal, [outcome], held))
 
     def _proposed(self) -> list[str]:
-        """The text that waits or was turned down, which is not to be proposed again."""
+        """The lines that wait or were turned down, which are not to be proposed again."""
         return [
-            (file.after or "").removeprefix(file.before or "")
+            "\n".join({*(file.after or "").splitlines()} - {*(file.before or "").splitlines()})
             for proposal in Queue(Path(self._place.state)).all()
             if proposal.origin == "learn" and proposal.status != "approved"
             for file in proposal.changes
@@ -160,6 +191,21 @@ class Teacher:
         if data is not None and not is_text(data):
             raise SkillmanError(f"{path} is not a file of UTF-8 text.", "Save it as UTF-8.")
         return None if data is None else decode(data)
+
+
+def _replaced(fact: Fact, memory: str) -> list[str]:
+    """The sentences of memory that the model says a fact replaces, or that it contradicts."""
+    named = notes.located(fact.replaces, memory)
+    return [
+        " ".join(old.text.split())
+        for old in statements(memory)
+        if old == named or (old.kind == "prose" and outdates(fact.fact, old.text))
+    ]
+
+
+def _risks(before: str, after: str) -> str:
+    old, new = ({SKILL_FILE: File(encode(text))} for text in (before, after))
+    return "; ".join(notice.message for notice in risk_notices(old, new))
 
 
 def _shown(text: str, *quotes: str) -> str:

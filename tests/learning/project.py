@@ -34,9 +34,7 @@ TURNS = [
 ]
 FACT = {"fact": "The database is Postgres 16.", "evidence": "Our database is Postgres 16"}
 ORDER = {"instruction": "Answer in one sentence.", "evidence": "answer in one sentence"}
-SKIP = {"reason": "A one-off.", "action": "skip", "skill": "", "description": "", "title": ""}
-SKIP |= {"steps": [], "evidence": []}
-UPDATE = SKIP | {"action": "update", "skill": "deploy", "title": "Afterwards", "reason": ""}
+UPDATE = {"action": "update", "skill": "deploy", "description": "", "title": "Afterwards"}
 UPDATE |= {"steps": ["Purge the cache."], "evidence": ["you have to purge the cache"]}
 CREATE = UPDATE | {"action": "create", "skill": "Invoice Export", "title": "Invoices"}
 CREATE |= {"description": 'Export: "invoices".\nUse when a month ends.'}
@@ -44,12 +42,16 @@ CREATE |= {"steps": ["1. Export the invoices.", "Check the total."]}
 CREATE |= {"evidence": ["we export invoices and then check the total"]}
 
 
-def answering(review=SKIP, facts=(), instructions=(), same_as=""):
+def reviewed(*actions):
+    return {"reason": "A one-off.", "actions": list(actions)}
+
+
+def answering(*actions, facts=(), instructions=(), same_as=""):
     def script(request):
         if "facts" in request.fields:
             return {"facts": list(facts), "instructions": list(instructions)}
-        if "action" in request.fields:
-            return review
+        if "actions" in request.fields:
+            return reviewed(*actions)
         return {"same_as": same_as} if isinstance(same_as, str) else same_as
 
     return script

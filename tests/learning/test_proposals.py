@@ -23,7 +23,10 @@ def test_with_autonomy_off_everything_waits_and_then_applies(project, model):
     before = project.files()
     second = {"fact": "Invoices go out monthly.", "evidence": "Every month we export invoices"}
     order = {"instruction": "Purge the cache.", "evidence": "you have to purge the cache"}
-    for script in (answering(UPDATE, [FACT], [ORDER]), answering(CREATE, [FACT, second], [order])):
+    for script in (
+        answering(UPDATE, facts=[FACT], instructions=[ORDER]),
+        answering(CREATE, facts=[FACT, second], instructions=[order]),
+    ):
         model.script = script
         assert {action for _, action in actions(project.learn())} == {"proposed"}
     assert project.files() == before

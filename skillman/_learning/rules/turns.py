@@ -7,8 +7,8 @@ is read by its own shape, which lets reading resume at any line.
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple
 
 Speaker = Literal["person", "agent", "call", "result"]
 
@@ -23,6 +23,18 @@ _INJECTED_TAGS = (
 _INJECTED = re.compile(
     rf"<({_INJECTED_TAGS})\b.*?(?:</\1>|\Z)|\[Request interrupted by user[^\]]{{0,40}}\]", re.DOTALL
 )
+_COMMAND = re.compile(r"<command-name>/?([^<\s]{1,200})</command-name>")
+_ARGUMENTS = re.compile(r"<command-args>(.*)</command-args>", re.DOTALL)
+# These take arguments that are for Claude Code itself.
+_OWN_COMMANDS = re.compile(
+    "add-dir|agents|clear|compact|config|effort|export|feedback|mcp|model|permissions|plugin"
+    "|rename|resume|theme"
+)
+_SKILL_MESSAGE = re.compile(r"\s*<skill>\s*<name>([^<]{1,200})</name>")
+_SKILL_READ = re.compile(
+    r"\b(?:cat|sed(?! -i)|head|nl|less|bat|Get-Content)\b[^|;&>]{0,400}?"
+    r"([^/\\\s\"']+)[/\\]+SKILL\.md"
+)
 _PLAIN_ROLES: dict[str, Speaker] = {
     "user": "person",
     "human": "person",
@@ -34,7 +46,7 @@ _PLAIN_ROLES: dict[str, Speaker] = {
 
 @dataclass(frozen=True)
 class Utterance:
-    """`id` is the agent's own for a person's message, which a forked session repeats."""
+    """`id` is the agent's: a forked session repeats a message's, and a result has its call's."""
 
     speaker: Speaker
     text: str
@@ -45,6 +57,22 @@ Turn = Sequence[Utterance]
 """A person's message and what follows it. One that was partly read before lacks the message."""
 
 
+class Transcript(NamedTuple):
+    """What was read of one file. It `recurs` if it is shown with others of the same request."""
+
+    key: str
+    turns: Sequence[Turn]
+    skills: Sequence[str] = ()
+    recurs: bool = False
+
+    @property
+    def entries(self) -> list[Utterance]:
+        return [entry for turn in self.turns for entry in turn]
+
+    def entries_by(self, speaker: Speaker) -> list[Utterance]:
+        return [entry for entry in self.entries if entry.speaker == speaker]
+
+
 def entries_of(record: dict[str, Any]) -> list[Utterance]:
     if "role" in record:
         found = _plain(record)
@@ -52,7 +80,28 @@ def entries_of(record: dict[str, Any]) -> list[Utterance]:
         found = _codex(record.get("type"), _table(record["payload"]))
     else:
         found = _claude(record)
-    return [entry for entry in found if entry.text.strip()]
+    # That a command ended with nothing to say is how it is known to have worked.
+    entries = (
+        replace(it, text="(no output)") if it.speaker == "result" and not it.text.strip() else it
+        for it in found
+    )
+    return [entry for entry in entries if entry.text.strip()]
+
+
+def skills_used(record: dict[str, Any]) -> list[str]:
+    """The skills that a record loads. A slash command's name may turn out to be no skill's."""
+    payload, content = _table(record.get("payload")), _table(record.get("message")).get("content")
+    if record.get("type") == "response_item":
+        if payload.get("role") == "user":
+            message = _SKILL_MESSAGE.match(_text(payload.get("content")))
+            return [message[1]] if message else []
+        calls = (it for it in entries_of(record) if it.speaker == "call")
+        shell = (it.text for it in calls if not it.text.startswith("apply_patch"))
+        return list(dict.fromkeys(name for text in shell for name in _SKILL_READ.findall(text)))
+    if record.get("type") == "user":
+        return _typed_command(_text(content))[1:].split()[:1]
+    uses = (_table(it.get("input")) for it in _tables(content) if it.get("name") == "Skill")
+    return [name.lstrip("/") for it in uses if isinstance(name := it.get("skill"), str)]
 
 
 def working_folder(record: dict[str, Any]) -> str | None:
@@ -75,10 +124,11 @@ def render(turn: Turn) -> str:
 
 def _plain(record: dict[str, Any]) -> Iterator[Utterance]:
     if speaker := _PLAIN_ROLES.get(str(record["role"]).strip().lower()):
-        yield from _content(speaker, record.get("content"))
+        id = record.get("tool_call_id") if speaker == "result" else ""
+        yield from _content(speaker, record.get("content"), str(id or ""))
     for call in _tables(record.get("tool_calls")):
         function = _table(call.get("function"))
-        yield _call(function.get("name"), function.get("arguments"))
+        yield _call(function.get("name"), function.get("arguments"), call.get("id"))
 
 
 def _claude(record: dict[str, Any]) -> Iterator[Utterance]:
@@ -116,29 +166,42 @@ def _codex(kind: object, payload: dict[str, Any]) -> Iterator[Utterance]:
         yield Utterance("agent", _text(payload.get("content")))
     elif inner.endswith("_call"):
         given = payload.get("arguments") or payload.get("input") or payload.get("action")
-        yield _call(payload.get("name") or inner, given)
+        yield _call(payload.get("name") or inner, given, payload.get("call_id"))
     elif inner.endswith("_call_output"):
-        yield Utterance("result", _text(payload.get("output")))
+        yield Utterance("result", _text(payload.get("output")), str(payload.get("call_id") or ""))
 
 
 def _content(speaker: Speaker, content: object, id: str = "") -> Iterator[Utterance]:
     blocks = _tables(content)
     results = [block for block in blocks if block.get("type") == "tool_result"]
     for block in results:
-        yield Utterance(
-            "result", "Error: " * bool(block.get("is_error")) + _text(block.get("content"))
-        )
+        text = "Error: " * bool(block.get("is_error")) + _text(block.get("content"))
+        yield Utterance("result", text, str(block.get("tool_use_id") or ""))
     if not results:
         text = _text(content)
-        yield Utterance(speaker, _INJECTED.sub("", text) if speaker == "person" else text, id)
+        if speaker == "person":
+            text = _typed_command(text) + _INJECTED.sub("", text)
+        yield Utterance(speaker, text, id)
     for block in blocks:
         if block.get("type") == "tool_use":
-            yield _call(block.get("name"), block.get("input"))
+            yield _call(block.get("name"), block.get("input"), block.get("id"))
 
 
-def _call(name: object, given: object) -> Utterance:
+def _typed_command(text: str) -> str:
+    """A slash command as the person typed it, if it asks something of the agent."""
+    text = text.lstrip()
+    if not text.startswith("<command-") or not (name := _COMMAND.search(text)):
+        return ""
+    arguments = found[1].strip() if (found := _ARGUMENTS.search(text)) else ""
+    # Only a command that becomes a prompt has its message first.
+    is_prompt = text.startswith("<command-message>")
+    asks = is_prompt or (arguments and not _OWN_COMMANDS.fullmatch(name[1]))
+    return f"/{name[1]} {arguments}".strip() if asks else ""
+
+
+def _call(name: object, given: object, id: object) -> Utterance:
     text = given if isinstance(given, str) else json.dumps(given, ensure_ascii=False)
-    return Utterance("call", f"{name} {text}")
+    return Utterance("call", f"{name} {text}", str(id or ""))
 
 
 def _text(content: object) -> str:

@@ -7,8 +7,9 @@ from typing import Literal, NamedTuple
 from skillman._learning.model.asking import Question
 from skillman._learning.rules.loss import Loss, text_losses
 from skillman._learning.tidy.readers import Prose, Verdict, judge
+from skillman._rules.skill import notes
 from skillman._rules.text.meaning import plain
-from skillman._rules.text.statements import Statement, statements
+from skillman._rules.text.statements import Statement
 from skillman._rules.tree import decode, encode, saved_like
 
 _RULES = """\
@@ -117,7 +118,7 @@ def settlement(found: Contradiction, files: Mapping[str, Prose]) -> Settlement |
         f"drop {dropped.path}:{loser.line}: {said}",
         f"the model's reason: {found.reason}",
     ]
-    return Settlement(dropped.path, _without(loser, files[dropped.path].text), said, evidence)
+    return Settlement(dropped.path, notes.without(loser, files[dropped.path].text), said, evidence)
 
 
 def _with_lf(text: str) -> str:
@@ -127,16 +128,4 @@ def _with_lf(text: str) -> str:
 def _located(quote: Quote, files: Mapping[str, Prose]) -> Statement | None:
     if quote.path not in files or files[quote.path].role == "log":
         return None
-    wanted = plain(quote.sentence.lstrip("-* ")).strip("*")
-    found = statements(files[quote.path].text)
-    return next((it for it in found if it.kind == "prose" and plain(it.text) == wanted), None)
-
-
-def _without(statement: Statement, text: str) -> str:
-    """The text less one sentence, and less its bullet if nothing else is on the line."""
-    lines, parts = text.split("\n"), [part.strip() for part in statement.text.split("\n")]
-    first, last = statement.line - 1, statement.line - 2 + len(parts)
-    head, tail = lines[first].partition(parts[0])[0], lines[last].partition(parts[-1])[2]
-    rest = head + tail.lstrip(" ") if tail.strip() else head.rstrip(" ") + tail
-    lines[first : last + 1] = [rest] if any(map(str.isalpha, rest)) else []
-    return "\n".join(lines)
+    return notes.located(quote.sentence, files[quote.path].text)

@@ -7,7 +7,7 @@ from skillman._learning.redaction import redact
 from skillman._learning.rules.conversation import estimate_tokens, shorten
 from skillman._learning.rules.turns import Speaker, Utterance
 
-GAP = Utterance("result", "[... steps left out ...]")
+GAP = Utterance("result", "[... steps left out ...]", "gap")
 
 # An entry's most tokens, in parts of the turn's.
 _SHARES: dict[Speaker, int] = {"person": 3, "agent": 6, "call": 20, "result": 20}

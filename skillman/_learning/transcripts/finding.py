@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from skillman._errors import SkillmanError
-from skillman._learning.rules.turns import opens_subagent, working_folder
+from skillman._learning.rules.turns import MODEL_FOLDER, opens_subagent, working_folder
 from skillman._learning.transcripts.lines import open_lines
 from skillman._storage import layout
 
@@ -21,6 +21,11 @@ def find_transcripts(root: Path) -> list[Path]:
     root = root.resolve()
     found = [path for path in (*_claude(root), *_codex()) if _belongs(path, root)]
     return sorted(found, key=lambda path: (path.stat().st_mtime_ns, path))
+
+
+def agent_of(transcript: Path) -> str:
+    """Which agent wrote one of those."""
+    return "codex" if transcript.name.startswith("rollout-") else "claude"
 
 
 def _claude(root: Path) -> Iterator[Path]:
@@ -47,8 +52,12 @@ def _belongs(path: Path, root: Path) -> bool:
 
 
 def _is_within(folder: Path, root: Path) -> bool:
-    """A library inside this one has its own transcripts."""
-    if not folder.is_absolute() or "\0" in str(folder):
+    """A library inside this one has its own transcripts, and skillman's own runs are nobody's."""
+    if (
+        not folder.is_absolute()
+        or "\0" in str(folder)
+        or folder.parent.name.startswith(MODEL_FOLDER)
+    ):
         return False
     folder = Path(os.path.realpath(folder))
     below = [it for it in (folder, *folder.parents) if it != root and it.is_relative_to(root)]
@@ -58,7 +67,8 @@ def _is_within(folder: Path, root: Path) -> bool:
 
 
 def _slug(folder: Path) -> str:
-    return re.sub(r"[^A-Za-z0-9]", "-", str(folder))
+    """JavaScript counts an emoji, as any character past U+FFFF, as two."""
+    return re.sub(r"[^A-Za-z0-9]", lambda it: "-" * (1 + (ord(it[0]) > 0xFFFF)), str(folder))
 
 
 def _agent_folder(variable: str, default: str) -> Path:

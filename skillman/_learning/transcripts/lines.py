@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -60,6 +60,12 @@ class Lines:
             elif line.decode("utf-8-sig", "replace").strip():
                 self.passed_over += 1
             self._take(line)
+
+    def having(self, signs: Sequence[bytes]) -> Iterator[dict[str, Any]]:
+        """Only the records with one of these in them. It is quick, and keeps no position."""
+        while line := self._file.readline(LONGEST_LINE):
+            if any(sign in line for sign in signs) and (record := _parse(line)):
+                yield record
 
     def _pass_long_line(self, chunk: bytes) -> None:
         hasher, length = self._hasher.copy().update(chunk), len(chunk)

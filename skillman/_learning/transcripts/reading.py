@@ -10,7 +10,14 @@ from blake3 import blake3
 from skillman._errors import SkillmanError
 from skillman._learning.records import read_record, write_record
 from skillman._learning.rules.conversation import estimate_tokens
-from skillman._learning.rules.turns import Turn, Utterance, entries_of, render
+from skillman._learning.rules.turns import (
+    Transcript,
+    Turn,
+    Utterance,
+    entries_of,
+    render,
+    skills_used,
+)
 from skillman._learning.transcripts.abridging import AbridgedTurn
 from skillman._learning.transcripts.lines import LONGEST_LINE, Lines, Position, open_lines
 from skillman._rules.limits import MIB
@@ -31,21 +38,44 @@ class Offsets:
 
 @dataclass
 class Batch:
-    """`offsets` are where reading stopped. `full` is whether more is waiting behind them."""
+    """`offsets` are where reading stopped: `full` with more waiting, `cut` in a conversation."""
 
     offsets: Offsets
-    conversations: list[list[Turn]] = field(default_factory=list)
+    transcripts: list[Transcript] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
     tokens: int = 0
     full: bool = False
+    cut: bool = False
 
     @property
     def entries(self) -> list[Utterance]:
-        return [entry for turns in self.conversations for turn in turns for entry in turn]
+        return [entry for transcript in self.transcripts for entry in transcript.entries]
 
     @property
     def turns(self) -> int:
         return sum(entry.speaker == "person" for entry in self.entries)
+
+    @property
+    def is_enough(self) -> bool:
+        """Whether some conversation has enough new turns to learn from, or may have."""
+        lengths = (len(transcript.entries_by("person")) for transcript in self.transcripts)
+        return self.cut or max(lengths, default=0) >= FEWEST_TURNS
+
+
+def key_of(path: Path) -> str:
+    return str(path.resolve()).removesuffix(".zst")
+
+
+def rewound(offsets: Offsets, paths: Sequence[Path]) -> Offsets:
+    """The offsets as if these files had never been read."""
+    marks = set()
+    for path in paths:
+        with open_lines(path) as lines:
+            entries = (entry for record in lines for entry in entries_of(record))
+            marks |= {_mark(entry) for entry in entries if entry.speaker == "person"}
+    keys = set(map(key_of, paths))
+    files = {key: position for key, position in offsets.files.items() if key not in keys}
+    return Offsets(files, [mark for mark in offsets.seen if mark not in marks])
 
 
 def load_offsets(state: Path) -> Offsets:
@@ -75,20 +105,21 @@ def read_new(paths: Sequence[Path], offsets: Offsets, tokens: int, *, named: boo
 def _read_file(path: Path, batch: Batch, seen: set[str], tokens: int, named: bool) -> None:
     if not path.is_file():
         raise SkillmanError(f"{path} is not a file.", "Name a transcript in JSON Lines.")
-    key, status = str(path.resolve()).removesuffix(".zst"), path.stat()
+    key, status = key_of(path), path.stat()
     known, stamp = (
         batch.offsets.files.get(key, Position()),
         f"{status.st_size}:{status.st_mtime_ns}",
     )
     if known.stamp == stamp:
         return
+    skills: list[str] = []
     for start in (known, Position()):
         with open_lines(path) as lines:
             if lines.skip_to(start):
-                turns, position, repeats = _read_turns(lines, batch, seen, tokens)
+                turns, position, repeats = _read_turns(lines, batch, seen, tokens, skills)
                 break
         _notice(batch, path, "transcript-replaced", "was cut or replaced, and is read afresh")
-    batch.conversations += [turns] if turns else []
+    batch.transcripts += [Transcript(key, turns, list(dict.fromkeys(skills)))] if turns else []
     batch.offsets.files[key] = position if batch.full else replace(position, stamp=stamp)
     if lines.passed_over:
         problem = f"has {lines.passed_over:,} line(s) that were passed over: each must be one "
@@ -103,9 +134,12 @@ def _read_file(path: Path, batch: Batch, seen: set[str], tokens: int, named: boo
 
 
 def _read_turns(
-    lines: Lines, batch: Batch, seen: set[str], tokens: int
+    lines: Lines, batch: Batch, seen: set[str], tokens: int, skills: list[str]
 ) -> tuple[list[Turn], Position, bool]:
-    """The turns, where they end, and whether the last was known from another session."""
+    """The turns, where they end, and whether the last was known from another session.
+
+    The skills that they used are added to `skills`.
+    """
     turn_tokens = min(LONGEST_TURN, tokens // FEWEST_TURNS)
     turns: list[Turn] = []
     turn, repeated = AbridgedTurn(turn_tokens), False
@@ -120,11 +154,12 @@ def _read_turns(
             if entry.speaker == "person":
                 end_turn()
                 if batch.tokens + turn_tokens > tokens:
-                    batch.full = True
+                    batch.full, batch.cut = True, bool(turns)
                     return turns, lines.position, repeated
                 turn, repeated = AbridgedTurn(turn_tokens), _is_repeat(entry, batch, seen)
             if not repeated:
                 turn.add(entry)
+        skills += [] if repeated else skills_used(record)
     end_turn()
     batch.full = batch.tokens > tokens
     return turns, lines.position, repeated
@@ -133,12 +168,15 @@ def _read_turns(
 def _is_repeat(message: Utterance, batch: Batch, seen: set[str]) -> bool:
     if not message.id:
         return False
-    mark = blake3(f"{message.id}\0{message.text}".encode(errors="replace")).hexdigest(6)
-    if mark in seen:
+    if (mark := _mark(message)) in seen:
         return True
     seen.add(mark)
     batch.offsets.seen.append(mark)
     return False
+
+
+def _mark(message: Utterance) -> str:
+    return blake3(f"{message.id}\0{message.text}".encode(errors="replace")).hexdigest(6)
 
 
 def _notice(batch: Batch, path: Path, code: str, problem: str) -> None:

@@ -96,8 +96,8 @@ def test_four_weeks(project, model, home):
     twin = task | {"skill": "monthly-invoice-mailing", "steps": [*task["steps"], "Mail them."]}
     union = "# Invoices\n\n1. Export the invoices.\n2. Check the total.\n3. Mail them.\n"
     days = {
-        1: answering(task, [FACT]),
-        3: answering(task, [FACT]),
+        1: answering(task, facts=[FACT]),
+        3: answering(task, facts=[FACT]),
         8: answering(UPDATE),
         16: answering(twin),
         23: answering(instructions=[ORDER]),
@@ -113,7 +113,7 @@ def test_four_weeks(project, model, home):
     for day in range(29):
         if day in days:
             with transcript.open("a") as file:
-                for text in (text for role, text in TURNS if role == "user"):
+                for text in [*(text for role, text in TURNS if role == "user"), "Mail them."]:
                     record = {"type": "user", "cwd": str(project.root), "uuid": f"{day} {text}"}
                     print(json.dumps(record | {"message": {"content": text}}), file=file)
         if day == 12:

@@ -1,0 +1,80 @@
+"""Every skill that an agent sees here: the library's, and the user's own and plugins' beside it."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from skillman._errors import SkillmanError
+from skillman._rules.skill.header import SKILL_FILE, read_header, skill_file
+from skillman._rules.skill.names import key_of
+from skillman._rules.tree import File, Tree, decode
+from skillman._storage.agents import AGENTS, user_folder
+from skillman._storage.files.disk import Disk
+from skillman._storage.layout import STORE, Place
+from skillman._storage.serving import Survey
+from skillman._storage.view import LibraryView
+
+
+class Shelf(NamedTuple):
+    """Descriptions by name, and a way to read files. Those `outside` cannot be changed."""
+
+    descriptions: Mapping[str, str]
+    files_of: Callable[[str], Tree]
+    outside: frozenset[str] = frozenset()
+
+    def text_of(self, name: str) -> str:
+        tree = self.files_of(name)
+        return decode(tree[main].data) if (main := skill_file(tree)) else ""
+
+
+def shelf_of(place: Place) -> Shelf:
+    disk = Disk(place)
+    own = {it.key: (it.description, it.serving) for it in Survey(LibraryView(disk))}
+    others: dict[str, tuple[str, Tree]] = {}
+    for prefix, file in _skill_files(Path(place.root)):
+        with suppress(OSError, SkillmanError):
+            if not file.resolve().is_relative_to(place.absolute(STORE)):
+                tree = {SKILL_FILE: File(file.read_bytes())}
+                header = read_header(tree, file.parent.name)
+                others.setdefault(prefix + key_of(header.name), (header.description, tree))
+
+    def files_of(name: str) -> Tree:
+        if name not in own:
+            return others[name][1]
+        return ((folder := own[name][1]) and disk.read_folder(folder)) or {}
+
+    descriptions = {name: description for name, (description, _) in (others | own).items()}
+    return Shelf(descriptions, files_of, frozenset(others.keys() - own.keys()))
+
+
+def _skill_files(root: Path) -> Iterator[tuple[str, Path]]:
+    """Each SKILL.md in an agent's folders, with what its plugin puts before its name."""
+    folders = {root / folder for agent in AGENTS.values() for folder in agent.project}
+    folders |= {Path(user_folder(folder)) for agent in AGENTS.values() for folder in agent.user}
+    plugins = list(_installed_plugins(root))
+    for folder in sorted(folders):
+        yield from (("", file) for file in sorted(folder.glob(f"*/{SKILL_FILE}")))
+        plugins += [(it.parent.name, it.parent) for it in folder.glob("*/.claude-plugin")]
+    for plugin, folder in plugins:
+        yield from ((f"{plugin}:", file) for file in sorted(folder.glob(f"skills/*/{SKILL_FILE}")))
+
+
+def _installed_plugins(root: Path) -> Iterator[tuple[str, Path]]:
+    """Claude Code's, where its settings switch them on. The later settings win."""
+    enabled: dict[str, Any] = {}
+    user = Path(user_folder(".claude/settings.json"))
+    for file in (user, root / ".claude/settings.json", root / ".claude/settings.local.json"):
+        enabled |= _table(file, "enabledPlugins")
+    for id, installs in _table(user.parent / "plugins/installed_plugins.json", "plugins").items():
+        for install in installs if isinstance(installs, list) else [installs]:
+            if enabled.get(id) and isinstance(install, dict) and install.get("installPath"):
+                yield id.partition("@")[0], Path(str(install["installPath"]))
+
+
+def _table(file: Path, name: str) -> dict[str, Any]:
+    """Another program's file: what cannot be read of it is not there."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        return dict(json.loads(file.read_bytes())[name])
+    return {}
