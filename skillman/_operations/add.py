@@ -1,18 +1,28 @@
 """`add`: installing a source's skills."""
 
-from collections.abc import Sequence
+import posixpath
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
-from skillman._errors import NotFoundError, SkillmanError, unknown
+from skillman._errors import NotFoundError, SkillmanError
 from skillman._operations.change.change import Change, Options
 from skillman._operations.change.frame import changing
 from skillman._operations.change.report import Report
-from skillman._operations.sources.catalog import Catalog, catalog_of
+from skillman._operations.skills.dangling import install_hint
+from skillman._operations.skills.rewriting import rewrites_for
+from skillman._operations.sources.asking import asked_for
+from skillman._operations.sources.catalog import Catalog, Chooser
 from skillman._operations.sources.installing import install, refuse_if_risky
+from skillman._operations.sources.plugins import left_out
+from skillman._rules.notice import Notice
 from skillman._rules.skill.names import key_of
-from skillman._storage.config import Source
+from skillman._storage import layout
+from skillman._storage.config import Source, add_command
 from skillman._storage.layout import Place
 from skillman._storage.sources.addresses import Address, location_of, parse_address, require_ref
 from skillman._storage.sources.opening import Sources
+
+_MANY_SKILLS = 15
 
 
 def add(
@@ -22,26 +32,40 @@ def add(
     *,
     start: str,
     skills: Sequence[str] = (),
+    plugins: Sequence[str] = (),
     ref: str | None = None,
+    path: str | None = None,
     name: str | None = None,
     strict: bool = False,
+    choose: Chooser | None = None,
 ) -> Report:
-    """Install a source's skills. `start` is the folder that a relative path is meant from."""
+    """Install a source's skills. `start` is the folder that a relative path is meant from.
+
+    Among `plugins`, an empty name stands for the only one. `choose` is asked about a large pack.
+    """
     sources = Sources(place, options.progress)
     address = locate(sources, parse_address(typed, place, start), ref)
+    source = address.source._replace(path=(path or address.source.path).strip("/"))
     name = key_of(name) if name else address.name
-    wanted = [key_of(skill) for skill in skills]
     # Before a repository is made or the lock taken, so that a wrong address leaves nothing behind.
-    sources.latest(address.source)
+    sources.latest(source)
     with changing(place, options, f"add {name}", create=True, sources=sources) as change:
-        source = _widened(change, name, address.source, wanted)
-        catalog = _catalog_to_add(change, name, source, wanted)
+        is_new = name not in change.library.config.sources
+        source, catalog = asked_for(change, name, _known(change, name, source), skills, plugins)
+        offered = [key for key, offer in catalog.offers.items() if not offer.optional]
+        if choose and is_new and source.skills is None and len(offered) > _MANY_SKILLS:
+            chosen = [*choose(name, catalog.described(offered))]
+            source = source._replace(skills=chosen if len(chosen) < len(offered) else None)
         install(change, name, source, catalog)
-        if not change.library.lock[name].skills:
-            reasons = (it.message for it in change.report.notices if it.code == "refused-skill")
-            raise NotFoundError(
-                f"There is no skill that loads in {source.url}.", "; ".join(reasons)
-            )
+        if not (change.library.lock[name].skills or change.library.lock[name].plugins):
+            reasons = [it.message for it in change.report.notices if it.code == "refused-skill"]
+            reasons += [it.message for it in _passed_over(catalog)]
+            message = f"There is no skill that loads in {source.url}."
+            raise NotFoundError(message, "; ".join(reasons))
+        if is_new and source.skills is None:
+            change.report.notices += _passed_over(catalog)
+        change.report.notices += left_out(change, name, catalog, add_command(source, name))
+        change.report.notices += _missing_siblings(change, name)
         if strict:
             refuse_if_risky(change)
     return change.report
@@ -62,41 +86,41 @@ def locate(sources: Sources, address: Address, ref: str | None) -> Address:
     return address._replace(source=source._replace(ref=ref or source.ref))
 
 
-def _widened(change: Change, name: str, source: Source, wanted: list[str]) -> Source:
-    """The source with what was asked for now, and all that it had before."""
+def _known(change: Change, name: str, source: Source) -> Source:
+    """The library's entry of this name, with the ref that was asked for; or an empty new one."""
     known = change.library.config.sources.get(name)
     if known is None:
-        return source._replace(skills=wanted or None)
-    try:
-        is_same = location_of(known, change.place) == location_of(source, change.place)
-    except SkillmanError:
-        is_same = False
-    if not is_same or known.path != source.path:
+        return source._replace(skills=[])
+    if not _is_same(known, source, change.place):
         raise SkillmanError(
             f"The library has another source named '{name}': {known.url}.",
             "Give this one another name with --as NAME.",
         )
-    skills = (
-        None if not wanted or known.skills is None else list(dict.fromkeys(known.skills + wanted))
-    )
-    exclude = tuple(key for key in known.exclude if wanted and key not in wanted)
-    return known._replace(ref=source.ref or known.ref, skills=skills, exclude=exclude)
+    return known._replace(ref=source.ref or known.ref)
 
 
-def _catalog_to_add(change: Change, name: str, source: Source, wanted: list[str]) -> Catalog:
-    pinned, known = change.library.lock.get(name), change.library.config.sources.get(name)
-    # Adding one more skill should not move the others, where the pinned version has it.
-    offered = {*pinned.skills, *pinned.others.values()} if pinned else set()
-    stays = known and known.ref == source.ref and wanted and {*wanted} <= offered
-    catalog = catalog_of(change, name, source, pinned.commit if pinned and stays else None)
-    for key in wanted:
-        if key not in catalog.offers:
-            refusals = [why for path, why in catalog.refused.items() if path.endswith(key)]
-            listing = f"It has: {', '.join(list(catalog.offers)[:20])}."
-            raise unknown(
-                f"skill in {name}",
-                key,
-                [] if refusals else catalog.offers,
-                refusals[0] if refusals else listing,
-            )
-    return catalog
+def _is_same(one: Source, other: Source, place: Place) -> bool:
+    with suppress(SkillmanError):
+        return (location_of(one, place), one.path) == (location_of(other, place), other.path)
+    return False
+
+
+def _passed_over(catalog: Catalog) -> list[Notice]:
+    keys = [key for key, offer in catalog.offers.items() if offer.optional]
+    names = ", ".join(keys[:8]) + ", ..." * (len(keys) > 8)
+    message = f"examples, fixtures and internal skills are not installed: {names}"
+    return [Notice("note", "optional", message, hint="Ask for one with --skill.")] if keys else []
+
+
+def _missing_siblings(change: Change, source: str) -> Iterator[Notice]:
+    library, added = change.library, {it.name for it in change.report.skills}
+    absent = set(library.lock[source].others.values()) - library.originals.keys()
+    for original in library.originals_from(source) if absent else ():
+        if original.key in added:
+            tree = change.draft.read_folder(original.folder) or {}
+            rewrites = rewrites_for(library, original, tree).values()
+            named = {posixpath.basename(it.text) for each in rewrites for it in each}
+            for key in sorted(named & absent):
+                message = f"it refers to '{key}', which is not installed"
+                hint = install_hint(library, f"{layout.SERVED}/{key}")
+                yield Notice("warning", "needs-skill", message, original.key, hint=hint)

@@ -22,8 +22,13 @@ def fork(
     with changing(place, options, "fork {skills}") as change:
         survey = change.survey()
         captured = {outcome.name for outcome in change.report.skills}
-        keys = survey.names() if names is None else [survey.find(name).key for name in names]
-        for standing in map(survey.find, dict.fromkeys(keys)):
+        keys = survey.names() if names is None else [*names]
+        chosen = (
+            {survey.find(name).key: name for name in keys}
+            if names
+            else dict(zip(keys, keys, strict=True))
+        )
+        for standing in map(survey.find, chosen.values()):
             if standing.kind == "upstream":
                 skip = partial(change.skip, standing.key, "not-forked")
                 with change.attempt(skip) if len(keys) > 1 else nullcontext():
@@ -47,8 +52,11 @@ def fork(
 
 def fork_original(change: Change, standing: Standing) -> None:
     assert standing.original
-    if standing.original.folder in change.damaged:
-        message = f"{standing.original.folder} has an edit that a fork made now would leave behind."
+    if change.draft.kind(layout.provenance_file(standing.key)):
+        hint = f"`skillman rename {standing.original.source}/{standing.key} NEW` frees it."
+        raise SkillmanError(f"The fork of another '{standing.key}' has this name.", hint)
+    if damaged := {standing.original.folder, standing.original.serving} & change.damaged:
+        message = f"{min(damaged)} has an edit that a fork made now would leave behind."
         raise SkillmanError(message, "Mend what `skillman sync` names first.")
     guarding.create_fork(change, standing.original, pristine_original(change, standing.original))
     change.did(standing.key, "forked", layout.local_folder(standing.key))

@@ -26,7 +26,9 @@ def _is_edited(library: LibraryView) -> bool:
     """The gate sees an edit to an upstream copy only once it has been moved into a fork."""
     try:
         return not all(
-            library.is_pristine(library.files.read_folder(original.folder) or {}, original.pin)
+            library.is_pristine(
+                library.files.read_folder(original.serving) or {}, original.served_pin
+            )
             for originals in library.originals.values()
             for original in originals
         )

@@ -4,6 +4,8 @@ from skillman._errors import unknown
 from skillman._operations.change.change import Change, Options
 from skillman._operations.change.frame import changing
 from skillman._operations.change.report import Report
+from skillman._operations.sources.plugins import pin_plugin, retarget_plugins
+from skillman._operations.sources.support import still_in_use
 from skillman._operations.unfork import delete_local
 from skillman._storage import layout
 from skillman._storage.config import set_source
@@ -19,16 +21,25 @@ def remove(place: Place, options: Options, name: str) -> Report:
         originals = library.originals.get(standing.key, []) if standing else []
         source_names = {*library.config.sources, *library.lock}
         is_whole_source = [(o.source, len(library.lock[o.source].skills)) for o in originals]
-        if name in source_names and (standing is None or is_whole_source == [(name, 1)]):
+        plugins = {plugin: source for source, it in library.lock.items() for plugin in it.plugins}
+        if standing and "/" in name:
+            originals = [standing.original] if standing.original else []
+        if name in plugins and standing is None and name not in source_names:
+            _remove_plugin(change, plugins[name], name)
+        elif name in source_names and (standing is None or is_whole_source == [(name, 1)]):
             _remove_source(change, name)
         elif standing is None:
-            raise unknown("skill or source", name, [*survey.names(), *source_names])
+            raise unknown("skill or source", name, [*survey.names(), *source_names, *plugins])
         elif standing.kind in ("handwritten", "learned") or not originals:
             delete_local(change, standing)
             change.did(standing.key, "removed")
         else:
             for original in originals:
                 _remove_original(change, original)
+        for source in change.draft.entries(layout.SUPPORT).keys() - library.lock.keys():
+            support = change.draft.read_folder(layout.support_folder(source)) or {}
+            if not still_in_use(change, source, support):
+                change.draft.remove(layout.support_folder(source))
     return change.report
 
 
@@ -36,9 +47,20 @@ def _remove_source(change: Change, name: str) -> None:
     pinned = change.library.lock.get(name)
     for key in pinned.skills if pinned else ():
         _remove_copy(change, name, key)
+    for plugin in pinned.plugins if pinned else ():
+        pin_plugin(change, name, plugin, {})
     change.pin(name, None)
     with change.editing_config() as document:
         set_source(document, name, None)
+
+
+def _remove_plugin(change: Change, name: str, plugin: str) -> None:
+    pin_plugin(change, name, plugin, {})
+    if source := change.library.config.sources.get(name):
+        plugins = tuple(other for other in source.plugins if other != plugin)
+        with change.editing_config() as document:
+            set_source(document, name, source._replace(plugins=plugins))
+    change.did(plugin, "removed", "the plugin; its skills stay")
 
 
 def _remove_original(change: Change, original: Original) -> None:
@@ -49,10 +71,11 @@ def _remove_original(change: Change, original: Original) -> None:
     change.pin(
         name, pinned._replace(skills=skills, others=pinned.others | {original.pin.path: key})
     )
+    retarget_plugins(change, name, key, None)
     if source := change.library.config.sources.get(name):
-        if source.skills is None:
+        if source.skills is None or source.plugins:
             source = source._replace(exclude=(*source.exclude, key))
-        else:
+        if source.skills is not None:
             source = source._replace(skills=[other for other in source.skills if other != key])
         with change.editing_config() as document:
             set_source(document, name, source)
@@ -60,6 +83,7 @@ def _remove_original(change: Change, original: Original) -> None:
 
 def _remove_copy(change: Change, source: str, key: str) -> None:
     change.draft.remove(layout.upstream_folder(source, key))
+    change.draft.remove(layout.rewritten_folder(source, key))
     is_forked = change.draft.kind(layout.provenance_file(key))
     detail = f"its fork keeps serving; `skillman remove {key}` takes that too" if is_forked else ""
     change.did(key, "removed", detail)

@@ -7,7 +7,7 @@ from skillman._operations.change.capture import capture_edits
 from skillman._operations.change.change import Change, Options
 from skillman._operations.change.frame import changing, recover_if_needed
 from skillman._operations.change.report import Report
-from skillman._operations.sources.catalog import catalog_of
+from skillman._operations.sources.catalog import Chooser, catalog_of
 from skillman._operations.sources.installing import install, refuse_if_risky
 from skillman._storage import layout
 from skillman._storage.config import EVERY_SKILL
@@ -25,6 +25,7 @@ def update(
     *,
     ref: str | None = None,
     strict: bool = False,
+    choose: Chooser | None = None,
 ) -> Report:
     """Replace the sources' upstream copies with their newest version."""
     recover_if_needed(place)
@@ -43,7 +44,7 @@ def update(
         if change.draft.kind(layout.LOCK) is None:
             change.start_lock()
         capture_edits(change)
-        update_sources(change, chosen, ref)
+        update_sources(change, chosen, ref, choose=choose)
         if strict:
             refuse_if_risky(change)
         if any("drifted" in outcome.detail for outcome in change.report.skills):
@@ -53,7 +54,11 @@ def update(
 
 
 def update_sources(
-    change: Change, names: Sequence[str], ref: str | None = None, only: Collection[str] = ()
+    change: Change,
+    names: Sequence[str],
+    ref: str | None = None,
+    only: Collection[str] = (),
+    choose: Chooser | None = None,
 ) -> None:
     """A source that fails is reported, and the rest go on. If all fail, nothing could run.
 
@@ -72,7 +77,9 @@ def update_sources(
             failures.append(error)
             change.tell_error("source-failed", error)
         else:
-            install(change, name, source, catalog, only)
+            install(
+                change, name, source, catalog, only, choose if source.new_skills else lambda *_: ()
+            )
     if failures and len(failures) == len(names):
         raise failures[0]
 

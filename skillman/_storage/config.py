@@ -77,6 +77,14 @@ class Config(NamedTuple):
         ]
 
 
+def add_command(source: Source, name: str) -> str:
+    """What a person types to have more from a source."""
+    import shlex
+
+    path = ["--path", source.path] if source.path else []
+    return shlex.join(["skillman", "add", source.url, *path, "--as", name])
+
+
 def parse_config(data: bytes) -> Config:
     try:
         table = tomllib.loads(data.decode("utf-8-sig"))

@@ -15,12 +15,29 @@ UPSTREAM = f"{STORE}/upstream"
 LOCAL = f"{STORE}/local"
 BASE = f"{STORE}/.base"
 STAND_IN = f"{STORE}/.stand-in"
+REWRITTEN = f"{STORE}/.rewritten-"
+SUPPORT = f"{STORE}/.support"
+PLUGINS = f"{STORE}/.plugins"
 SERVED = ".agents/skills"
+SERVED_SUPPORT = ".agents/support"
 PROVENANCE_SUFFIX = ".provenance.json"
 
 
 def upstream_folder(source: str, key: str) -> str:
     return f"{UPSTREAM}/{source}/{key}"
+
+
+def rewritten_folder(source: str, key: str) -> str:
+    """The copy that serves for an upstream skill whose paths would not work in the pristine one."""
+    return f"{REWRITTEN}{source}/{key}"
+
+
+def support_folder(source: str) -> str:
+    return f"{SUPPORT}/{source}"
+
+
+def plugin_folder(plugin: str) -> str:
+    return f"{PLUGINS}/{plugin}"
 
 
 def local_folder(key: str) -> str:

@@ -15,7 +15,8 @@ def link_target(place: Place, link: str, serving: str) -> str:
 
 def is_our_link(place: Place, link: str, target: str | None) -> bool:
     reached = os.path.normpath(os.path.join(os.path.dirname(place.absolute(link)), target or ""))
-    return bool(target) and reached.startswith(place.absolute(STORE) + os.sep)
+    is_way_out = link.endswith("/.agents") and reached == place.absolute(".agents")
+    return bool(target) and (is_way_out or reached.startswith(place.absolute(STORE) + os.sep))
 
 
 def is_occupied(files: Disk, path: str, serving: str) -> bool:

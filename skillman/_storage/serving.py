@@ -73,12 +73,21 @@ class Survey:
         return sorted(self._folders)
 
     def get(self, name: str) -> Standing | None:
+        """`SOURCE/NAME` is that source's copy, or the fork of it, whether or not it serves."""
+        source, _, name = name.rpartition("/")
         try:
             key = key_of(name)
         except UnsafeNameError:
             return None
         known = key in self._folders or key in self._library.originals
-        return self._judge(key) if known else None
+        standing = self._judge(key) if known else None
+        if not source or not standing:
+            return standing
+        origin = standing.original or (standing.provenance and standing.provenance.origin)
+        if origin and origin.source == source.lower():
+            return standing
+        copies = (it for it in self._library.originals.get(key, []) if it.source == source.lower())
+        return (copy := next(copies, None)) and _upstream(copy, copy.serving)
 
     def find(self, name: str) -> Standing:
         if standing := self.get(name):
@@ -121,14 +130,12 @@ class Survey:
             return self._judge_guarded(key)
         original = self._winner(key)
         if key not in self._folders:
-            pin = (original or self._library.originals[key][0]).pin
-            serving = original and original.folder
             shown = original or self._library.originals[key][0]
-            return Standing(key, pin.name, pin.description, "upstream", "upstream", serving, shown)
+            return _upstream(shown, original and original.serving)
         tree, outline = self._read(self._folders[key])
         local = layout.local_folder(self._folders[key])
         failures = _load_failures(tree, outline)
-        serving = (original and original.folder) if failures else local
+        serving = (original and original.serving) if failures else local
         return Standing(
             *(key, outline.name, outline.description, "handwritten", "local", serving),
             local=local,
@@ -172,7 +179,7 @@ class Survey:
         """What serves for a skill that cannot: its original, else a copy of its base."""
         kind = self._library.files.kind
         if original and original.key == key and kind(original.folder) == "folder":
-            return original.folder
+            return original.serving
         if kind(layout.base_folder(key)) == "folder":
             return layout.stand_in_folder(key)
         return None
@@ -180,6 +187,11 @@ class Survey:
     def _winner(self, key: str) -> Original | None:
         candidates = self._library.originals.get(key, [])
         return next((o for o in candidates if self._library.files.kind(o.folder) == "folder"), None)
+
+
+def _upstream(original: Original, serving: str | None) -> Standing:
+    name, description = original.pin[:2]
+    return Standing(original.key, name, description, "upstream", "upstream", serving, original)
 
 
 def _load_failures(tree: Tree, outline: Outline) -> tuple[Failure, ...]:

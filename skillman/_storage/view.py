@@ -1,13 +1,14 @@
 """A library as its files describe it: on disk, or as a draft would leave it."""
 
+import posixpath
 from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
 from skillman._errors import SkillmanError
 from skillman._rules.gate.judge import Guard
-from skillman._rules.skill.rewrite import Sibling
-from skillman._rules.tree import Tree, executables, fingerprints, with_executables
+from skillman._rules.skill.relocation import Sibling
+from skillman._rules.tree import Tree, executables, fingerprints, with_executables, with_folders
 from skillman._storage import layout
 from skillman._storage.config import EVERY_SKILL, TEMPLATE, Config, parse_config
 from skillman._storage.copies import Copy
@@ -30,6 +31,16 @@ class Original(NamedTuple):
     @property
     def folder(self) -> str:
         return layout.upstream_folder(self.source, self.key)
+
+    @property
+    def serving(self) -> str:
+        if self.pin.rewritten is None:
+            return self.folder
+        return layout.rewritten_folder(self.source, self.key)
+
+    @property
+    def served_pin(self) -> Pin:
+        return self.pin._replace(files=self.pin.files | (self.pin.rewritten or {}))
 
 
 class LibraryView:
@@ -62,7 +73,7 @@ class LibraryView:
 
     def set_lock(self, lock: Lock | None) -> None:
         """With None, it is read again when it is next needed."""
-        for derived in ("lock", "originals", "_renamed", "_siblings"):
+        for derived in ("lock", "originals", "_renamed", "_siblings", "_support"):
             vars(self).pop(derived, None)
         if lock is not None:
             self.lock = lock
@@ -78,6 +89,9 @@ class LibraryView:
                 found.setdefault(key, []).append(Original(source, key, pin, commit))
         return found
 
+    def originals_from(self, source: str) -> list[Original]:
+        return [it for each in self.originals.values() for it in each if it.source == source]
+
     def original_of(self, key: str, provenance: Provenance) -> Original | None:
         """The upstream skill that a fork follows, under its new name if it has one."""
         if provenance.origin is None:
@@ -86,16 +100,22 @@ class LibraryView:
         same = (original for original in self.originals.get(key, []) if original.source == source)
         return next(same, None) or self._renamed.get((source, key))
 
-    def is_disabled(self, key: str) -> bool:
-        """By its own name, or by that of the source whose copy comes first."""
-        sources = [it.source + EVERY_SKILL for it in self.originals.get(key, [])[:1]]
-        return any(name in self.config.disabled for name in (key, *sources))
+    def is_disabled(self, key: str, source: str | None = None) -> bool:
+        """By its own name or by its source's: unless one is given, that whose copy comes first."""
+        if not (disabled := self.config.disabled):
+            return False
+        source = source or next((it.source for it in self.originals.get(key, [])), "")
+        return key in disabled or source + EVERY_SKILL in disabled
 
     def is_held(self, source: str, key: str) -> bool:
         return key in self.config.held or source + EVERY_SKILL in self.config.held
 
     def sibling_finder(self, source: str) -> Callable[[str], Sibling | None]:
         return self._siblings.get(source, {}).get
+
+    def support_finder(self, source: str) -> Callable[[str], str | None]:
+        """From a path of the source that is in no skill, to where agents find it."""
+        return self._support.get(source, {}).get
 
     def provenance(self, key: str) -> Provenance | None:
         data = self.files.read_file(layout.provenance_file(key))
@@ -161,4 +181,15 @@ class LibraryView:
             name: {path: Sibling(key, None) for path, key in others.items()}
             | {pin.path: Sibling(key, pin.files) for key, pin in skills.items()}
             for name, (_, skills, others, *_) in self.lock.items()
+        }
+
+    @cached_property
+    def _support(self) -> dict[str, dict[str, str]]:
+        return {
+            name: {
+                path.rstrip("/"): f"{layout.SERVED_SUPPORT}/{name}/{path.rstrip('/')}"
+                for path in with_folders(pinned.support)
+            }
+            | {posixpath.dirname(path): layout.SERVED for path in self._siblings[name]}
+            for name, pinned in self.lock.items()
         }

@@ -1,5 +1,6 @@
 import click
 
+from skillman._cli.choosing import chooser, no_input_option
 from skillman._cli.invocation import Invocation, changing, strict_option
 from skillman._operations.update import update
 
@@ -7,8 +8,12 @@ from skillman._operations.update import update
 @click.command()
 @click.argument("sources", metavar="[SOURCE]...", nargs=-1)
 @click.option("--ref", metavar="REF", help="Follow this branch, tag or commit from now on.")
+@no_input_option
 @strict_option
 @changing
-def command(call: Invocation, sources: tuple[str, ...], ref: str | None, strict: bool) -> None:
+def command(
+    call: Invocation, sources: tuple[str, ...], ref: str | None, no_input: bool, strict: bool
+) -> None:
     """Replace the upstream copies with their sources' newest, and report the forks that drifted."""
-    call.report(update(call.place(), call.options, sources, ref=ref, strict=strict))
+    choose = chooser(call, no_input)
+    call.report(update(call.place(), call.options, sources, ref=ref, strict=strict, choose=choose))

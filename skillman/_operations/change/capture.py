@@ -7,10 +7,11 @@ from skillman._operations.change.change import Change
 from skillman._operations.skills.guarding import create_fork
 from skillman._operations.skills.pristine import pristine_original
 from skillman._operations.skills.rewriting import rewrites_for
+from skillman._operations.skills.rewritten import write_rewritten
 from skillman._rules.gate.judge import judge
 from skillman._rules.gate.markers import marked_files
-from skillman._rules.skill.rewrite import apply_rewrites
-from skillman._rules.tree import Tree
+from skillman._rules.skill.rewrite import apply_rewrites, without_rewrites
+from skillman._rules.tree import Tree, changed_paths
 from skillman._storage import layout
 from skillman._storage.copies import Copy, read_copies, record_path
 from skillman._storage.git.repository import unfinished_git_work
@@ -35,7 +36,23 @@ def capture_edits(change: Change) -> None:
                 if not (tree and change.library.is_pristine(tree, original.pin)):
                     # A second source's copy of this name must see the fork that the first made.
                     survey = change.survey() if survey is None or originals[1:] else survey
-                    _capture(change, survey, original, tree)
+                    _capture(change, survey, original, tree, original.folder)
+            if original.serving != original.folder:
+                with change.attempt(partial(leave, original.serving)):
+                    _capture_rewritten(change, original)
+
+
+def _capture_rewritten(change: Change, original: Original) -> None:
+    tree = change.draft.read_folder(original.serving)
+    if tree and change.library.is_pristine(tree, original.served_pin):
+        return
+    pristine, pinned = pristine_original(change, original), change.library.lock[original.source]
+    pin, rewrites = write_rewritten(change, original, pristine)
+    edited = without_rewrites(tree or {}, pristine, rewrites)
+    if edited and changed_paths(edited, pristine):
+        _capture(change, change.survey(), original, edited, original.serving)
+    if pin != original.pin:
+        change.pin(original.source, pinned._replace(skills=pinned.skills | {original.key: pin}))
 
 
 def _return_copy(change: Change, copy: Copy) -> None:
@@ -55,7 +72,9 @@ def _return_copy(change: Change, copy: Copy) -> None:
     draft.remove(record_path(change.place, copy.path))
 
 
-def _capture(change: Change, survey: Survey, original: Original, edited: Tree | None) -> None:
+def _capture(
+    change: Change, survey: Survey, original: Original, edited: Tree | None, folder: str
+) -> None:
     key = original.key
     if edited and unfinished_git_work(change.place) and marked_files(edited):
         raise SkillmanError(
@@ -65,14 +84,14 @@ def _capture(change: Change, survey: Survey, original: Original, edited: Tree | 
     change.draft.write(original.folder, pristine)
     standing = survey.find(key)
     if not edited:
-        change.did(key, "restored", f"{original.folder} was missing")
+        change.did(key, "restored", f"{folder} was missing")
     elif standing.local is None:
         create_fork(change, original, pristine, edited)
-        change.did(key, "forked", f"it was edited in {original.folder}")
+        change.did(key, "forked", f"it was edited in {folder}")
     elif obstacle := _fold_into_fork(change, standing, original, pristine, edited):
-        change.set_aside(key, edited, f"it was made in {original.folder}, and {obstacle}")
+        change.set_aside(key, edited, f"it was made in {folder}, and {obstacle}")
     else:
-        change.did(key, "captured", f"the edit to {original.folder} is now in the fork")
+        change.did(key, "captured", f"the edit to {folder} is now in the fork")
 
 
 def _fold_into_fork(

@@ -1,6 +1,7 @@
 """Making the agents' folders show exactly the copy of each skill that serves."""
 
 import os
+import posixpath
 from functools import partial
 
 from blake3 import blake3
@@ -17,11 +18,14 @@ from skillman._rules.tree import Tree, decode, encode, executables, fingerprints
 from skillman._storage import layout, records
 from skillman._storage.agents import known_folders, served_folders
 from skillman._storage.copies import Copy, read_copies, record_path
+from skillman._storage.extras import WAY_OUT, besides_skills, support_folders
 from skillman._storage.files.disk import Disk
 from skillman._storage.git.ignoring import exact_rule, exclude_file
 from skillman._storage.git.objects import node_of
 from skillman._storage.links import is_our_link, link_target, unlinked_target
 from skillman._storage.serving import Standing
+
+_NO_SKILLS = (layout.SUPPORT, layout.PLUGINS)
 
 
 def relink(change: Change) -> None:
@@ -44,8 +48,16 @@ class _Relinker:
             hint = f"If you want it served, run `skillman init --agent {folder}`."
             change.tell("warning", "outside", f"{folder} is outside the library", hint=hint)
         serving: dict[str, str] = {}
+        extras, in_plugins = besides_skills(self._library, folders)
         survey = change.survey()
         keys = {layout.local_folder(folder): "" for folder in survey.hidden}
+        keys |= {it: "" for it in self._draft.remainders if it.startswith(_NO_SKILLS)}
+
+        def shows(folder: str, key: str) -> bool:
+            path = f"{folder}/{key}"
+            is_elsewhere = path in in_plugins or path in extras
+            return folder in folders and not is_elsewhere and not self._library.is_disabled(key)
+
         for standing in survey:
             moved = False
             if standing.local and not standing.local.endswith(f"/{standing.key}"):
@@ -54,20 +66,25 @@ class _Relinker:
                 serving[standing.key] = standing.serving
                 with change.attempt(partial(change.tell_error, "not-served", skill=standing.key)):
                     self._write_stand_in(standing)
-                for folder in () if self._library.is_disabled(standing.key) else folders:
-                    moved |= self._serve(folder, standing.key, standing.serving)
+                for folder in folders:
+                    if shows(folder, standing.key):
+                        moved |= self._serve(folder, standing.key, standing.serving)
             for original in self._library.originals.get(standing.key, []) if moved else ():
-                self._draft.read_folder(original.folder)  # For the machine's files that it has.
+                self._draft.read_folder(original.serving)  # For the machine's files that it has.
             if moved or change.reports_every_quarantine:
                 self._report(standing)
             if change.commits and self._library.config.ignore:
                 change.report.notices += still_tracked(self._library, standing, by_git=False)
-        for folder in {*folders, *self._former_folders(folders)}:
+        for path, target in extras.items():
+            self._serve(posixpath.dirname(path), posixpath.basename(path), target)
+        for folder in {*folders, *self._former_folders(folders), *support_folders(self._library)}:
             for name in self._draft.entries(folder):
-                if folder not in folders or name not in serving or self._library.is_disabled(name):
-                    self._withdraw(f"{folder}/{name}")
-                if folder in folders and self._draft.is_planned(f"{folder}/{name}"):
-                    change.links[f"{folder}/{name}"] = name in serving
+                if (path := f"{folder}/{name}") in extras:
+                    continue
+                if name not in serving or not shows(folder, name):
+                    self._withdraw(path)
+                if folder in folders and self._draft.is_planned(path) and name != WAY_OUT:
+                    change.links[path] = name in serving
         for key in self._draft.entries(layout.STAND_IN):
             if serving.get(key) != layout.stand_in_folder(key):
                 self._retire_stand_in(key)

@@ -1,5 +1,8 @@
 """The skills that a source offers, each under one key."""
 
+import posixpath
+from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import partial
 from typing import NamedTuple
 
 from skillman._errors import NotFoundError, SkillmanError
@@ -14,52 +17,143 @@ from skillman._rules.skill.header import (
     skill_file,
 )
 from skillman._rules.skill.names import key_of
-from skillman._rules.tree import FOLDER, File
+from skillman._rules.tree import FOLDER, File, with_folders
 from skillman._storage.config import Source
+from skillman._storage.files.ownership import Ownership
 from skillman._storage.pins import Pin
-from skillman._storage.sources.contents import Contents
+from skillman._storage.sources.contents import Contents, Reading
 from skillman._storage.sources.discovery import Found, discover
+from skillman._storage.sources.plugins import Plugin
+from skillman._storage.sources.pruned import Pruned
 
 
 class Offer(NamedTuple):
-    """`header` is None for a skill that is unchanged since it was pinned, and so was not read."""
+    """`header` is None for a skill that is unchanged since it was pinned, and so was not read.
+
+    An `optional` one is installed only when it is asked for by name.
+    """
 
     found: Found
     name: str
     header: Header | None
+    optional: bool = False
+
+
+Chooser = Callable[[str, dict[str, str]], Collection[str]]
+"""From a source's name and some of its skills, with their descriptions, to those wanted."""
 
 
 class Catalog(NamedTuple):
-    """`refused` has the reason for each folder whose skill does not load."""
+    """`refused` has the reason for each folder whose skill does not load.
+
+    `rivals` lost to another of their key. `names` is the source's setting as it should now be.
+    """
 
     contents: Contents
     offers: dict[str, Offer]
     refused: dict[str, str]
     notices: list[Notice]
+    rivals: list[Offer]
+    plugins: dict[str, Plugin]
+    names: dict[str, str]
+
+    def every(self) -> list[Offer]:
+        return [*self.offers.values(), *self.rivals]
+
+    def described(self, keys: Iterable[str]) -> dict[str, str]:
+        headers = ((key, self.offers[key].header) for key in keys)
+        return {key: header.description if header else "" for key, header in headers}
+
+    def read(self, offer: Offer, ownership: Ownership, installed: Collection[str] = ()) -> Reading:
+        """A skill at the root is without the others, unless it was installed with them."""
+        contents = self.contents
+        if not offer.found.path:
+            inner = {it.found.path for it in self.every() if not it.found.aside}
+            inner -= {folder.rstrip("/") for folder in with_folders(installed)}
+            contents = Pruned(contents, inner.__contains__)
+        return contents.read_skill(offer.found.path, ownership, installed)
 
 
-def read_catalog(contents: Contents, source: str, start: str, pins: dict[str, Pin]) -> Catalog:
-    found_skills, notices = discover(contents, start)
-    catalog = Catalog(contents, {}, {}, notices)
+def read_catalog(
+    contents: Contents, name: str, start: str, pins: dict[str, Pin], source: Source | None = None
+) -> Catalog:
+    """`source` has the names that were given to its skills, and the plugins that are wanted."""
     pinned = {pin.path: pin for pin in pins.values()}
-    rivals: dict[str, list[Offer]] = {}
-    for found in found_skills:
-        pin = pinned.get(found.path)
+    skills, plugins, notices = discover(contents, start, pinned)
+    catalog = Catalog(contents, {}, {}, notices, [], plugins, {})
+    names = _names_followed(source.names if source else {}, skills, pinned)
+    wanted = [plugins[it] for it in (source.plugins if source else ()) if it in plugins]
+    by_key: dict[str, list[Offer]] = {}
+    for found in skills:
         try:
-            if pin and pin.tree == found.tree:
-                offer = Offer(found, pin.name, None)
-            else:
-                header = _header(contents, found.path, source)
-                offer = Offer(found, header.name, header)
-            rivals.setdefault(key_of(offer.name), []).append(offer)
+            offer = _offer(
+                contents, found, name, None if found.path in names else pinned.get(found.path)
+            )
         except SkillmanError as error:
-            catalog.refused[found.path] = error.message
-    for key, offers in sorted(rivals.items()):
-        # The copy in use stays in use; else the spelling that the specification asks for wins.
-        offers.sort(key=lambda offer: (offer.found.path not in pinned, offer.name != key))
-        catalog.offers[key], *losers = offers
-        notices += [_duplicate(key, offers[0], loser) for loser in losers]
+            if not found.aside or found.path in pinned:
+                catalog.refused[found.path] = error.message
+        else:
+            by_key.setdefault(names.get(found.path) or key_of(offer.name), []).append(offer)
+
+    def plugin_of(offer: Offer) -> str | None:
+        return next((it.name for it in wanted if it.holds(offer.found.path)), None)
+
+    def rank(key: str, offer: Offer) -> tuple[object, ...]:
+        """What was chosen, then what is in use, then the spelling that the specification asks."""
+        path, was = offer.found.path, pins[key].path if key in pins else ""
+        apart = -_nearness(was, path)
+        chosen = path not in names, path not in pinned, offer.found.aside, apart
+        return *chosen, not plugin_of(offer), offer.name != key
+
+    for key, offers in sorted(by_key.items()):
+        winner, *losers = sorted(offers, key=partial(rank, key))
+        _enter(catalog, key, winner, is_installed=key in pins)
+        for loser in losers:
+            # A plugin is served whole, so its skill takes another name.
+            if (plugin := plugin_of(loser)) and f"{plugin}-{key}" not in by_key:
+                _enter(catalog, f"{plugin}-{key}", loser, is_installed=False)
+            else:
+                catalog.rivals.append(loser)
+                notices += [] if loser.found.aside else [_duplicate(key, winner, loser)]
     return catalog
+
+
+def _enter(catalog: Catalog, key: str, offer: Offer, *, is_installed: bool) -> None:
+    if key_of(offer.name) != key:
+        catalog.names[offer.found.path], offer = key, offer._replace(name=key)
+    is_internal = offer.header is not None and _is_internal(offer.header)
+    catalog.offers[key] = offer._replace(
+        optional=(offer.found.aside or is_internal) and not is_installed
+    )
+
+
+def _offer(contents: Contents, found: Found, source: str, pin: Pin | None) -> Offer:
+    if pin and pin.tree == found.tree:
+        return Offer(found, pin.name, None)
+    header = _header(contents, found.path, source)
+    return Offer(found, header.name, header)
+
+
+def _is_internal(header: Header) -> bool:
+    metadata = header.fields.get("metadata")
+    return isinstance(metadata, dict) and str(metadata.get("internal")).lower() == "true"
+
+
+def _nearness(one: str, other: str) -> int:
+    return len({*one.split("/")} & {*other.split("/")})
+
+
+def _names_followed(
+    names: Mapping[str, str], skills: list[Found], pinned: Collection[str]
+) -> dict[str, str]:
+    """A name goes with its folder, to the nearest new one of that folder's name."""
+    paths, followed = {it.path for it in skills}, {}
+    for path, key in names.items():
+        ending = f"/{posixpath.basename(path)}"
+        heirs = [it for it in sorted(paths - {*pinned}) if f"/{it}".endswith(ending)]
+        nearest = max(heirs, key=partial(_nearness, path), default=path)
+        followed[path if path in paths else nearest] = key
+    return followed
 
 
 def _header(contents: Contents, folder: str, source: str) -> Header:
@@ -79,15 +173,20 @@ def _duplicate(key: str, winner: Offer, loser: Offer) -> Notice:
             f"'{loser.name}' ({loser.found.path}) is refused: its name differs from "
             f"'{winner.name}' ({winner.found.path}) only in case or punctuation"
         )
-    return Notice("warning", "duplicate", message, key)
+    hint = f"For the other one, add the source with `--skill {loser.found.path}`."
+    return Notice("warning", "duplicate", message, key, hint=hint)
 
 
 def catalog_of(change: Change, name: str, source: Source, commit: str | None) -> Catalog:
     contents = (commit and change.sources.at(source, commit)) or change.sources.latest(source)
     pins = change.library.lock[name].skills if name in change.library.lock else {}
-    catalog = read_catalog(contents, name, source.path, pins)
+    catalog = read_catalog(contents, name, source.path, pins, source)
     # A commit with no skills is upstream's decision. An empty folder is more likely a mishap.
-    if not catalog.offers and not (pins and (contents.commit or catalog.refused)):
+    if (
+        not catalog.offers
+        and not source.plugins
+        and not (pins and (contents.commit or catalog.refused))
+    ):
         reasons = [f"{path or name}: {reason}." for path, reason in catalog.refused.items()]
         reasons += [f"{n.message}. {n.hint}".strip() for n in catalog.notices]
         hint = " ".join(reasons[:5]) or "A skill is a folder with a SKILL.md."

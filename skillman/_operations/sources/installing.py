@@ -6,7 +6,10 @@ from functools import partial
 from skillman._errors import SkillmanError
 from skillman._operations.change.change import Change
 from skillman._operations.change.report import placed
-from skillman._operations.sources.catalog import Catalog, Offer
+from skillman._operations.skills.rewritten import refresh_paths
+from skillman._operations.sources.catalog import Catalog, Chooser, Offer
+from skillman._operations.sources.plugins import install_plugins
+from skillman._operations.sources.support import install_support
 from skillman._rules.limits import LimitError
 from skillman._rules.merge.renames import content_of, unique_matches
 from skillman._rules.notice import Notice
@@ -14,17 +17,28 @@ from skillman._rules.risk.changes import risk_notices
 from skillman._rules.skill.header import read_header
 from skillman._rules.tree import Tree, executables, fingerprints
 from skillman._storage import layout
-from skillman._storage.config import Source, set_source
+from skillman._storage.config import Source, add_command, set_source
 from skillman._storage.git.patches import patch
 from skillman._storage.pins import Pin, PinnedSource
 from skillman._storage.sources.moves import followed
 
 
 def install(
-    change: Change, name: str, source: Source, catalog: Catalog, only: Collection[str] = ()
+    change: Change,
+    name: str,
+    source: Source,
+    catalog: Catalog,
+    only: Collection[str] = (),
+    choose: Chooser | None = None,
 ) -> None:
-    """With `only`, all else in the source stays where it is pinned."""
-    _Installer(change, name, source, catalog, only).run()
+    """With `only`, all else stays where it is pinned. `choose` is asked about new skills."""
+    _Installer(change, name, source, catalog, only).run(choose)
+    referring = None
+    with change.attempt(partial(change.tell_error, "support")):
+        referring = install_support(change, name, catalog.contents, keep=bool(only))
+    refresh_paths(change, name, referring)
+    if not only:
+        install_plugins(change, name, catalog)
 
 
 def refuse_if_risky(change: Change) -> None:
@@ -47,17 +61,24 @@ class _Installer:
         self._old = change.library.lock.get(name, PinnedSource(None, {}, {}))
         self._pins: dict[str, Pin] = {}
 
-    def run(self) -> None:
+    def run(self, choose: Chooser | None) -> None:
         change, offers = self._change, self._catalog.offers
         self._keep_what_no_longer_loads()
         renames = self._renames()
         staying = {key for key in self._old.skills if self._stays(key, renames.get(key, key))}
         former_keys = {new: old for old, new in renames.items() if old not in staying}
         passed_over = {*staying, *(renames[key] for key in staying & renames.keys())}
-        if self._only:
-            passed_over |= offers.keys() - self._old.skills.keys() - former_keys.keys()
-        self._pins |= {key: self._old.skills[key] for key in staying}
         self._follow_in_config(former_keys)
+        optional = {key for key, it in offers.items() if it.optional} - {
+            *(self._source.skills or ())
+        }
+        passed_over |= optional
+        arrivals = offers.keys() - self._old.skills.keys() - former_keys.keys() - passed_over
+        if self._only:
+            passed_over |= arrivals
+        elif choose and self._source.skills is None:
+            self._exclude_unwanted(sorted(filter(self._source.wants, arrivals)), choose)
+        self._pins |= {key: self._old.skills[key] for key in staying}
         notices = self._catalog.notices
         change.report.notices += [n for n in notices if not n.skill or self._source.wants(n.skill)]
         for key, offer in offers.items():
@@ -81,6 +102,14 @@ class _Installer:
             with change.editing_config() as document:
                 set_source(document, self._name, self._source)
         self._tell_rivals()
+
+    def _exclude_unwanted(self, keys: list[str], choose: Chooser) -> None:
+        wanted = choose(self._name, self._catalog.described(keys)) if keys else ()
+        for key in (key for key in keys if key not in wanted):
+            self._source = self._source._replace(exclude=(*self._source.exclude, key))
+            self._change.did(
+                key, "offered", f"`{add_command(self._source, self._name)} --skill {key}`"
+            )
 
     def _stays(self, key: str, new_key: str) -> bool:
         library = self._change.library
@@ -106,9 +135,7 @@ class _Installer:
         if old and offer.header is None and folder not in change.damaged:
             self._pins[key] = old
             return
-        tree, oddities = self._catalog.contents.read_skill(
-            offer.found.path, change.draft.ownership, old.files if old else ()
-        )
+        tree, oddities = self._catalog.read(offer, change.draft.ownership, old.files if old else ())
         header = offer.header or read_header(tree, offer.name)
         files, executable = fingerprints(tree), executables(tree)
         formerly = sorted({*(old.formerly if old else []), former} - {key})
@@ -119,7 +146,7 @@ class _Installer:
         before = self._vacate(former, tree)
         node = change.draft.write(folder, tree)
         self._pins[key] = Pin(
-            header.name, header.description, offer.found.path, node.id, files, executable, formerly
+            offer.name, header.description, offer.found.path, node.id, files, executable, formerly
         )
         notices = [
             Notice("warning", "odd-skill", text, path=header.file) for text in header.oddities
@@ -170,7 +197,8 @@ class _Installer:
         """Old keys to new: the same folder under a new name, else uniquely the same content."""
         old, offers = self._old, self._catalog.offers
         gone = old.skills.keys() - offers.keys() - self._pins.keys()
-        new = offers.keys() - old.skills.keys() - set(old.others.values())
+        new = {key for key, offer in offers.items() if not offer.optional}
+        new -= {*old.skills, *old.others.values()}
         if not gone or not new:
             return {}
         new_at = {offers[key].found.path: key for key in new}
@@ -197,10 +225,17 @@ class _Installer:
         return moves
 
     def _follow_in_config(self, former_keys: dict[str, str]) -> None:
-        if self._source.skills is not None:
-            new_keys = {old: new for new, old in former_keys.items()}
-            skills = [new_keys.get(key, key) for key in self._source.skills]
-            self._source = self._source._replace(skills=skills)
+        """Renames, and the skills of the plugins that are wanted."""
+        source, catalog = self._source, self._catalog
+        new_keys = {old: new for new, old in former_keys.items()}
+        skills = source.skills and [new_keys.get(key, key) for key in source.skills]
+        plugins = [catalog.plugins[name] for name in source.plugins if name in catalog.plugins]
+        for key, offer in catalog.offers.items() if skills is not None else ():
+            is_member = not offer.optional and any(it.holds(offer.found.path) for it in plugins)
+            if skills is not None and is_member and key not in (*skills, *source.exclude):
+                skills = [*skills, key]
+        staying = {pin.path: key for key, pin in self._pins.items() if pin.path in source.names}
+        self._source = source._replace(skills=skills, names=catalog.names | staying)
 
     def _tell_rivals(self) -> None:
         for key in sorted(self._pins.keys() - self._old.skills.keys()):
@@ -214,9 +249,8 @@ class _Installer:
         return self._change.draft.read_folder(self._folder(key)) or {}
 
     def _offered(self, key: str) -> Tree:
-        path = self._catalog.offers[key].found.path
         try:
-            return self._catalog.contents.read_skill(path, self._change.draft.ownership).tree
+            return self._catalog.read(self._catalog.offers[key], self._change.draft.ownership).tree
         except LimitError:
             return {}
 

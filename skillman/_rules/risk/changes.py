@@ -1,8 +1,10 @@
 """What is newly risky in an incoming change to a skill. See docs/safety.md."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from skillman._rules.notice import Notice
@@ -17,7 +19,8 @@ _SCRIPT = re.compile(
     r"|exe|dll|so|dylib|jar|wasm)\Z",
     re.IGNORECASE,
 )
-_HOOK_FILES = ("hooks.json", ".mcp.json")
+_HOOK_FILES = ("hooks.json", ".mcp.json", ".lsp.json")
+_MANIFEST_COMMANDS = ("hooks", "mcpServers", "lspServers")
 _TOOL = re.compile(r"[^\s,()]+(?:\([^()]*\))?")
 _LOAD_COMMAND = re.compile(rb"!(?:(?<!\S!)`[^`\n]{1,500}`|(?<=```!)\s[^`]{1,2000})")
 _MOST_LISTED = 5
@@ -36,7 +39,7 @@ def risk_notices(old: Tree, new: Tree) -> list[Notice]:
     notices += [
         _warning("risk-hooks", "it configures commands that an agent starts unasked", path)
         for path in incoming
-        if path.rpartition("/")[2] in _HOOK_FILES
+        if path.rpartition("/")[2] in _HOOK_FILES or _manifest_runs_more(old, new, path)
     ]
     for find, code, message in (
         (risky_text.hidden_characters, "risk-unicode", "it has a hidden character: {}"),
@@ -45,6 +48,18 @@ def risk_notices(old: Tree, new: Tree) -> list[Notice]:
     ):
         notices += _new_text(outgoing, incoming, find, code, message)
     return notices
+
+
+def _manifest_runs_more(old: Tree, new: Tree, path: str) -> bool:
+    """A plugin's manifest may hold its hooks and servers, or name the files that do."""
+
+    def commands(tree: Tree) -> set[tuple[str, ...]]:
+        with suppress(KeyError, ValueError, AttributeError, RecursionError):
+            manifest = json.loads(tree[path].data)
+            return {*_leaves({key: manifest.get(key) for key in _MANIFEST_COMMANDS})}
+        return set()
+
+    return path.endswith(".claude-plugin/plugin.json") and bool(commands(new) - commands(old))
 
 
 def _differing(tree: Tree, other: Tree) -> dict[str, File]:
@@ -60,11 +75,11 @@ def _same(one: File, other: File) -> bool:
 
 
 def _scripts(outgoing: Tree, incoming: Tree) -> list[Notice]:
-    known = {with_lf(file.data) for path, file in outgoing.items() if _is_script(path, file)}
+    known = {with_lf(file.data) for path, file in outgoing.items() if is_script(path, file)}
     paths = [
         path
         for path, file in incoming.items()
-        if _is_script(path, file) and file.data.strip() and with_lf(file.data) not in known
+        if is_script(path, file) and file.data.strip() and with_lf(file.data) not in known
     ]
     notices = [
         _warning("risk-script", "a changed script" if path in outgoing else "a new script", path)
@@ -76,7 +91,7 @@ def _scripts(outgoing: Tree, incoming: Tree) -> list[Notice]:
     return notices
 
 
-def _is_script(path: str, file: File) -> bool:
+def is_script(path: str, file: File) -> bool:
     # Some file systems mark every file as executable, prose included.
     executable = file.mode == EXECUTABLE and not path.lower().endswith((".md", ".txt"))
     return executable or file.data.startswith(b"#!") or bool(_SCRIPT.search(path))

@@ -9,7 +9,7 @@ _SPAN = re.compile(r"`((?:scripts|references|assets)/[\w./-]+\.\w+)`")
 # Each starts with a literal, which is found many times faster than a look behind.
 _REWRITTEN = (
     re.compile(r"skill-library/local/(?<![\w./-].{20})[\w./-]*\w"),
-    re.compile(r"\.\./(?<![\w./-].{3})(?:\.\./)*\.agents/skills/[\w./-]*\w"),
+    re.compile(r"\.\./(?<![\w./-].{3})(?:\.\./)*\.agents/(?:skills|support)/[\w./-]*\w"),
 )
 _FENCE = re.compile(r"\n *(?:```|~~~)")
 

@@ -1,16 +1,11 @@
-"""Rewriting a fork's references, so that what resolved from the old place resolves from the new."""
+"""Replacing paths in a skill's text, and putting them back."""
 
-import posixpath
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
 from typing import NamedTuple
 
-from skillman._rules.tree import LINK, File, Tree, decode, encode, is_text, with_folders
-
-# Something shaped like a path, taken whole so that a URL or a longer path never matches in part.
-_PATH = r"(?:\$\{\w+\}|[\w$~%+./-]|:(?=//))+"
-_PLUGIN_ROOTS = ("${CLAUDE_PLUGIN_ROOT}/", "$CLAUDE_PLUGIN_ROOT/")
+from skillman._rules.tree import LINK, File, Tree, decode, encode, is_text
 
 
 class Rewrite(NamedTuple):
@@ -26,42 +21,6 @@ class Rewrite(NamedTuple):
 
 
 Rewrites = Mapping[str, list[Rewrite]]
-
-
-class Sibling(NamedTuple):
-    """Another skill of the source. Its files are unknown when it is not installed."""
-
-    key: str
-    files: Collection[str] | None
-
-
-class Relocation(NamedTuple):
-    """Where a skill was, and where its fork is."""
-
-    key: str
-    source_path: str
-    old_places: list[str]
-    new_place: str
-    sibling_at: Callable[[str], Sibling | None]
-
-
-def plan_rewrites(tree: Tree, move: Relocation) -> Rewrites:
-    places = _own_places(move)
-    hints = {"../", *(place.rpartition("/")[2] for place in places)}
-    planned, entries = {}, with_folders(tree)
-    for path, (data, mode) in sorted(tree.items()):
-        if mode == LINK or not is_text(data) or not any(encode(hint) in data for hint in hints):
-            continue
-        lines = _lines(data)
-        hinted = {number for hint in hints for number, line in enumerate(lines) if hint in line}
-        rewrites = [
-            rewrite
-            for number in sorted(hinted)
-            for rewrite in _line_rewrites(number, lines[number], path, entries, move, places)
-        ]
-        if rewrites:
-            planned[path] = rewrites
-    return planned
 
 
 def apply_rewrites(tree: Tree, rewrites: Rewrites) -> Tree:
@@ -99,12 +58,6 @@ def replaced_texts(tree: Tree, rewrites: Rewrites) -> Iterator[tuple[str, str, s
                 yield path, lines[line][column : column + length], text
 
 
-def has_path(files: Collection[str], path: str) -> bool:
-    """Whether a file or a folder is at this path. The empty path is the skill's own folder."""
-    path = posixpath.normpath(path)
-    return path == "." or path in files or any(file.startswith(f"{path}/") for file in files)
-
-
 def _lines(data: bytes, as_far_as: Iterable[Rewrite] = ()) -> list[str]:
     return decode(data).split("\n", max((it.line + 1 for it in as_far_as), default=-1))
 
@@ -132,79 +85,3 @@ def _restored_lines(
             yield unedited.pop(0) + line[len(text) :]
         else:
             yield reference.sub(lambda match: spellings[match[0]], line)
-
-
-def _own_places(move: Relocation) -> list[str]:
-    """Every spelling of the skill's old folder, longest first."""
-    parts = move.source_path.split("/") if move.source_path else []
-    # A plugin's root may be any folder above the skill, or the skill itself.
-    tails = ["/".join(parts[start:]) for start in range(len(parts) + 1)]
-    places = {*move.old_places, *(tail for tail in tails if tail.startswith("skills/"))}
-    places |= {(root + tail).rstrip("/") for root in _PLUGIN_ROOTS for tail in tails}
-    places |= {move.source_path} - {""}
-    places |= {f"./{place}" for place in places if place[0] not in "/$"}
-    served = (".agents/skills/", ".claude/skills/")
-    unserved = [place for place in places if not place.removeprefix("./").startswith(served)]
-    return sorted(unserved, key=len, reverse=True)
-
-
-def _line_rewrites(
-    number: int, line: str, path: str, entries: set[str], move: Relocation, places: list[str]
-) -> Iterator[Rewrite]:
-    # An absolute path may hold spaces, so the known places are tried as they are spelled.
-    odd = [re.escape(place) for place in move.old_places if not re.fullmatch(_PATH, place)]
-    pattern = f"(?:{'|'.join(odd)})(?:{_PATH})?|{_PATH}" if odd else _PATH
-    for match in re.finditer(pattern, line):
-        reference = match[0].rstrip(".")
-        if reference.startswith(("../", "./../")):
-            change = _climbing(reference, path, entries, move)
-        else:
-            change = _own(reference, path, entries, move, places)
-        if change and change[0] != change[1]:
-            yield Rewrite(number, match.start(), len(change[0]), change[1])
-
-
-def _own(
-    reference: str, path: str, entries: set[str], move: Relocation, places: list[str]
-) -> tuple[str, str] | None:
-    for place in places:
-        if not f"{reference}/".startswith(f"{place}/"):
-            continue
-        inner = reference[len(place) + 1 :]
-        is_plain_word = "/" not in place and not inner
-        resolves_here = _is_among(entries, reference) or _is_among(
-            entries, _beside(path, reference)
-        )
-        if _is_among(entries, inner) and not is_plain_word and not resolves_here:
-            return place, move.new_place
-    return None
-
-
-def _climbing(
-    reference: str, path: str, entries: set[str], move: Relocation
-) -> tuple[str, str] | None:
-    """A `../` reference that leaves the skill, for a sibling or to come back in."""
-    if not _beside(path, reference).startswith("../"):
-        return None
-    parts = reference.split("/")
-    up = "../" * path.count("/")
-    for count in range(2, len(parts) + 1):
-        head, inner = "/".join(parts[:count]), "/".join(parts[count:])
-        folder = _beside(posixpath.join(move.source_path, path), head)
-        if parts[count - 1] in ("..", ".", ""):
-            continue
-        if folder == move.source_path:
-            return (head, f"{up}../{move.key}") if _is_among(entries, inner) else None
-        if sibling := move.sibling_at(folder):
-            resolves = sibling.files is None or has_path(sibling.files, inner)
-            return (head, f"{up}../../../.agents/skills/{sibling.key}") if resolves else None
-    return None
-
-
-def _is_among(entries: set[str], path: str) -> bool:
-    path = posixpath.normpath(path)
-    return path == "." or path in entries or f"{path}/" in entries
-
-
-def _beside(path: str, reference: str) -> str:
-    return posixpath.normpath(posixpath.join(posixpath.dirname(path), reference))

@@ -21,11 +21,13 @@ def shipped_files(place: Place, folder: str) -> Collection[str]:
             data = records.read_bytes(f"{place.root}/{layout.provenance_file(key)}")
             provenance = parse_provenance(data, key)
             return provenance.base_files if provenance.origin else ()
-        if area.startswith(f"{layout.UPSTREAM}/"):
-            path = f"{place.root}/{layout.LOCK}"
-            status = os.stat(path)
-            lock = _lock(path, status.st_ino, status.st_size, status.st_ctime_ns)
-            return lock[area.rpartition("/")[2]].skills[key].files
+        for start in (f"{layout.UPSTREAM}/", layout.REWRITTEN):
+            if area.startswith(start):
+                return _lock(place)[area.removeprefix(start)].skills[key].files
+        if area == layout.SUPPORT:
+            return _lock(place)[key].support
+        if area == layout.PLUGINS:
+            return {n: p for it in _lock(place).values() for n, p in it.plugins.items()}[key].files
         if folder.startswith(os.path.join(place.state, "conflicts")):
             return _files_under(os.path.join(place.state, "conflict-inputs", key))
         record = record_path(place, folder)
@@ -33,8 +35,13 @@ def shipped_files(place: Place, folder: str) -> Collection[str]:
     return ()
 
 
+def _lock(place: Place) -> Lock:
+    status = os.stat(path := f"{place.root}/{layout.LOCK}")
+    return _read_lock(path, status.st_ino, status.st_size, status.st_ctime_ns)
+
+
 @lru_cache(1)
-def _lock(path: str, *version: int) -> Lock:
+def _read_lock(path: str, *version: int) -> Lock:
     return parse_lock(records.read_bytes(path))
 
 

@@ -1,9 +1,9 @@
-"""Finding the skills in a source, at any depth."""
+"""Finding the skills in a source, at any depth. Only one at the root has others inside it."""
 
-import json
 import posixpath
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Collection
+from itertools import takewhile
 from typing import NamedTuple
 
 from skillman._errors import SkillmanError
@@ -12,27 +12,44 @@ from skillman._rules.limits import LimitError
 from skillman._rules.notice import Notice
 from skillman._rules.skill.header import skill_file
 from skillman._rules.tree import FOLDER, LINK
+from skillman._storage import layout
+from skillman._storage.git.objects import Node
 from skillman._storage.sources.contents import SUBMODULE, Contents
+from skillman._storage.sources.plugins import Plugin, read_plugins
 
-MARKETPLACE = ".claude-plugin/marketplace.json"
-
-_NEVER_SEARCHED = {".git", "node_modules", "__pycache__", ".venv", ".base", ".stand-in"}
+_NEVER_SEARCHED = {".git", "node_modules", "__pycache__", ".venv"}
+_LIBRARYS_OWN = (layout.BASE, layout.STAND_IN, layout.REWRITTEN, layout.SUPPORT, layout.PLUGINS)
+_FOR_SHOW = {"example", "examples", "test", "tests", "__tests__", "testdata", "fixtures"}
+_PARTS_OF_A_SKILL = {"assets", "references", "scripts", "templates"}
 
 
 class Found(NamedTuple):
-    """A skill's real folder in the source, and its tree id where the source is a commit."""
+    """A skill's real folder in the source, and its tree id where the source is a commit.
+
+    One that stands `aside`, as an example or a fixture does, is installed only when asked for.
+    """
 
     path: str
     tree: str
+    aside: bool = False
 
 
-def discover(contents: Contents, start: str) -> tuple[list[Found], list[Notice]]:
-    """The skills in order of precedence: those in plain view first, then the shallowest."""
+class Discovery(NamedTuple):
+    """`skills` are in order of precedence: those in plain view first, then the shallowest."""
+
+    skills: list[Found]
+    plugins: dict[str, Plugin]
+    notices: list[Notice]
+
+
+def discover(contents: Contents, start: str, pinned: Collection[str] = ()) -> Discovery:
+    """A `pinned` folder is found while it has a SKILL.md, whatever has come to be around it."""
     top = contents.resolve(start)
     if top is None or top[1].mode != FOLDER:
         raise SkillmanError(f"The source has no folder '{start}'.", "Check the path and the ref.")
     found: dict[str, Found] = {}
-    notices = list(_remote_plugins(contents, top[0]))
+    notices: list[Notice] = []
+    manifests = []
     pending, visited, entries = deque([top]), {top[0]}, 0
     while pending:
         folder, node = pending.popleft()
@@ -42,12 +59,16 @@ def discover(contents: Contents, start: str) -> tuple[list[Found], list[Notice]]
             most = f"{limits.SOURCE_FOLDERS:,} folders or {limits.SOURCE_ENTRIES:,} files"
             message = f"The source is over the limit of {most}."
             raise LimitError(message, "Add only the folder that holds the skills.")
-        if (file := skill_file(children)) and children[file].mode != FOLDER:
-            found[folder] = Found(folder, node.id)
-            continue
+        aside = _is_for_show(folder[len(top[0]) :], in_skill="" in found)
+        if ".claude-plugin" in children and not aside:
+            manifests.append(folder)
+        if _is_skill(children):
+            found[folder] = Found(folder, node.id, aside)
+            if folder:
+                continue
         for name, child in sorted(children.items()):
             path = posixpath.join(folder, name)
-            if name in _NEVER_SEARCHED or name in (".", ".."):
+            if name in _NEVER_SEARCHED or name in (".", "..") or _is_a_librarys_own(path):
                 continue
             target = contents.resolve(path) if child.mode == LINK else (path, child)
             if target is None:
@@ -60,7 +81,34 @@ def discover(contents: Contents, start: str) -> tuple[list[Found], list[Notice]]
             elif target[1].mode == FOLDER and target[0] not in visited:
                 visited.add(target[0])
                 pending.append(target)
-    return sorted(found.values(), key=_precedence), notices
+    for path in sorted({*pinned} - found.keys()):
+        there = contents.resolve(path)
+        if (
+            there
+            and there[0] == path
+            and there[1].mode == FOLDER
+            and _is_skill(contents.children(path))
+        ):
+            found[path] = Found(path, there[1].id)
+    skills = sorted(found.values(), key=_precedence)
+    if all(skill.aside for skill in skills):
+        skills = [skill._replace(aside=False) for skill in skills]
+    plugins, of_plugins = read_plugins(contents, top[0], manifests)
+    return Discovery(skills, plugins, of_plugins + notices)
+
+
+def _is_skill(children: dict[str, Node]) -> bool:
+    return (file := skill_file(children)) is not None and children[file].mode != FOLDER
+
+
+def _is_for_show(path: str, *, in_skill: bool) -> bool:
+    """By the folders above it. Below `skills/`, a folder named `tests` is a subject."""
+    above = takewhile("skills".__ne__, path.lower().strip("/").split("/")[:-1])
+    return not (_FOR_SHOW | _PARTS_OF_A_SKILL if in_skill else _FOR_SHOW).isdisjoint(above)
+
+
+def _is_a_librarys_own(path: str) -> bool:
+    return "/".join(path.split("/")[-2:]).startswith(_LIBRARYS_OWN)
 
 
 def _precedence(found: Found) -> tuple[bool, int, str]:
@@ -69,26 +117,3 @@ def _precedence(found: Found) -> tuple[bool, int, str]:
 
 def _passed_over(path: str, reason: str) -> Notice:
     return Notice("warning", "passed-over", f"{path} was not searched: it {reason}")
-
-
-def _remote_plugins(contents: Contents, top: str) -> Iterator[Notice]:
-    """The walk finds a marketplace's own plugins. Those kept elsewhere are sources of their own."""
-    manifest = contents.resolve(posixpath.join(top, MARKETPLACE))
-    if (
-        manifest is None
-        or manifest[1].mode == FOLDER
-        or contents.size(*manifest) > limits.FILE_BYTES
-    ):
-        return
-    try:
-        for plugin in json.loads(contents.read(*manifest))["plugins"]:
-            if isinstance(source := plugin.get("source"), dict):
-                address = source.get("repo") or source.get("url")
-                yield Notice(
-                    "warning",
-                    "remote-plugin",
-                    f"the marketplace's plugin '{plugin.get('name')}' is kept elsewhere",
-                    hint=f"Add it as a source of its own: {address}" if address else "",
-                )
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        yield Notice("warning", "marketplace", f"{MARKETPLACE} is malformed, and was ignored")

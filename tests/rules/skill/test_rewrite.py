@@ -1,12 +1,7 @@
 import pytest
 
-from skillman._rules.skill.rewrite import (
-    Relocation,
-    Sibling,
-    apply_rewrites,
-    plan_rewrites,
-    without_rewrites,
-)
+from skillman._rules.skill.relocation import Relocation, Sibling, plan_rewrites
+from skillman._rules.skill.rewrite import apply_rewrites, without_rewrites
 from skillman._rules.tree import File
 
 FORK, SIBLING = "skill-library/local/pdf", "../../../.agents/skills/notes"

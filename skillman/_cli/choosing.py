@@ -1,0 +1,47 @@
+"""Asking at a terminal which of a source's skills are wanted."""
+
+import re
+import shutil
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from skillman._cli.invocation import Invocation
+from skillman._cli.output import paint, plural, print_table, say
+
+if TYPE_CHECKING:
+    from skillman._operations.sources.catalog import Chooser
+
+no_input_option = click.option("--no-input", is_flag=True, help="Ask nothing, even at a terminal.")
+
+
+def chooser(call: Invocation, no_input: bool) -> "Chooser | None":
+    at_terminal = sys.stdin.isatty() and sys.stdout.isatty()
+    return _choose if at_terminal and not (no_input or call.json or call.dry_run) else None
+
+
+def _choose(source: str, skills: dict[str, str]) -> list[str]:
+    keys = list(skills)
+    say(paint(f"{source} has {plural(len(keys), 'skill')} that you do not have:", bold=True))
+    rows = [(f"{number:>3}", key, skills[key]) for number, key in enumerate(keys, 1)]
+    print_table(rows, room=shutil.get_terminal_size().columns)
+    question = "Install which? Numbers, ranges such as 2-5, names, all or none"
+    chosen: list[str] = click.prompt(question, "all", value_proc=lambda text: picked(text, keys))
+    return chosen
+
+
+def picked(answer: str, keys: list[str]) -> list[str]:
+    chosen: set[str] = set()
+    for word in answer.lower().replace(",", " ").split():
+        span = re.fullmatch(r"([0-9]{1,6})(?:-([0-9]{1,6}))?", word)
+        first, last = (int(span[1]), int(span[2] or span[1])) if span else (0, 0)
+        if word in keys:
+            chosen.add(word)
+        elif 0 < first <= last <= len(keys):
+            chosen.update(keys[first - 1 : last])
+        elif word in ("all", "y", "yes"):
+            chosen.update(keys)
+        elif word not in ("none", "n", "no"):
+            raise click.UsageError(f"{word!r} is not on the list.")
+    return [key for key in keys if key in chosen]
