@@ -23,8 +23,10 @@ from skillman._operations.change.change import Options
 from skillman._operations.change.report import Report
 from skillman._operations.check import CheckReport, check
 from skillman._operations.diff import Diff
+from skillman._operations.disable import disable, enable
 from skillman._operations.doctor import Diagnosis, diagnose
 from skillman._operations.fork import fork
+from skillman._operations.hold import hold
 from skillman._operations.hook import set_hook
 from skillman._operations.improve import improve
 from skillman._operations.init import init
@@ -33,6 +35,7 @@ from skillman._operations.load import load_skills
 from skillman._operations.log import LogEntry, log
 from skillman._operations.new import new
 from skillman._operations.remove import remove
+from skillman._operations.rename import rename
 from skillman._operations.show import Described, describe
 from skillman._operations.skills import edits
 from skillman._operations.sync import sync
@@ -113,13 +116,24 @@ class Library:
         source: _Path,
         *,
         skills: Sequence[str] = (),
+        plugins: Sequence[str] = (),
         ref: str | None = None,
+        path: str | None = None,
         name: str | None = None,
         strict: bool = False,
         **how: Unpack[Writing],
     ) -> Report:
         given = self._place, Options(**how), os.fspath(source)
-        return add(*given, start=os.getcwd(), skills=skills, ref=ref, name=name, strict=strict)
+        return add(
+            *given,
+            start=os.getcwd(),
+            skills=skills,
+            plugins=plugins,
+            ref=ref,
+            path=path,
+            name=name,
+            strict=strict,
+        )
 
     def adopt(self, source: str | None = None, **how: Unpack[Writing]) -> Report:
         return adopt(self._place, Options(**how), source, start=os.getcwd())
@@ -131,6 +145,18 @@ class Library:
 
     def remove(self, name: str, **how: Unpack[Writing]) -> Report:
         return remove(self._place, Options(**how), name)
+
+    def disable(self, name: str, *names: str, **how: Unpack[Writing]) -> Report:
+        return disable(self._place, Options(**how), [name, *names])
+
+    def enable(self, name: str, *names: str, **how: Unpack[Writing]) -> Report:
+        return enable(self._place, Options(**how), [name, *names])
+
+    def hold(self, name: str, *names: str, off: bool = False, **how: Unpack[Writing]) -> Report:
+        return hold(self._place, Options(**how), [name, *names], off=off)
+
+    def rename(self, old: str, new: str, **how: Unpack[Writing]) -> Report:
+        return rename(self._place, Options(**how), old, new)
 
     def sync(self, *, dry_run: bool = False) -> Report:
         return sync(self._place, Options(dry_run))

@@ -17,7 +17,8 @@ from skillman._operations.sources.plugins import left_out
 from skillman._rules.notice import Notice
 from skillman._rules.skill.names import key_of
 from skillman._storage import layout
-from skillman._storage.config import Source, add_command
+from skillman._storage.config import Source, add_command, parse_config
+from skillman._storage.files.disk import Disk
 from skillman._storage.layout import Place
 from skillman._storage.sources.addresses import Address, location_of, parse_address, require_ref
 from skillman._storage.sources.opening import Sources
@@ -46,7 +47,8 @@ def add(
     sources = Sources(place, options.progress)
     address = locate(sources, parse_address(typed, place, start), ref)
     source = address.source._replace(path=(path or address.source.path).strip("/"))
-    name = key_of(name) if name else address.name
+    name = key_of(name) if name else _name_for(place, address._replace(source=source))
+    skills = [*skills, *address.skills]
     # Before a repository is made or the lock taken, so that a wrong address leaves nothing behind.
     sources.latest(source)
     with changing(place, options, f"add {name}", create=True, sources=sources) as change:
@@ -84,6 +86,17 @@ def locate(sources: Sources, address: Address, ref: str | None) -> Address:
         head = max(named, key=len, default=address.tail.split("/")[0])
         source = source._replace(ref=head, path=address.tail[len(head) :].strip("/"))
     return address._replace(source=source._replace(ref=ref or source.ref))
+
+
+def _name_for(place: Place, address: Address) -> str:
+    """The name that the library has for this source, else the first that is free."""
+    data = Disk(place).read_file(layout.CONFIG)
+    known = parse_config(data).sources if data else {}
+    names = [name for name in (address.name, address.other_name) if name]
+    same = [name for name, it in known.items() if _is_same(it, address.source, place)]
+    if same:
+        return next((name for name in names if name in same), same[0])
+    return next((name for name in names if name not in known), address.name)
 
 
 def _known(change: Change, name: str, source: Source) -> Source:

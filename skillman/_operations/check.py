@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from skillman._operations.change.report import placed
-from skillman._operations.skills.dangling import dangling
+from skillman._operations.skills.dangling import dangling, install_hint
 from skillman._operations.skills.notices import (
     failure_notices,
     marker_notices,
@@ -23,6 +23,7 @@ from skillman._rules.tree import LINK, Tree, decode, fingerprints
 from skillman._storage import layout
 from skillman._storage.agents import served_folders
 from skillman._storage.copies import read_copies
+from skillman._storage.extras import besides_skills
 from skillman._storage.files.disk import Disk
 from skillman._storage.git.command import Progress
 from skillman._storage.layout import Place
@@ -74,6 +75,7 @@ class _Checker:
         self._library = library
         self._files = library.files
         self._folders = served_folders(library)[0]
+        self._extras = besides_skills(library, self._folders)[0]
         self._copies = read_copies(library.files)
         self.survey = Survey(library)
 
@@ -100,7 +102,19 @@ class _Checker:
         for folder, key in sorted(self.survey.hidden.items()):
             message = f"{layout.local_folder(folder)} has this name too, and does not serve"
             yield Notice("warning", "duplicate", message, key, layout.local_folder(folder))
+        yield from self._edited_extras()
         yield from self._dead_entries()
+
+    def _edited_extras(self) -> Iterator[Notice]:
+        for source, pinned in self._library.lock.items():
+            folders = {layout.plugin_folder(name): it.files for name, it in pinned.plugins.items()}
+            folders |= {layout.support_folder(source): pinned.support} if pinned.support else {}
+            for folder, recorded in folders.items():
+                if not self._library.matches(tree := self._read(folder), recorded):
+                    path = f"{folder}/{_first_difference(tree, recorded)}"
+                    message = "this file is in no skill, so an edit to it cannot become a fork"
+                    hint = "The next update of it sets the edit aside. `git restore` undoes it."
+                    yield Notice("warning", "edited-support", message, path=path, hint=hint)
 
     def _dead_entries(self) -> Iterator[Notice]:
         names, plain_files = set(self.survey.names()), []
@@ -109,8 +123,12 @@ class _Checker:
                 path = f"{folder}/{name}"
                 if kind == "file" and unlinked_target(self._files, path):
                     plain_files.append(path)
-                elif name not in names and is_our_link(
-                    self._library.place, path, target := self._files.read_link(path)
+                elif (
+                    name not in names
+                    and path not in self._extras
+                    and is_our_link(
+                        self._library.place, path, target := self._files.read_link(path)
+                    )
                 ):
                     gone = self._library.place.planned(
                         self._library.place.absolute(f"{folder}/{target}")
@@ -126,7 +144,7 @@ class _Checker:
         yield from self._stale_entries(skill)
         yield from still_tracked(self._library, skill)
         for original in originals:
-            yield from self._original(original, serves=original.folder == skill.serving)
+            yield from self._original(original, serves=original.serving == skill.serving)
         if originals[1:] and skill.kind == "upstream":
             losers = ", ".join(original.source for original in originals[1:])
             message = f"several sources have it: {originals[0].source} wins over {losers}"
@@ -146,6 +164,8 @@ class _Checker:
         """Only what is there and wrong: a clone need not have every agent's folder."""
         place = self._library.place
         for path in (f"{folder}/{skill.key}" for folder in self._folders):
+            if path in self._extras:
+                continue
             if copy := self._copies.get(path):
                 is_stale = copy.origin != skill.serving
                 tree = self._files.read_folder(path)
@@ -166,15 +186,19 @@ class _Checker:
                 yield Notice(level, "stale-link", message, skill.key, path, hint=_SYNC)
 
     def _original(self, original: Original, *, serves: bool) -> Iterator[Notice]:
-        tree, pin = self._read(original.folder), original.pin
-        if self._library.is_pristine(tree, pin):
-            yield from self._prose(original.key, original.folder, tree) if serves else ()
+        copies = {original.folder: original.pin, original.serving: original.served_pin}
+        for folder, pin in copies.items():
+            tree = self._read(folder)
+            if not self._library.is_pristine(tree, pin):
+                break
+        else:
+            yield from self._prose(original.key, folder, tree) if serves else ()
             return
         hint = (
             "`skillman sync` moves the edit into a fork. "
             "If a formatter made it, run `skillman restore --pristine`."
         )
-        path = f"{original.folder}/{_first_difference(tree, pin.files)}".rstrip("/")
+        path = f"{folder}/{_first_difference(tree, pin.files)}".rstrip("/")
         message = f"the upstream copy {'was edited in place' if tree else 'is missing'}"
         yield Notice("error", "edited-in-place", message, original.key, path, hint=hint)
 
@@ -208,7 +232,8 @@ class _Checker:
             for reference in dangling(self._library, folder, tree, path, text):
                 line = text.count("\n", 0, reference.start) + 1
                 message = f"{reference.path} leads to no file"
-                yield Notice("warning", "dangling", message, key, f"{folder}/{path}", line)
+                hint = install_hint(self._library, reference.path)
+                yield Notice("warning", "dangling", message, key, f"{folder}/{path}", line, hint)
 
     def _read(self, folder: str) -> Tree:
         try:

@@ -10,6 +10,7 @@ from skillman._operations.unfork import delete_local
 from skillman._storage import layout
 from skillman._storage.config import set_source
 from skillman._storage.layout import Place
+from skillman._storage.sources.addresses import source_named
 from skillman._storage.view import Original
 
 
@@ -18,6 +19,8 @@ def remove(place: Place, options: Options, name: str) -> Report:
     with changing(place, options, f"remove {name}") as change:
         library, survey = change.library, change.survey()
         standing = survey.get(name)
+        if standing is None:
+            name = source_named(name, library.config.sources, place) or name
         originals = library.originals.get(standing.key, []) if standing else []
         source_names = {*library.config.sources, *library.lock}
         is_whole_source = [(o.source, len(library.lock[o.source].skills)) for o in originals]

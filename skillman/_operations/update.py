@@ -1,6 +1,6 @@
 """`update`: bringing the upstream copies to their sources' newest version."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from skillman._errors import SkillmanError, unknown
 from skillman._operations.change.capture import capture_edits
@@ -10,10 +10,11 @@ from skillman._operations.change.report import Report
 from skillman._operations.sources.catalog import Chooser, catalog_of
 from skillman._operations.sources.installing import install, refuse_if_risky
 from skillman._storage import layout
-from skillman._storage.config import EVERY_SKILL
+from skillman._storage.config import EVERY_SKILL, Source
 from skillman._storage.files.disk import Disk
+from skillman._storage.git.command import without_credentials
 from skillman._storage.layout import Place
-from skillman._storage.sources.addresses import require_ref
+from skillman._storage.sources.addresses import require_ref, source_named
 from skillman._storage.sources.opening import Sources
 from skillman._storage.view import LibraryView
 
@@ -30,7 +31,7 @@ def update(
     """Replace the sources' upstream copies with their newest version."""
     recover_if_needed(place)
     known = LibraryView(Disk(place)).config.sources
-    chosen = [_source_name(name, known) for name in names] or list(known)
+    chosen = [_source_name(name, known, place) for name in names] or list(known)
     require_ref(ref)
     if ref and len(chosen) != 1:
         raise SkillmanError(
@@ -84,7 +85,9 @@ def update_sources(
         raise failures[0]
 
 
-def _source_name(name: str, known: Iterable[str]) -> str:
-    if name.lower() not in known:
-        raise unknown("source", name, known, f"{layout.CONFIG} lists the sources.")
-    return name.lower()
+def _source_name(typed: str, known: Mapping[str, Source], place: Place) -> str:
+    if name := source_named(typed, known, place):
+        return name
+    raise unknown(
+        "source", without_credentials(typed), known, f"{layout.CONFIG} lists the sources."
+    )

@@ -21,7 +21,7 @@ def test_add_starts_a_library_pins_and_serves(empty, pack):
 
 
 def test_a_dry_run_shows_the_diff_and_the_plan_and_writes_nothing(empty, pack):
-    result = empty.run("add", pack.url, "--dry-run")
+    result = empty.run("add", pack.url, "--dry-run", "--diff")
 
     assert "+# pdf" in result.out
     assert f"would create {UPSTREAM}/pack/pdf" in result.out
@@ -88,13 +88,27 @@ def test_a_mistyped_skill_or_ref_gets_a_suggestion(empty, pack):
     assert "Did you mean 'v1.0'?" in empty.run("add", pack.url, "--ref", "v1.1", status=2).err
 
 
-def test_two_sources_of_one_name_need_as(installed, tmp_path):
+def test_a_second_source_of_one_name_is_called_after_its_owner(installed, pack, tmp_path):
     other = Pack(tmp_path / "elsewhere/pack", "sheets")
-    assert "--as NAME" in installed.run("add", other.url, status=2).err
+    third = Pack(tmp_path / "far/elsewhere/pack", "slides")
 
-    installed.run("add", other.url, "--as", "second")
+    installed.run("add", other.url)
+    assert "--as NAME" in installed.run("add", third.url, status=2).err
+    installed.run("add", third.url, "--as", "third")
+    installed.run("add", third.url)
 
-    assert (installed / f"{UPSTREAM}/second/sheets/SKILL.md").exists()
+    sources = {it["name"]: it["source"] for it in installed.json("list")["skills"]}
+    assert sources == {"notes": "pack", "pdf": "pack", "sheets": "elsewhere", "slides": "third"}
+
+
+def test_a_source_is_known_by_its_address_too(installed, pack):
+    pack.replace("skills/pdf/SKILL.md", "point 1", "point one")
+    pack.commit()
+
+    assert actions(installed.json("update", pack.url))["pdf"] == "updated"
+    assert actions(installed.json("hold", pack.url)) == {"pack": "held"}
+    installed.run("remove", pack.url)
+    assert installed.states() == {}
 
 
 def test_update_follows_upstream_and_reports_drift_once(forked, pack):

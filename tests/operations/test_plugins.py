@@ -57,6 +57,7 @@ def test_a_plugins_skill_is_forked_merged_and_gated(empty, market, tmp_path):
     assert reached(clone / REVIEW) == {"NOTES.md"}
     assert clone.read(".claude/skills/sales/agents/closer.md") == "A better agent.\n"
     assert entries(clone, ".claude/skills/sales/skills") == ["pitch", "review"]
+    assert codes(clone.json("check")) == []
     clone.write(REVIEW, STUB)
     clone.run("sync", status=1)
     assert "point one" in clone.read(REVIEW)

@@ -70,6 +70,7 @@ def test_forked_or_not_and_in_a_clone(empty, kit, tmp_path, serving):
             clone.run("sync")
         assert_works(empty.root)
         assert_works(clone.root)
+        assert {*codes(clone.json("check"))} <= {"spec", "dangling"}
 
     assert not list(empty.root.rglob("unused.md")) and empty.git("status", "--porcelain") == ""
 
@@ -173,3 +174,11 @@ def test_a_skill_can_stand_alone(empty, kit):
     assert b"[connectors](_support/p/CONNECTORS.md)" in tree["SKILL.md"].data
     assert b"[other](../other/SKILL.md)" in tree["SKILL.md"].data
     assert b"[back](../../docs/deep.md)" in tree["_support/p/CONNECTORS.md"].data
+
+
+def test_check_sees_an_edit_to_a_rewritten_copy_or_a_support_file(empty, kit):
+    empty.run("add", kit.url)
+    empty.append(".agents/skills/main/SKILL.md", "Mine.\n")
+    empty.append(".agents/support/kit/p/CONNECTORS.md", "Mine.\n")
+
+    assert {"edited-in-place", "edited-support"} <= {*codes(empty.json("check", status=1))}

@@ -6,6 +6,7 @@ from typing import Literal
 from skillman._errors import unknown
 from skillman._operations.change.change import Change
 from skillman._storage.config import EVERY_SKILL, set_member
+from skillman._storage.sources.addresses import source_named
 
 
 def mark(
@@ -39,6 +40,7 @@ def _entry(change: Change, name: str) -> str:
     survey, source = change.survey(), name.lower().rstrip("*").rstrip("/")
     if standing := survey.get(name):
         return standing.key
+    source = source_named(name, change.library.config.sources, change.place) or source
     if source in change.library.lock:
         return source + EVERY_SKILL
     raise unknown("skill or source", name, [*survey.names(), *change.library.lock])
