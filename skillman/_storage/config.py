@@ -82,7 +82,8 @@ def add_command(source: Source, name: str) -> str:
     import shlex
 
     path = ["--path", source.path] if source.path else []
-    return shlex.join(["skillman", "add", source.url, *path, "--as", name])
+    named = [] if f"/{source.path or source.url}".endswith(f"/{name}") else ["--as", name]
+    return shlex.join(["skillman", "add", source.url, *path, *named])
 
 
 def parse_config(data: bytes) -> Config:

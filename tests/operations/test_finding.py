@@ -22,6 +22,7 @@ def with_skills(root, **folders):
 
 def test_a_root_skill_beside_others(empty, tmp_path):
     pack = with_skills(tmp_path / "p", top=".", lint="skills/lint", shown="references/shown")
+    (pack / "alias").symlink_to("skills/lint")
     pack.append("SKILL.md", "[lint](skills/lint/SKILL.md)\n")
     pack.append("skills/lint/SKILL.md", "[top](../../SKILL.md)\n")
     pack.commit()

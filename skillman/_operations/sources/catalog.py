@@ -69,8 +69,13 @@ class Catalog(NamedTuple):
         contents = self.contents
         if not offer.found.path:
             inner = {it.found.path for it in self.every() if not it.found.aside}
-            inner -= {folder.rstrip("/") for folder in with_folders(installed)}
-            contents = Pruned(contents, inner.__contains__)
+            kept = {folder.rstrip("/") for folder in with_folders(installed)}
+
+            def is_another(path: str) -> bool:
+                real = self.contents.resolve(path)
+                return path not in kept and real is not None and real[0] in inner
+
+            contents = Pruned(contents, is_another)
         return contents.read_skill(offer.found.path, ownership, installed)
 
 

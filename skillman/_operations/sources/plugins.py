@@ -4,7 +4,6 @@ import json
 import os
 import posixpath
 import re
-from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 
@@ -83,10 +82,11 @@ def left_out(change: Change, source: str, catalog: Catalog, command: str) -> Ite
         if (it := catalog.plugins[name].parts(catalog.contents))
     }
     if parts:
-        kinds = ", ".join(Counter(part for each in parts.values() for part in each))
-        names = ", ".join([*parts][:5]) + f" and {len(parts) - 5} more" * (len(parts) > 5)
-        message = f"only skills are installed, and not the {kinds} of the plugin(s) {names}"
-        hint = f"For a whole plugin, which runs code: `{command} --plugin {min(parts)}`."
+        names = sorted(parts, key=lambda name: -len(members[name]))
+        listed = "; ".join(f"{name} also has {', '.join(parts[name])}" for name in names[:3])
+        more = f"; and {len(names) - 3} more plugins" * (len(names) > 3)
+        message = f"only skills are installed: the plugin {listed}{more}"
+        hint = f"For a whole plugin, which runs code: `{command} --plugin {names[0]}`."
         yield Notice("warning", "plugin-parts", message, hint=hint)
     for name, keys in sorted(members.items()):
         mention = re.compile(
