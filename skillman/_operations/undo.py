@@ -31,6 +31,12 @@ def undo(place: Place, options: Options, id: str | None = None) -> Report:
         change.commits = change.commits and operation.commit is not None
         for step in plan.own_steps:
             _recommit(change, operation, step.path, _take_back(change, step, plan.summary))
+        for path, before, after in plan.steps:
+            # A copy that `eject` only put into git.
+            is_copy = before and before.mode == FOLDER and not path.startswith(f"{layout.STORE}/")
+            if is_copy and before == after == change.draft.node(path) and path in plan.commit:
+                change.draft.keep(path)
+                _recommit(change, operation, path, is_exact=True)
         _carry_back(change, plan)
         for ref in plan.refs:
             # Made anew, since git may have collected the old commit.

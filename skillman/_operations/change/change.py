@@ -132,6 +132,11 @@ class Change:
         self.library.set_lock({})
         self._lock_changed = True
 
+    def remove_lock(self) -> None:
+        self.draft.remove(layout.LOCK)
+        self.library.set_lock({})
+        self._lock_changed = False
+
     def write_lock(self) -> None:
         if self._lock_changed:
             data, old = dump_lock(self.library.lock), self.draft.read_file(layout.LOCK) or b""

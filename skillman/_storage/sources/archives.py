@@ -38,7 +38,7 @@ def unpack(data: bytes, shown: str) -> Tree:
         for path, file in tree.items():
             if f"{path}/" in folders:
                 raise _RefusedError(f"{path} is both a file and a folder")
-            if file.mode == LINK and _leaves(path, file.data):
+            if file.mode == LINK and leads_out(path, file.data):
                 raise _RefusedError(f"{path} is a link that leads out of it")
     except LimitError as error:
         hint = "An archive has the limits of one skill. Unpack it yourself, and add the folder."
@@ -124,6 +124,6 @@ def _mode(bits: int) -> int:
     return LINK if stat.S_ISLNK(bits) else EXECUTABLE if bits & stat.S_IXUSR else REGULAR
 
 
-def _leaves(link: str, target: bytes) -> bool:
+def leads_out(link: str, target: bytes) -> bool:
     reached = posixpath.normpath(posixpath.join(encode(posixpath.dirname(link)), target))
     return reached.split(b"/")[0] in (b"", b"..")

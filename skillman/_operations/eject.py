@@ -1,0 +1,163 @@
+"""`eject`: leaving plain folders where the agents look, and taking the library away."""
+
+import os
+import posixpath
+
+from skillman._operations.change.change import Change, Options
+from skillman._operations.change.frame import changing
+from skillman._operations.change.report import Report
+from skillman._operations.hook import HOOKS, _edit_settings, _mentions_us
+from skillman._operations.skills.standalone import standalone
+from skillman._rules.tree import LINK, Tree, decode, digest, encode
+from skillman._storage import layout
+from skillman._storage.agents import served_folders
+from skillman._storage.copies import read_copies, record_path
+from skillman._storage.extras import besides_skills
+from skillman._storage.files.ownership import is_transient
+from skillman._storage.files.plan import Move
+from skillman._storage.git.ignoring import exact_rule, exclude_file
+from skillman._storage.layout import Place
+from skillman._storage.links import is_our_link, unlinked_target
+from skillman._storage.serving import Standing
+
+
+def eject(place: Place, options: Options) -> Report:
+    """What serves stays, as plain folders. Work that does not serve is set aside."""
+    with changing(place, options, "eject") as change:
+        _Ejector(change).run()
+        for agent in HOOKS:
+            if _mentions_us(change, agent):
+                _edit_settings(change, agent, False)
+        # Last, since until the plan is done its `ignore` says whose each file is.
+        change.draft.remove(layout.CONFIG)
+    return change.report
+
+
+class _Ejector:
+    def __init__(self, change: Change) -> None:
+        self._change = change
+        self._draft = change.draft
+        self._library = change.library
+        self._copies = read_copies(change.draft)
+        self._left: set[str] = set()
+        """The library's folders whose skills live on."""
+
+    def run(self) -> None:
+        library, survey = self._library, self._change.survey()
+        folders = served_folders(library)[0]
+        extras, in_plugins = besides_skills(library, folders)
+        if library.place.is_user:
+            folders.remove(layout.SERVED)  # It lies in the library, where no agent looks.
+        served = [it for it in survey if it.serving and not library.is_disabled(it.key)]
+        trees = {skill.key: standalone(library, skill) for skill in served}
+        for skill in served:
+            paths = (f"{folder}/{skill.key}" for folder in folders)
+            free = [it for it in paths if it not in {*extras, *in_plugins} and self._is_ours(it)]
+            if free:
+                self._leave(skill, trees[skill.key], free)
+        for path, folder in extras.items():
+            if folder.startswith(f"{layout.PLUGINS}/") and self._is_ours(path):
+                self._write(path, _filled(self._draft.read_folder(folder) or {}, trees))
+                self._change.did(posixpath.basename(path), "ejected", "the plugin")
+        for key in sorted({*survey.names()} - {it.name for it in self._change.report.skills}):
+            self._change.did(key, "removed", "it was not served")
+        self._tell_what_git_ignores(folders)
+        self._remove_library()
+
+    def _is_ours(self, path: str) -> bool:
+        draft = self._draft
+        return (
+            draft.kind(path) is None
+            or path in self._copies
+            or is_our_link(draft.place, path, draft.read_link(path))
+            or unlinked_target(draft, path) is not None
+        )
+
+    def _leave(self, skill: Standing, tree: Tree, paths: list[str]) -> None:
+        first, *others = paths
+        self._write(first, tree)
+        is_shared = self._send_belongings(skill.serving or "", first)
+        is_shared &= not self._library.config.copies
+        for path in others:
+            if is_shared:
+                # There is one of each of the machine's files, and every agent must still find it.
+                folder, target = (
+                    self._draft.locate(posixpath.dirname(path)),
+                    self._draft.locate(first),
+                )
+                self._draft.write_link(path, os.path.relpath(target, folder))
+            else:
+                self._write(path, tree)
+        self._left.add(skill.serving or "")
+        detail = "one folder for all agents, since it has files outside git"
+        self._change.did(skill.key, "ejected", detail if is_shared and others else "")
+
+    def _write(self, path: str, tree: Tree) -> None:
+        self._draft.write(path, tree)
+        if path in self._copies:
+            self._draft.remove(record_path(self._draft.place, path))
+            self._change.former_copies.add(path)
+            self._send_belongings(path, path)
+
+    def _send_belongings(self, folder: str, home: str) -> bool:
+        """Whether the machine has files of value there. They stay private in their new place."""
+        draft, place = self._draft, self._draft.place
+        draft.node(folder)
+        if not (remainder := draft.remainders.get(folder)):
+            return False
+        draft.remainders[folder] = remainder._replace(belongings=[])
+        if home != folder:
+            self._change.moves += [Move(folder, entry, home) for entry in remainder.belongings]
+        files = [it for it in remainder.belongings if not it.endswith("/")]
+        # The rule that named one may have been the library's own, or about its old path.
+        if files and not os.path.isabs(home):
+            path = exclude_file(place)
+            rules = "".join(exact_rule(f"{place.prefix}{home}/{entry}") for entry in files)
+            old = decode(draft.read_file(path) or b"")
+            self._change.generated.add(path)
+            draft.write_file(path, encode(f"{old.rstrip()}\n{rules}"))
+        return not all(map(is_transient, files))
+
+    def _tell_what_git_ignores(self, folders: list[str]) -> None:
+        rules, prefix = self._draft.ownership.rules, self._draft.place.prefix
+        if all(not os.path.isabs(it) and rules.ignores(f"{prefix}{it}/any/") for it in folders):
+            message = f"git ignores {', '.join(folders)}, so a clone will have no skills"
+            self._change.tell(
+                "warning", "ignored", message, hint="Stop ignoring one, and commit it."
+            )
+
+    def _remove_library(self) -> None:
+        """Whatever else is in its folder is not skillman's, and stays."""
+        draft, library = self._draft, self._library
+        for name, kind in sorted(draft.entries(layout.LOCAL).items()):
+            path = f"{layout.LOCAL}/{name}"
+            if kind == "folder" and path not in self._left:
+                self._set_aside(name, path)
+            if kind == "folder" or name.endswith(layout.PROVENANCE_SUFFIX):
+                draft.remove(path)
+        for key in draft.entries(layout.BASE):
+            draft.set_ref(layout.base_ref(key), None)
+        for name, kind in draft.entries(layout.STORE).items():
+            if name.startswith(".") and kind == "folder":
+                for inner in draft.entries(folder := f"{layout.STORE}/{name}"):
+                    draft.remove(f"{folder}/{inner}")
+        for original in (it for originals in library.originals.values() for it in originals):
+            draft.remove(original.folder)
+        draft.remove(layout.ATTRIBUTES)
+        self._change.remove_lock()
+
+    def _set_aside(self, name: str, folder: str) -> None:
+        if tree := self._draft.read_folder(folder):
+            aside = os.path.join(self._draft.place.state, "set-aside", f"{name}-{digest(tree)[:8]}")
+            self._draft.write(aside, tree)
+            message = f"{folder} was not served, and is now in {aside}"
+            self._change.tell("warning", "set-aside", message, name)
+
+
+def _filled(plugin: Tree, skills: dict[str, Tree]) -> Tree:
+    """A plugin with its skills in place of its links to them."""
+    tree = {path: file for path, file in plugin.items() if file.mode != LINK}
+    for link in plugin.keys() - tree.keys():
+        skill = skills.get(posixpath.basename(decode(plugin[link].data)), {})
+        tree |= {f"{link}/{path}": file for path, file in skill.items()}
+    return tree

@@ -1,0 +1,136 @@
+"""`search`: finding skills, in a library, among what its sources also offer, or in any source."""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from skillman._errors import SkillmanError
+from skillman._operations.add import locate
+from skillman._operations.skills.reading import settled_library
+from skillman._operations.sources.catalog import read_catalog
+from skillman._rules.notice import Notice
+from skillman._rules.skill.header import skill_file
+from skillman._rules.text.ranking import Query
+from skillman._rules.tree import decode
+from skillman._storage.config import Source, add_command
+from skillman._storage.git.command import Progress, without_credentials
+from skillman._storage.layout import Place
+from skillman._storage.serving import Standing, Survey
+from skillman._storage.sources.addresses import parse_address, source_named
+from skillman._storage.sources.contents import Contents
+from skillman._storage.sources.opening import Sources
+from skillman._storage.view import LibraryView
+
+
+@dataclass(frozen=True)
+class Match:
+    """`state` is as in `list`, `disabled`, or `available`, for which `install` is the command."""
+
+    name: str
+    state: str
+    source: str | None
+    description: str
+    install: str | None = None
+    score: float = 0
+
+
+@dataclass(frozen=True)
+class Matches:
+    """Best first. With no words, every skill, by name."""
+
+    skills: list[Match]
+    notices: list[Notice]
+
+
+_Candidate = tuple[Match, str]
+
+
+def search(
+    place: Place,
+    text: str = "",
+    *,
+    within: str | None = None,
+    start: str = ".",
+    progress: Progress | None = None,
+) -> Matches:
+    """`within` is any source, at its newest; `start` is where a relative path is meant from."""
+    library, sources, query = settled_library(place), Sources(place, progress), Query(text)
+    notices: list[Notice] = []
+    if within is None:
+        candidates = _of_library(library, sources, notices)
+    else:
+        candidates = _of_source(library, sources, within, start)
+    matches, counts = [], []
+    for match, body in candidates:
+        matches.append(match)
+        counts.append(
+            [query.count(it if text else "") for it in (match.name, match.description, body)]
+        )
+    if text.strip():
+        scored = zip(matches, query.scores(counts), strict=True)
+        matches = [replace(match, score=round(score, 4)) for match, score in scored if score]
+    return Matches(sorted(matches, key=lambda it: (-it.score, it.name)), notices)
+
+
+def _of_library(
+    library: LibraryView, sources: Sources, notices: list[Notice]
+) -> Iterator[_Candidate]:
+    for skill in Survey(library):
+        folder = skill.serving or skill.local or ""
+        file = folder and skill_file(library.files.entries(folder))
+        body = library.files.read_file(f"{folder}/{file}") if file else None
+        origin = skill.original.source if skill.original else None
+        yield (
+            Match(skill.key, _state(library, skill), origin, skill.description),
+            decode(body or b""),
+        )
+    for name, source in library.config.sources.items():
+        if (pinned := library.lock.get(name)) and pinned.others:
+            try:
+                # The pinned version is in the cache, so this seldom needs the network.
+                contents = sources.at(source, pinned.commit) or sources.latest(source)
+                offers = _offers(library, contents, name, source, add_command(source, name))
+                yield from (it for it in offers if it[0].install)
+            except SkillmanError as error:
+                message = f"only the installed skills of {name} were searched: {error.message}"
+                notices.append(Notice("warning", "source-failed", message, hint=error.hint))
+
+
+def _of_source(
+    library: LibraryView, sources: Sources, typed: str, start: str
+) -> Iterator[_Candidate]:
+    known, place = library.config.sources, library.place
+    name = source_named(typed, known, place, start)
+    if name == typed.lower():
+        source = known[typed.lower()]
+    else:
+        source = locate(sources, parse_address(typed, place, start), None).source
+    if name and (source.ref, source.path) in (
+        (it, known[name].path) for it in (None, known[name].ref)
+    ):
+        source, command = known[name], add_command(known[name], name)
+    else:
+        command = f"skillman add {shlex.quote(without_credentials(typed))}"
+    return _offers(library, sources.latest(source), name, source, command)
+
+
+def _offers(
+    library: LibraryView, contents: Contents, name: str | None, source: Source, add: str
+) -> Iterator[_Candidate]:
+    """`name` is the library's for this source, if it has it."""
+    installed = library.lock[name].skills if name and name in library.lock else {}
+    survey = Survey(library)
+    catalog = read_catalog(contents, name or "skill", source.path, {}, source)
+    for key, offer in catalog.offers.items():
+        folder = offer.found.path
+        file = contents.resolve(f"{folder}/{skill_file(contents.children(folder))}")
+        match = Match(key, "available", name, offer.header.description if offer.header else "")
+        if key in installed:
+            match = replace(match, state=_state(library, survey.find(key)))
+        else:
+            match = replace(match, install=f"{add} --skill {key}")
+        yield match, decode(contents.read(*file)) if file else ""
+
+
+def _state(library: LibraryView, skill: Standing) -> str:
+    return "disabled" if library.is_disabled(skill.key) else skill.state

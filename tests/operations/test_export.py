@@ -1,0 +1,61 @@
+import zipfile
+
+import pytest
+
+from tests.helpers import FORK, LOCAL, STUB, Folder, Project, codes
+
+
+@pytest.mark.parametrize("target", ["out", "out.zip"])
+def test_another_library_takes_what_is_exported(forked, tmp_path, target):
+    forked.append(FORK, "\nMine.\n")
+    forked.write(".gitignore", ".env\n")
+    forked.write(f"{LOCAL}/pdf/.env", "TOKEN=hunter2\n")
+    before, to = forked.snapshot(), tmp_path / target
+    assert forked.json("export", "--to", to, "--dry-run")["skills"] == {"notes": 1, "pdf": 4}
+    assert not to.exists()
+
+    assert codes(forked.json("export", "--to", to)) == []
+
+    other = Project(tmp_path / "other")
+    other.run("add", to)
+    assert other.served("pdf").endswith("Mine.\n") and LOCAL not in other.served("pdf")
+    assert other.snapshot()["skill-library/upstream/out/pdf/scripts/fill.py"][1]
+    assert "dangling" not in codes(other.json("check"))
+    assert not (other / ".agents/skills/pdf/.env").exists() and not (to / "pdf/.env").exists()
+    assert forked.snapshot() == before
+
+
+def test_one_skill_for_an_upload(forked, tmp_path):
+    (forked / f"{LOCAL}/pdf/outside").symlink_to("../../../skillman.toml")
+    to = tmp_path / "pdf.skill"
+    assert "holds one skill" in forked.run("export", "--to", to, status=2).err
+
+    assert codes(forked.json("export", "pdf", "--to", to)) == ["odd-file", "sibling"]
+
+    first, names = to.read_bytes(), zipfile.ZipFile(to).namelist()
+    assert names == ["pdf/SKILL.md", "pdf/forms.md", "pdf/logo.png", "pdf/scripts/fill.py"]
+    forked.run("export", "pdf", "--to", to, "--force")
+    assert to.read_bytes() == first
+
+
+def test_nothing_is_replaced_unasked(installed, tmp_path):
+    out = Folder(tmp_path / "out")
+    out.write("pdf/old.md", "Old.")
+    assert "--force" in installed.run("export", "--to", out, status=2).err
+    assert list(out.snapshot()) == ["pdf/old.md"]
+
+    installed.run("export", "--to", out, "--force")
+
+    assert (out / "pdf/SKILL.md").exists() and not (out / "pdf/old.md").exists()
+
+
+@pytest.mark.parametrize("to", [LOCAL, ".claude/skills", ".agents/skills/pdf/inner"])
+def test_not_even_by_force_into_the_library(forked, to):
+    error = forked.run("export", "--to", forked / to, "--force", status=2).err
+    assert "belongs to the library" in error
+
+
+def test_a_quarantined_fork_is_not_what_is_exported(forked, tmp_path):
+    forked.write(FORK, STUB)
+    assert "not-the-fork" in codes(forked.json("export", "--to", tmp_path / "out"))
+    assert "Setup of pdf" in (tmp_path / "out/pdf/SKILL.md").read_text()
