@@ -115,6 +115,10 @@ def source_names(context: click.Context, _: click.Parameter, incomplete: str) ->
     return _completed(context, incomplete, lambda library: list(library.config.sources))
 
 
+def skill_or_source_names(context: click.Context, it: click.Parameter, start: str) -> list[str]:
+    return sorted({*skill_names(context, it, start), *source_names(context, it, start)})
+
+
 name_argument = click.argument("name", shell_complete=skill_names)
 names_argument = click.argument("names", metavar="[NAME]...", nargs=-1, shell_complete=skill_names)
 

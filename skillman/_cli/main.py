@@ -34,7 +34,7 @@ SECTIONS = {
         "fork": "Make a skill yours to edit.",
         "improve": "Add to a skill, through the gate.",
         "new": "Start a skill of your own.",
-        "rename": "Give a skill or a source another name.",
+        "rename": "Serve a skill under another name.",
         "accept": "Vouch for a fork's present state.",
         "restore": "Bring back what a fork has lost.",
         "unfork": "Drop a fork, so that the original serves.",

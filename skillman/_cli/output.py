@@ -110,14 +110,27 @@ def print_notices(notices: Iterable[Notice], *, err: bool = False) -> None:
 
 
 def notice_lines(notice: Notice) -> list[str]:
-    level = paint(f"{notice.level}:", _LEVEL_COLOURS[notice.level], bold=True)
     subject = f"{notice.skill}: " if notice.skill else ""
-    lines = [f"{level} {paint(subject + notice.message)}"]
+    level = paint(f"{notice.level}:", _LEVEL_COLOURS[notice.level], bold=True)
+    lines = _folded(level, subject + notice.message)
     if notice.path:
         line = f":{notice.line}" if notice.line else ""
         lines.append(paint(f"  at {notice.path}{line}", dim=True))
     if notice.hint:
-        lines.append(f"  {paint('hint:', 'cyan')} {paint(notice.hint)}")
+        lines += _folded(f"  {paint('hint:', 'cyan')}", notice.hint)
+    return lines
+
+
+def _folded(lead: str, text: str) -> list[str]:
+    """At a terminal, broken between words, but never in a `command`, which may be copied."""
+    if not (sys.stdout.isatty() and sys.stderr.isatty()):
+        return [f"{lead} {paint(text)}"]
+    lines, room = [lead], line_width()
+    for word in re.findall(r" *(?:`[^`]*`|[^ ])+", f" {one_line(text)}"):
+        if _width(click.unstyle(lines[-1]) + word) > room and lines != [lead]:
+            lines.append(f"    {word.lstrip()}")
+        else:
+            lines[-1] += word
     return lines
 
 

@@ -3,9 +3,11 @@
 import os
 import subprocess
 
+import click
 import pytest
 
-from skillman._cli.output import a_few
+from skillman._cli.output import a_few, notice_lines
+from skillman._rules.notice import Notice
 from tests.helpers import SKILLMAN, Pack, skill_text, skillman
 
 NAMES = [f"skill-{number:02}" for number in range(30)]
@@ -79,3 +81,16 @@ def test_at_a_terminal_a_long_text_is_paged_and_a_change_is_not(empty, large, tm
 )
 def test_as_many_names_as_fit(width, expected):
     assert a_few(["alpha", "beta", "alpha", "gamma", "delta"], width) == expected
+
+
+def test_at_a_terminal_a_notice_breaks_between_words_and_never_in_a_command(monkeypatch):
+    hint = "If so, run `skillman restore --pristine` again."
+    notice = Notice("note", "any", "the upstream copy was edited in place", hint=hint)
+    assert len(notice_lines(notice)) == 2
+    monkeypatch.setenv("COLUMNS", "32")
+    for stream in ("stdout", "stderr"):
+        monkeypatch.setattr(f"sys.{stream}.isatty", lambda: True)
+    assert [*map(click.unstyle, notice_lines(notice))] == [
+        *("note: the upstream copy was", "    edited in place"),
+        *("  hint: If so, run", "    `skillman restore --pristine`", "    again."),
+    ]

@@ -73,3 +73,10 @@ def test_a_renamed_or_disabled_skill_is_not_offered_again(empty, shop):
     empty.run("disable", "taxes")
     expected = {("invoices", "available"), ("money", "upstream"), ("taxes", "disabled")}
     assert {*found(empty, "invoice")} == {*found(empty, "invoice", "--in", "shop")} == expected
+
+
+def test_no_number_of_mentions_outweighs_a_name(empty, shop):
+    shop.write("taxes/SKILL.md", skill_text("taxes", extra="Travel.\n" * 200))
+    shop.write("travel/SKILL.md", "---\nname: travel\ndescription: Trips.\n---\nGo.\n")
+    shop.commit()
+    assert [name for name, _ in found(empty, "travel", "--in", shop.url)] == ["travel", "taxes"]

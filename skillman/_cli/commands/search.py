@@ -39,8 +39,11 @@ def command(call: Invocation, words: tuple[str, ...], within: str | None) -> Non
 
 def _print(found: Matches, most: int | None) -> None:
     shown = found.skills[:most]
-    has_sources = len({it.source for it in shown}) > 1
-    rows = [(it.name, it.state, *[it.source or ""] * has_sources, it.description) for it in shown]
+    rows = [[it.name, it.state, it.source or "", it.description] for it in shown]
+    # A column that says nothing leaves its room to the descriptions.
+    if len({it.source for it in shown}) == 1:
+        all_new = all(it.install for it in shown)
+        rows = [[name, *[state] * (not all_new), about] for name, state, _, about in rows]
     print_table(rows, _COLOURS, line_width())
     if not shown:
         say("No skill matches.", err=True)

@@ -67,15 +67,17 @@ class _Screen:
         rows = max(2, _ROWS_FOR_NEWS // max(1, sum(bool(it.skills) for it in news.sources)))
         for source in news.sources:
             yield f"{paint(source.name, bold=True)}: {paint(_about(source))}"
-            skills = sorted(source.skills, key=lambda it: -len(it.commits))
+            skills = sorted(
+                source.skills, key=lambda it: (it.action == "updated", -len(it.commits))
+            )
             yield from self._skills(skills if self._verbose else skills[:rows])
             if skills[rows:] and not self._verbose:
                 yield paint(f"  and {len(skills) - rows} more: -v shows all", dim=True)
         yield from self._notices(news.notices)
         yield from self._names("clean merge", news.clean, "merge-upstream", "green")
         yield from self._names("conflicting", news.conflicting, "merge-upstream", "red")
-        if any(not it.held for source in news.sources for it in source.skills):
-            yield _row("to take it", "upstream's newest", "update")
+        if count := sum(not it.held for source in news.sources for it in source.skills):
+            yield _row("to update", plural(count, "skill"), "update", "cyan")
 
     def _skills(self, skills: list[SkillNews]) -> Iterator[str]:
         width = max((len(it.name) for it in skills), default=0)

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from skillman._rules.text.words import FILLER, stem, words
 
-_WEIGHTS = (8, 4, 1)
-_SATURATION, _LENGTH_MATTERS = 3.0, 0.75
+# Each field saturates alone, so no number of mentions in a text outweighs a name.
+_WEIGHTS = (6, 2.5, 1)
+_SATURATION, _LENGTH_MATTERS = 1.2, 0.5
 
 
 class Counts(NamedTuple):
@@ -37,18 +38,15 @@ class Query:
             sum(it.length for it in field) / len(skills) or 1 for field in zip(*skills, strict=True)
         ]
         present = [{term for field in skill for term in field.terms} for skill in skills]
-        spread, most = (
-            Counter(term for terms in present for term in terms),
-            max(map(len, present), default=0),
-        )
+        spread = Counter(term for terms in present for term in terms)
+        most = max(map(len, present), default=0)
 
         def score(skill: Sequence[Counts], term: str) -> float:
-            weight = sum(
-                worth * field.terms[term] / (1 + _LENGTH_MATTERS * (field.length / length - 1))
-                for worth, field, length in zip(_WEIGHTS, skill, usual, strict=True)
-            )
-            rarity = log(1 + (len(skills) - spread[term] + 0.5) / (spread[term] + 0.5))
-            return rarity * weight / (_SATURATION + weight)
+            total = 0.0
+            for worth, field, length in zip(_WEIGHTS, skill, usual, strict=True):
+                times = field.terms[term] / (1 + _LENGTH_MATTERS * (field.length / length - 1))
+                total += worth * times / (_SATURATION + times)
+            return total * log(1 + (len(skills) - spread[term] + 0.5) / (spread[term] + 0.5))
 
         return [
             sum(score(skill, term) for term in sorted(terms)) if len(terms) == most else 0
