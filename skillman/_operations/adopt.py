@@ -5,12 +5,12 @@ from collections import defaultdict
 from contextlib import AbstractContextManager, suppress
 
 from skillman._errors import SkillmanError
-from skillman._operations.accept import accept_state
 from skillman._operations.add import locate
 from skillman._operations.change.change import Change, Options
 from skillman._operations.change.frame import changing
 from skillman._operations.change.report import Report
-from skillman._operations.skills import guarding
+from skillman._operations.sources import adopting
+from skillman._operations.sources.cached_plugins import adopt_plugins
 from skillman._operations.sources.catalog import read_catalog
 from skillman._operations.sources.installing import install
 from skillman._operations.sources.strays import Stray, find_strays
@@ -18,11 +18,10 @@ from skillman._operations.sources.tracing import Trace, as_shipped, folder_names
 from skillman._rules.merge.trees import merge_trees, same_tree
 from skillman._rules.tree import Tree
 from skillman._storage import layout
-from skillman._storage.agents import agent_needed_for
-from skillman._storage.config import Source, set_member
+from skillman._storage.config import Source
 from skillman._storage.layout import Place
 from skillman._storage.pins import Pin
-from skillman._storage.sources.addresses import Address, location_of, parse_address
+from skillman._storage.sources.addresses import Address, parse_address
 from skillman._storage.sources.installers import (
     PROJECT_LOCK,
     Receipt,
@@ -51,8 +50,7 @@ class _Adoption:
 
     def run(self, typed: str | None, start: str) -> None:
         change, survey = self._change, self._change.survey()
-        if not self._pending:
-            change.tell("note", "no-strays", "the agents' folders have no skill to adopt")
+        has_strays = bool(self._pending)
         for stray in list(self._pending.values()):
             if (known := survey.get(stray.key)) and known.local:
                 with self._attempt(stray):
@@ -69,6 +67,8 @@ class _Adoption:
         for stray in list(self._pending.values()):
             with self._attempt(stray):
                 self._as_handwritten(stray, receipts[stray.key])
+        if not adopt_plugins(change) and not has_strays:
+            change.tell("note", "no-strays", "the agents' folders have no skill to adopt")
         if self._locked.keys() & {outcome.name for outcome in change.report.skills}:
             message = (
                 f"{self._lock} still lists adopted skills, which `skills update` would replace"
@@ -126,8 +126,8 @@ class _Adoption:
 
     def _from_source(self, address: Address, members: dict[str, Receipt]) -> None:
         change = self._change
-        name, source = self._subscription(address)
-        offers = read_catalog(change.sources.latest(source), name, source.path, {}).offers
+        name, source = adopting.subscription(change, address)
+        offers = read_catalog(change.sources.latest(source), name, source.path, {}, source).offers
         paths = {key: offers[key].found.path if key in offers else None for key in members}
         folders = {k: folder_names(self._pending[k], it, paths[k]) for k, it in members.items()}
         history = History(change.sources, source, folders)
@@ -149,19 +149,6 @@ class _Adoption:
             with self._attempt(self._pending[key]):
                 self._settle(self._pending[key], name, found, commit)
 
-    def _subscription(self, address: Address) -> tuple[str, Source]:
-        """The library's entry for this source, or a new one under a free name."""
-        known, place = self._library.config.sources, self._change.place
-        wanted = location_of(address.source, place).removesuffix(".git"), address.source.ref
-        for name, source in known.items():
-            try:
-                if (location_of(source, place).removesuffix(".git"), source.ref) == wanted:
-                    return name, source
-            except SkillmanError:
-                continue
-        names = (address.name, *(f"{address.name}-{n}" for n in range(2, len(known) + 2)))
-        return next(name for name in names if name not in known), address.source._replace(skills=[])
-
     def _install(
         self, name: str, source: Source, history: History, traces: dict[str, Trace]
     ) -> None:
@@ -175,7 +162,9 @@ class _Adoption:
         skills = None if source.skills is None else sorted({*source.skills, *traces})
         exclude = tuple(key for key in source.exclude if key not in traces)
         source = source._replace(skills=skills, exclude=exclude)
-        catalog = read_catalog(contents, name, source.path, pinned.skills if pinned else {})
+        catalog = read_catalog(contents, name, source.path, pinned.skills if pinned else {}, source)
+        for key in traces.keys() & catalog.offers.keys():
+            catalog.offers[key] = catalog.offers[key]._replace(optional=False)
         report = change.report
         install(change, name, source, catalog)
         report.diff = ""
@@ -187,23 +176,15 @@ class _Adoption:
         origin = f"{source}{f' at {commit[:7]}' if commit else ''}"
         is_current = pin and self._library.matches(found.base, pin.files)
         if is_current:
-            # It was there already, so none of it is newly risky.
-            notices = change.report.notices
-            notices[:] = [n for n in notices if n.skill != key or not n.code.startswith("risk-")]
+            adopting.forget_risks(change, [key])
         if pin and not found.is_edited:
             moved = "" if is_current else ", and now at the newer version that the library pins"
             self._take(stray, "upstream", f"untouched, from {origin}{moved}")
             return
         then = Pin(stray.header.name, "", found.version.path, "", {}, [], [])
-        guarding.create_fork(change, Original(source, key, then, commit), found.base, found.copy)
+        adopting.fork_as_found(change, Original(source, key, then, commit), found.base, found.copy)
         why = f"edited; its base is {found.how}" if found.is_edited else "gone upstream"
         self._take(stray, "fork", f"{why}, {origin}")
-        if (fork := change.survey().find(key)).failures:
-            accept_state(change, fork)
-            lost = "; ".join(failure.message for failure in fork.failures)
-            hint = f"See `skillman diff {key}`. `skillman unfork {key}` serves the original."
-            message = f"it keeps serving, though the gate would fail its edits: {lost}"
-            change.tell("warning", "degraded", message, key, hint)
 
     def _with_every_copy(self, stray: Stray, found: Trace) -> Trace:
         """Each agent's copy may have edits of its own."""
@@ -243,8 +224,5 @@ class _Adoption:
         for path in (*stray.links, *stray.copies):
             change.draft.remove(path)
             change.heirs[path] = stray.key
-            if agent := agent_needed_for(self._library, os.path.dirname(path)):
-                with change.editing_config() as document:
-                    document.setdefault("agents", self._library.config.agents)
-                    set_member(document, "agents", agent, True)
+            adopting.keep_serving(change, os.path.dirname(path))
         change.did(stray.key, action, detail)

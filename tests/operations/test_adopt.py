@@ -62,7 +62,7 @@ def test_it_shows_its_plan_and_undo_puts_everything_back(behind):
     behind.append(".agents/skills/notes/SKILL.md", "\nUncommitted.\n")
     before = behind.snapshot(), behind.git("status", "--porcelain")
 
-    assert "would link .agents/skills/pdf" in behind.run("adopt", "--dry-run").out
+    assert "would link .agents/skills/pdf" in behind.run("adopt", "--dry-run", "-v").out
     assert behind.snapshot() == before[0]
     behind.run("adopt")
     assert behind.git("status", "--porcelain") == ""

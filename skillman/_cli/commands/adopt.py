@@ -14,5 +14,7 @@ def command(call: Invocation, source: str | None) -> None:
 
     An untouched copy becomes an upstream skill, an edited one a fork on the version that it came
     from, and one with no source a hand-written skill. `undo` puts everything back.
+
+    It also takes the plugins that Claude Code installed for this project, or with -g for you.
     """
     call.report(adopt(call.place(or_new=True), call.options, source, start=os.getcwd()))

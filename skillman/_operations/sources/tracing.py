@@ -3,16 +3,28 @@
 import posixpath
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from typing import NamedTuple
 
 from skillman._errors import SkillmanError
 from skillman._operations.sources.strays import Stray
+from skillman._rules import limits
 from skillman._rules.merge.renames import content_of
 from skillman._rules.merge.trees import same_tree
 from skillman._rules.skill.header import read_header, skill_file
 from skillman._rules.skill.names import key_of
-from skillman._rules.tree import EXECUTABLE, File, Tree, executables, with_executables
+from skillman._rules.tree import (
+    EXECUTABLE,
+    FOLDER,
+    REGULAR,
+    File,
+    Tree,
+    executables,
+    with_executables,
+)
 from skillman._storage.files.ownership import Ownership
+from skillman._storage.git.objects import Node
+from skillman._storage.sources.contents import Contents
 from skillman._storage.sources.installers import (
     Receipt,
     folder_hash,
@@ -73,8 +85,53 @@ def as_shipped(stray: Stray, tree: Tree, base: Tree) -> Tree:
     file, original = skill_file(copy), skill_file(base)
     if file and original and gh_receipt(stray.header):
         copy[file] = File(without_gh_marks(copy[file].data, base[original].data), copy[file].mode)
+    return with_modes_of(base, copy)
+
+
+def with_modes_of(base: Tree, copy: Tree) -> Tree:
     added = [path for path, file in copy.items() if path not in base and file.mode == EXECUTABLE]
     return with_executables(copy, executables(base) + added)
+
+
+def closest_age(history: History, folders: set[str], copy: Contents, recorded: str | None) -> int:
+    """The place in history where one of these folders is most like a copy of it.
+
+    Of equals, the recorded commit, else the oldest, for the reason that `trace` gives.
+    """
+    known: dict[tuple[str, Node], int] = {}
+
+    @cache
+    def copied(path: str) -> bytes:
+        found = copy.resolve(path)
+        is_file = found and found[1].mode != FOLDER and copy.size(*found) <= limits.FILE_BYTES
+        return copy.read(*found) if found and is_file else b""
+
+    def distance(contents: Contents, real: str, path: str, node: Node) -> int:
+        """As `_compare` has it, less the copy's own size, which is the same for all."""
+        if node.id and (path, node) in known:
+            return known[path, node]
+        if node.mode == FOLDER and path.count("/") < limits.FOLDER_DEPTH:
+            found = sum(
+                distance(contents, posixpath.join(real, name), posixpath.join(path, name), child)
+                for name, child in contents.children(real).items()
+            )
+        elif node.mode not in (REGULAR, EXECUTABLE):
+            found = 0
+        elif (size := contents.size(real, node)) > limits.FILE_BYTES or not copied(path):
+            found = size
+        else:
+            theirs, ours = contents.read(real, node), copied(path)
+            lines, others = content_of([theirs]), content_of([ours])
+            found = sum(-n if line in others else n for line, n in lines.items()) + (theirs != ours)
+        known[path, node] = found
+        return found
+
+    ranks = [
+        (distance(contents, found[0], "", found[1]), contents.commit != recorded, -age)
+        for age, contents in enumerate(map(history.contents, range(len(history))))
+        for found in filter(None, map(contents.resolve, folders))
+    ]
+    return -min(ranks)[2] if ranks else 0
 
 
 def _readable(

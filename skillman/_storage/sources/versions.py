@@ -42,6 +42,9 @@ class History:
             for path, tree in self._skills_at(commit):
                 self._versions.setdefault((path, tree), Version(path, tree, [])).ages.append(age)
 
+    def __len__(self) -> int:
+        return len(self._commits)
+
     def versions(self, folders: set[str]) -> list[Version]:
         """Newest first. A folder's present state is not among them."""
         return [it for it in self._versions.values() if posixpath.basename(it.path) in folders]
