@@ -5,10 +5,12 @@ from skillman._operations.change.frame import changing
 from skillman._operations.change.report import Outcome, Report, placed
 from skillman._operations.skills import authoring
 from skillman._operations.skills.edits import Edit
-from skillman._operations.skills.rewriting import rewrites_for
+from skillman._operations.skills.pristine import pristine_original
+from skillman._operations.skills.rewriting import relocation, rewrites_for
 from skillman._rules.gate.hollowing import hollowing_warnings
 from skillman._rules.merge.values import FileMerge
-from skillman._rules.skill.rewrite import apply_rewrites
+from skillman._rules.skill.relocation import plan_rewrites
+from skillman._rules.skill.rewrite import apply_rewrites, without_rewrites
 from skillman._rules.tree import changed_paths
 from skillman._storage.git.patches import patch
 from skillman._storage.layout import Place
@@ -27,10 +29,15 @@ def improve(place: Place, options: Options, name: str, edit: Edit) -> Report:
 def _improve(change: Change, name: str, edit: Edit) -> None:
     skill = change.survey().find(name)
     if skill.kind == "upstream" and skill.original:
-        # The edit was made against what serves, which has not been rewritten yet.
-        before = change.draft.read_folder(skill.original.folder) or {}
-        after = edit(skill.key, before)
-        tree = apply_rewrites(after, rewrites_for(change.library, skill.original, after))
+        # The edit is made against what serves, whose paths may not be the fork's.
+        original = skill.original
+        before = change.draft.read_folder(original.serving) or {}
+        tree = after = edit(skill.key, before)
+        if original.serving != original.folder:
+            pristine = pristine_original(change, original)
+            rewrites = plan_rewrites(pristine, relocation(change.library, original, fork=False))
+            tree = without_rewrites(after, pristine, rewrites)
+        tree = apply_rewrites(tree, rewrites_for(change.library, original, tree))
     else:
         before = authoring.editable(change, name).tree
         tree = after = edit(skill.key, before)

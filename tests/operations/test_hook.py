@@ -6,7 +6,10 @@ import sys
 import pytest
 
 from skillman._cli import hooks
+from skillman._storage.last_sync import read_last_sync
+from skillman._storage.layout import place_at
 from tests.helpers import FORK, LOCAL, SKILLMAN, STUB, UPSTREAM, Folder, actions, skillman
+from tests.operations.test_plugins import REVIEW, market  # noqa: F401
 
 FILES = {
     "claude": ".claude/settings.json",
@@ -148,6 +151,20 @@ def test_an_edit_through_a_link_is_forked_and_gated(installed):
     installed.write(".claude/skills/pdf/SKILL.md", STUB)
     assert "pdf is quarantined" in told(after_tool(installed))
     assert installed.served("pdf") == installed.read(f"{UPSTREAM}/pack/pdf/SKILL.md") != STUB
+
+
+@pytest.mark.parametrize("is_forked", [False, True])
+def test_a_plugins_skill_is_watched_in_its_rewritten_copy_too(empty, market, is_forked):  # noqa: F811
+    empty.run("add", market.url, "--plugin", "sales")
+    original = empty.read(REVIEW)
+    assert ".rewritten-" in os.path.realpath(empty / REVIEW)
+    empty.run(*["fork", "review"] if is_forked else ["sync"])
+    assert after_tool(empty) is None and read_last_sync(place_at(str(empty))).stamps
+
+    empty.write(REVIEW, STUB.replace("pdf", "review"))
+
+    assert "review is quarantined" in told(after_tool(empty))
+    assert empty.read(REVIEW) == original
 
 
 def test_a_library_that_cannot_be_read_is_named_once(forked):

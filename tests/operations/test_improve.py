@@ -9,6 +9,7 @@ import skills_ref
 
 import skillman
 from tests.helpers import FORK, LOCAL, SKILLMAN, STUB, assert_clone_passes, codes
+from tests.operations.test_support import assert_works, kit  # noqa: F401
 
 
 def diff(old, new, path="a/SKILL.md"):
@@ -88,6 +89,21 @@ def test_the_shipped_skill_installs_and_passes(empty):
     empty.run("add", Path(skillman.__file__).parent / "skills")
 
     assert (list(empty.states()), codes(empty.json("check"))) == (["improving-skills"], [])
+
+
+@pytest.mark.parametrize("serving", ["--links", "--copies"])
+def test_a_patch_is_made_against_the_rewritten_copy_that_serves(empty, kit, serving):  # noqa: F811
+    empty.run("init", serving)
+    empty.run("add", kit.url)
+    served = empty.served("main")
+    assert served != kit.read("p/skills/main/SKILL.md")
+
+    empty.run("improve", "main", "--patch", "-", input=diff(served, served + "\nMine.\n"))
+
+    assert empty.served("main").endswith("\nMine.\n")
+    assert_works(empty.root)
+    patch = empty.run("diff", "main").out.splitlines()
+    assert [it for it in patch if it[:1] in "+-" and it[1:2] not in "+-"] == ["+Mine."]
 
 
 def sandboxed(project, folders, *arguments):
