@@ -1,8 +1,9 @@
 """`doctor`: what each agent will load, found by reading the folders that it reads."""
 
+import json
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -17,11 +18,14 @@ from skillman._rules.skill.names import key_of
 from skillman._rules.tree import File
 from skillman._storage import layout
 from skillman._storage.agents import AGENTS, Agent, agent_name, served_folders, user_folder
+from skillman._storage.claude_plugins import Install, installs_for
 from skillman._storage.copies import read_copies
+from skillman._storage.extras import besides_skills
 from skillman._storage.layout import Place
 from skillman._storage.links import unlinked_target
 from skillman._storage.records import read_bytes
 from skillman._storage.serving import Survey
+from skillman._storage.sources.plugins import MANIFEST
 from skillman._storage.view import LibraryView
 
 _DEEPEST_NESTING = 6
@@ -64,9 +68,10 @@ class _Entry(NamedTuple):
     real: str
 
 
-def diagnose(place: Place, project: str) -> Diagnosis:
-    """`project` is the folder that the agents are started in."""
-    return _Doctor(settled_library(place), project).run()
+def diagnose(place: Place, project: str, known: Iterable[Notice] = ()) -> Diagnosis:
+    """`project` is the folder that the agents are started in. `known` joins the notices."""
+    found = _Doctor(settled_library(place), project).run()
+    return Diagnosis(found.agents, [*found.notices, *known])
 
 
 class _Doctor:
@@ -79,16 +84,19 @@ class _Doctor:
         self._serving: dict[str, str] = {}
         for standing in Survey(library):
             self._notices += failure_notices(standing)
-            if standing.serving:
+            if standing.serving and not library.is_disabled(standing.key):
                 self._serving[standing.key] = library.place.absolute(standing.serving)
         copies, absolute = read_copies(library.files).values(), library.place.absolute
         self._origins = {absolute(copy.path): absolute(copy.origin) for copy in copies}
+        self._wanted = self._wanted_entries()
+        self._taken = self._installed_plugins()
 
     def run(self) -> Diagnosis:
         views = [self._view(name, agent) for name, agent in AGENTS.items()]
         plain_files = self._tell_plain_files()
         self._tell_rivals([view for view in views if view.served])
         self._tell_unserved(plain_files)
+        self._tell_taken_plugins()
         config = self._library.config
         for name in filter(None, map(agent_name, config.agents)):
             if AGENTS[name].needs_copies and not config.copies and not self._library.place.is_user:
@@ -104,30 +112,43 @@ class _Doctor:
         found: dict[str, dict[str, tuple[str, str]]] = defaultdict(dict)
         for scope in sorted(scopes, key=lambda scope: scope != (agent.prefers or "project")):
             for folder in scopes[scope]:
-                for entry in self._entries(folder, _DEEPEST_NESTING if agent.nests else 1):
+                for entry in self._seen_by(agent, folder):
                     found[entry.key].setdefault(entry.real, (scope, entry.path))
         loads = []
         for key, copies in sorted(found.items()):
             (real, (scope, path)), *rest = copies.items()
             certain = all(agent.prefers and other != scope for _, (other, _) in rest)
             rivals = [rival for _, (_, rival) in rest]
-            loads.append(LoadedSkill(key, path, real == self._serving.get(key), rivals, certain))
+            loads.append(LoadedSkill(key, path, self._is_ours(key, real), rivals, certain))
         read = {os.path.realpath(folder) for folders in scopes.values() for folder in folders}
         served = any(self._library.place.absolute(folder) in read for folder in self._folders)
         return AgentView(name, served, loads)
 
+    def _seen_by(self, agent: Agent, folder: str) -> Iterator[_Entry]:
+        entries = self._entries(folder, _DEEPEST_NESTING if agent.nests else 1)
+        if not agent.has_plugins:
+            yield from entries
+            return
+        yield from (it._replace(key=os.path.basename(it.path)) for it in entries)
+        for path in _inside(folder):
+            if (plugin := _plugin_name(path)) and plugin not in self._taken:
+                for it in self._entries(f"{path}/skills", _DEEPEST_NESTING):
+                    if not os.path.exists(f"{os.path.dirname(it.path)}/{SKILL_FILE}"):
+                        yield it._replace(key=f"{plugin}:{os.path.basename(it.path)}")
+
+    def _is_ours(self, key: str, real: str) -> bool:
+        """In a plugin, a skill keeps the name that its source gave it."""
+        return real in self._serving.values() if ":" in key else real == self._serving.get(key)
+
     def _read_entries(self, folder: str, depth: int) -> list[_Entry]:
         entries = []
-        with suppress(OSError):
-            for name in sorted(os.listdir(folder)):
-                path = os.path.join(folder, name)
-                with suppress(OSError, SkillmanError):
-                    header = read_header(
-                        {SKILL_FILE: File(read_bytes(f"{path}/{SKILL_FILE}"))}, name
-                    )
-                    entries.append(_Entry(key_of(header.name), path, self._real(path)))
-                if depth > 1 and name not in (".git", "node_modules"):
-                    entries += self._entries(path, depth - 1)
+        for path in _inside(folder):
+            name = os.path.basename(path)
+            with suppress(OSError, SkillmanError):
+                header = read_header({SKILL_FILE: File(read_bytes(f"{path}/{SKILL_FILE}"))}, name)
+                entries.append(_Entry(key_of(header.name), path, self._real(path)))
+            if depth > 1 and name not in (".git", "node_modules"):
+                entries += self._entries(path, depth - 1)
         return entries
 
     def _real(self, path: str) -> str:
@@ -139,7 +160,7 @@ class _Doctor:
         for view in views:
             for load in view.skills:
                 paths = [load.path, *load.rivals]
-                others = [p for p in paths if self._real(p) != self._serving.get(load.name)]
+                others = [p for p in paths if not self._is_ours(load.name, self._real(p))]
                 if len(others) < len(paths) and not (load.ours and load.certain):
                     for rival in others:
                         agents[load.name, rival, load.certain].append(view.name)
@@ -154,16 +175,16 @@ class _Doctor:
 
     def _tell_plain_files(self) -> set[str]:
         files = self._library.files
-        plain = {path for path in self._served_paths() if unlinked_target(files, path)}
+        plain = {path for path in self._wanted if unlinked_target(files, path)}
         self._notices += plain_file_notices(sorted(plain), "error")
         return plain
 
     def _tell_unserved(self, plain_files: set[str]) -> None:
         files = self._library.files
-        for path in self._served_paths():
+        for path, target in self._wanted.items():
             key = os.path.basename(path)
             real = self._real(files.locate(path))
-            if path in plain_files or real == self._serving[key]:
+            if path in plain_files or real == target:
                 continue
             if files.kind(path) is None:
                 self._tell("unserved", f"{path} is missing", "Run `skillman sync`.", key)
@@ -173,8 +194,43 @@ class _Doctor:
                 message = f"{path} is not skillman's, and is loaded instead of the library's copy"
                 self._tell("occupied", message, "Run `skillman adopt`, or move it away.", key)
 
-    def _served_paths(self) -> Iterator[str]:
-        return (f"{folder}/{key}" for folder in self._folders for key in self._serving)
+    def _tell_taken_plugins(self) -> None:
+        for name, install in self._taken.items():
+            if self._library.place.absolute(layout.plugin_folder(name)) in self._wanted.values():
+                message = f"in claude, the installed plugin {install.id} beats the library's"
+                hint = f"Run `{install.uninstall_command}`. `skillman adopt` first keeps its edits."
+                self._tell("shadowed", message, hint, name)
+
+    def _wanted_entries(self) -> dict[str, str]:
+        """Each entry that `sync` makes, with the real folder that it shows."""
+        extras, in_plugins = besides_skills(self._library, self._folders)
+        skills = {
+            path: target
+            for folder in self._folders
+            for key, target in self._serving.items()
+            if (path := f"{folder}/{key}") not in in_plugins
+        }
+        absolute = self._library.place.absolute
+        return skills | {path: os.path.realpath(absolute(it)) for path, it in extras.items()}
+
+    def _installed_plugins(self) -> dict[str, Install]:
+        try:
+            return {it.name: it for it in installs_for(os.path.realpath(self._project))}
+        except SkillmanError as error:
+            self._notices.append(Notice("warning", "plugin", error.message, hint=error.hint))
+            return {}
 
     def _tell(self, code: str, message: str, hint: str, key: str | None = None) -> None:
         self._notices.append(Notice("error", code, message, key, hint=hint))
+
+
+def _inside(folder: str) -> list[str]:
+    with suppress(OSError):
+        return [os.path.join(folder, name) for name in sorted(os.listdir(folder))]
+    return []
+
+
+def _plugin_name(folder: str) -> str | None:
+    with suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
+        return str(json.loads(read_bytes(f"{folder}/{MANIFEST}"))["name"])
+    return None

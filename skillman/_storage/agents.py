@@ -13,7 +13,8 @@ class Agent(NamedTuple):
     """The folders that it reads, the one that skillman serves first.
 
     `prefers` is the scope that wins when both have a name, where that is known. One that `nests`
-    also finds skills in the folders below a skill.
+    also finds skills in the folders below a skill. One that `has_plugins` is Claude Code, which
+    also knows a skill by its folder, whatever name it gives itself.
     """
 
     project: tuple[str, ...]
@@ -21,6 +22,7 @@ class Agent(NamedTuple):
     prefers: str | None = None
     needs_copies: bool = False
     nests: bool = False
+    has_plugins: bool = False
 
 
 def _skills_in(*folders: str) -> tuple[str, ...]:
@@ -28,7 +30,7 @@ def _skills_in(*folders: str) -> tuple[str, ...]:
 
 
 AGENTS = {
-    "claude": Agent(_skills_in(".claude"), _skills_in(".claude"), prefers="user"),
+    "claude": Agent(_skills_in(".claude"), _skills_in(".claude"), prefers="user", has_plugins=True),
     "codex": Agent(_skills_in(".agents", ".codex"), _skills_in(".agents", ".codex"), nests=True),
     "copilot": Agent(
         _skills_in(".agents", ".github", ".claude"), _skills_in(".agents", ".copilot")

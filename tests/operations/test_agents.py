@@ -159,14 +159,24 @@ def test_a_clone_whose_links_are_plain_files(forked, tmp_path):
 
 
 def test_doctor_names_the_skill_that_beats_ours(forked, home):
+    """Claude Code goes by a skill's folder, and the others by its name."""
     Folder(home).write(".claude/skills/any-folder/SKILL.md", STUB)
+    Folder(home).write(".claude/skills/notes/SKILL.md", skill_text("any-name"))
     Folder(home).write(".gemini/skills/pdf/SKILL.md", STUB)
 
     diagnosis = forked.json("doctor", status=1)
 
-    assert (view(diagnosis, "claude")["pdf"], view(diagnosis, "gemini")["pdf"]) == (False, True)
+    assert view(diagnosis, "claude") == {"any-folder": False, "notes": False, "pdf": True}
+    assert view(diagnosis, "gemini")["pdf"]
     rival = home / ".claude/skills/any-folder"
     assert [it["message"] for it in diagnosis["notices"]] == [
-        f"in claude, {rival} beats the library's copy",
+        f"in claude, {home}/.claude/skills/notes beats the library's copy",
         f"in cursor, opencode, {rival} may be loaded beside, or instead of, the library's copy",
     ]
+
+
+def test_doctor_misses_no_disabled_skill_and_names_a_memory_that_nobody_reads(installed):
+    installed.run("disable", "notes")
+    installed.write("MEMORY.md", "- The build needs Node 22.\n")
+
+    assert codes(installed.json("doctor")) == ["memory-unread"]

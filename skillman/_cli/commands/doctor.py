@@ -4,6 +4,7 @@ import click
 
 from skillman._cli.invocation import Invocation, reading
 from skillman._cli.output import plural, print_notices, print_table, say
+from skillman._learning.memory_readers import memory_notices
 from skillman._operations.doctor import AgentView, Diagnosis, diagnose
 
 
@@ -27,7 +28,7 @@ def command(call: Invocation, verbose: bool) -> None:
         print_table(rows)
         print_notices(diagnosis.notices)
 
-    diagnosis = diagnose(place, os.getcwd() if place.is_user else place.root)
+    diagnosis = diagnose(place, os.getcwd() if place.is_user else place.root, memory_notices(place))
     call.show(diagnosis, render, ok=diagnosis.ok)
 
 
