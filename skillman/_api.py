@@ -25,7 +25,10 @@ from skillman._operations.check import CheckReport, check
 from skillman._operations.diff import Diff
 from skillman._operations.disable import disable, enable
 from skillman._operations.doctor import Diagnosis, diagnose
+from skillman._operations.eject import eject
+from skillman._operations.export import Exported, export
 from skillman._operations.fork import fork
+from skillman._operations.gc import DAYS, KEEP, Freed, gc
 from skillman._operations.hold import hold
 from skillman._operations.hook import set_hook
 from skillman._operations.improve import improve
@@ -36,8 +39,10 @@ from skillman._operations.log import LogEntry, log
 from skillman._operations.new import new
 from skillman._operations.remove import remove
 from skillman._operations.rename import rename
+from skillman._operations.search import Matches, search
 from skillman._operations.show import Described, describe
 from skillman._operations.skills import edits
+from skillman._operations.status import Status, status
 from skillman._operations.sync import sync
 from skillman._operations.undo import undo
 from skillman._operations.unfork import unfork
@@ -165,6 +170,17 @@ class Library:
         _require("action", action, "install", "uninstall")
         return set_hook(self._place, Options(**how), installed=action == "install")
 
+    def gc(self, *, days: int = DAYS, keep: int = KEEP, dry_run: bool = False) -> Freed:
+        return gc(self._place, days=days, keep=keep, dry_run=dry_run)
+
+    def export(
+        self, *names: str, to: _Path, force: bool = False, dry_run: bool = False
+    ) -> Exported:
+        return export(self._place, names, os.fspath(to), force=force, dry_run=dry_run)
+
+    def eject(self, **how: Unpack[Writing]) -> Report:
+        return eject(self._place, Options(**how))
+
     # Change
 
     def fork(self, name: str, *names: str, human: bool = False, **how: Unpack[Writing]) -> Report:
@@ -235,6 +251,13 @@ class Library:
         return undo(self._place, Options(**how), id)
 
     # Look
+
+    def status(self, *, remote: bool = False) -> Status:
+        return status(self._place, remote=remote)
+
+    def search(self, text: str = "", *, within: _Path | None = None) -> Matches:
+        source = None if within is None else os.fspath(within)
+        return search(self._place, text, within=source, start=os.getcwd())
 
     def list(self) -> _List[Listed]:
         return list_skills(self._place)

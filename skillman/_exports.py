@@ -14,11 +14,17 @@ from skillman._operations.change.report import Outcome, PathChange, Report
 from skillman._operations.check import CheckReport
 from skillman._operations.diff import Diff
 from skillman._operations.doctor import AgentView, Diagnosis, LoadedSkill
+from skillman._operations.export import Exported
+from skillman._operations.gc import Freed
 from skillman._operations.list import Listed
 from skillman._operations.log import LogEntry
+from skillman._operations.search import Match, Matches
 from skillman._operations.show import Described
+from skillman._operations.sources.news import News, SkillNews, SourceNews
+from skillman._operations.status import Status
 from skillman._rules.merge.values import FileMerge, Hunk
 from skillman._rules.notice import Notice
+from skillman._storage.sources.commits import SourceCommit
 
 __all__ = [
     "AgentView",
@@ -29,15 +35,20 @@ __all__ = [
     "Described",
     "Diagnosis",
     "Diff",
+    "Exported",
     "FileEdit",
     "FileMerge",
+    "Freed",
     "Hunk",
     "LearnReport",
     "Library",
     "Listed",
     "LoadedSkill",
     "LogEntry",
+    "Match",
+    "Matches",
     "Message",
+    "News",
     "NotFoundError",
     "Notice",
     "Outcome",
@@ -52,8 +63,12 @@ __all__ = [
     "RunReport",
     "RunSummary",
     "Skill",
+    "SkillNews",
     "SkillmanError",
     "Slot",
+    "SourceCommit",
+    "SourceNews",
+    "Status",
     "Thought",
     "Value",
     "Writing",

@@ -120,3 +120,14 @@ def test_the_hosts_pygit2_settings_stay(tmp_path, pack):
     )
     command = [sys.executable, "-c", script, tmp_path / "new", pack.url]
     assert subprocess.check_output(command, text=True) == "True\n"
+
+
+def test_the_daily_methods(installed, pack, tmp_path):
+    library = skillman.Library(installed.root)
+    pack.release("pdf", "point 1", "first point")
+    assert [it.name for it in library.status(remote=True).remote.sources[0].skills] == ["pdf"]
+    assert library.search("pdf", within=pack.root).skills[0].name == "pdf"
+    assert library.export("notes", to=tmp_path / "notes.zip").skills == {"notes": 1}
+    assert library.gc().operations == 0
+    assert library.eject().commit and not (installed / "skillman.toml").exists()
+    assert library.undo().commit and library.status().skills == 2

@@ -84,11 +84,13 @@ def test_completion_has_commands_and_skill_names(forked):
 
     assert complete("skillman merge-") == ["plain,merge-upstream", "plain,merge-file"]
     assert complete(f"skillman -C {forked} diff p") == ["plain,pdf"]
+    assert complete(f"skillman hold -C {forked} p") == ["plain,pack", "plain,pdf"]
+    assert complete(f"skillman -C {forked} search --in p") == ["plain,pack"]
 
 
 def test_every_command_takes_json_and_each_that_changes_takes_dry_run():
     reads = {"list", "show", "which", "diff", "log", "check", "doctor", "schedule", "demo"}
-    reads |= {"get", "replay", "merge-file"}
+    reads |= {"get", "replay", "merge-file", "status", "search"}
     for name in SUMMARIES:
         command = cli.get_command(click.Context(cli), name)
         for each in getattr(command, "commands", {name: command}).values():

@@ -1,12 +1,12 @@
 import click
 
-from skillman._cli.invocation import Invocation, changing, skill_names
+from skillman._cli.invocation import Invocation, changing, skill_or_source_names
 from skillman._operations.disable import enable
 
 
 @click.command()
 @click.argument(
-    "names", metavar="NAME|SOURCE...", nargs=-1, required=True, shell_complete=skill_names
+    "names", metavar="NAME|SOURCE...", nargs=-1, required=True, shell_complete=skill_or_source_names
 )
 @changing
 def command(call: Invocation, names: tuple[str, ...]) -> None:

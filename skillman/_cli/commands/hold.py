@@ -1,12 +1,12 @@
 import click
 
-from skillman._cli.invocation import Invocation, changing, skill_names
+from skillman._cli.invocation import Invocation, changing, skill_or_source_names
 from skillman._operations.hold import hold
 
 
 @click.command()
 @click.argument(
-    "names", metavar="NAME|SOURCE...", nargs=-1, required=True, shell_complete=skill_names
+    "names", metavar="NAME|SOURCE...", nargs=-1, required=True, shell_complete=skill_or_source_names
 )
 @click.option("--off", is_flag=True, help="Let them move again.")
 @changing

@@ -1,12 +1,12 @@
 import click
 
 from skillman._cli.choosing import chooser, no_input_option
-from skillman._cli.invocation import Invocation, changing, strict_option
+from skillman._cli.invocation import Invocation, changing, source_names, strict_option
 from skillman._operations.update import update
 
 
 @click.command()
-@click.argument("sources", metavar="[SOURCE]...", nargs=-1)
+@click.argument("sources", metavar="[SOURCE]...", nargs=-1, shell_complete=source_names)
 @click.option("--ref", metavar="REF", help="Follow this branch, tag or commit from now on.")
 @no_input_option
 @strict_option
