@@ -12,10 +12,10 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
+from tests.ecosystem.clients import SWITCHES
 from tests.helpers import program
 
 CODEX_CONFIG = """\
-model = "scripted"
 model_provider = "loopback"
 check_for_update_on_startup = false
 
@@ -62,14 +62,14 @@ class AgentServer:
         (home / "bin").mkdir()
         (home / "bin" / self.agent).symlink_to(program(f"TEST_{self.agent.upper()}"))
         monkeypatch.setenv("PATH", str(home / "bin"), prepend=":")
+        for name, value in SWITCHES.items():
+            monkeypatch.setenv(name, value)
         if self.agent == "codex":
             (home / ".codex").mkdir()
             (home / ".codex/config.toml").write_text(CODEX_CONFIG.format(url=url))
             return
         monkeypatch.setenv("ANTHROPIC_BASE_URL", url)
         monkeypatch.setenv("ANTHROPIC_API_KEY", "none")
-        monkeypatch.setenv("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")
-        monkeypatch.setenv("DISABLE_AUTOUPDATER", "1")
 
     def converse(self, folder, turns):
         """A new conversation. A turn is (what is typed, a shell command or None, the reply)."""
@@ -141,7 +141,11 @@ def _responses(reply, id):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        tools = {tool.get("name", tool.get("type")): tool for tool in body.get("tools", [])}
+        # For its newer models, Codex sends the tools among the input.
+        offered = [
+            tool for part in (body, *body.get("input", ())) for tool in part.get("tools", ())
+        ]
+        tools = {tool.get("name", tool.get("type")): tool for tool in offered}
         schema = tools.get("StructuredOutput", {}).get("input_schema")
         schema = schema or body.get("text", {}).get("format", {}).get("schema") or {}
         text = json.dumps(body, ensure_ascii=False)

@@ -1,4 +1,4 @@
-"""A scripted model on loopback that speaks the OpenAI and the Anthropic protocol.
+"""A scripted model on loopback that speaks OpenAI's two protocols and Anthropic's.
 
 It proves plumbing, never quality. Like the real servers, it refuses a request whose roles are out
 of order, whose calls and results do not pair up, or that is over its window.
@@ -19,6 +19,7 @@ class Call:
 
     tool: str
     arguments: dict = field(default_factory=dict)
+    extra: dict = field(default_factory=dict)
 
 
 @dataclass
@@ -31,6 +32,7 @@ class Refusal:
 @dataclass
 class CutShort:
     text: str
+    declined: bool = False
 
 
 @dataclass
@@ -171,6 +173,32 @@ def _read_anthropic(body):
     return messages, tools, body.get("output_config", {}).get("format", {}).get("schema")
 
 
+def _read_responses(body):
+    messages = []
+    for item in body["input"]:
+        if item.get("type") == "function_call":
+            messages.append(Seen("assistant", "", [item["call_id"]]))
+        elif item.get("type") == "function_call_output":
+            messages.append(Seen("tool", item["output"], [], item["call_id"]))
+        else:
+            messages.append(Seen(item["role"], item["content"]))
+    return messages, {tool["name"]: tool["parameters"] for tool in body["tools"]}, None
+
+
+def _write_responses(text, calls, cut, tokens):
+    output = [
+        {
+            "type": "function_call",
+            "call_id": id,
+            "name": c.tool,
+            "arguments": json.dumps(c.arguments),
+        }
+        for id, c in calls
+    ]
+    usage = {"input_tokens": tokens, "output_tokens": 10, "total_tokens": tokens + 10}
+    return {"created_at": 1, "status": "completed", "output": output, "usage": usage}
+
+
 def _write_openai(text, calls, cut, tokens):
     message = {"role": "assistant", "content": text}
     if calls:
@@ -179,10 +207,13 @@ def _write_openai(text, calls, cut, tokens):
                 "id": id,
                 "type": "function",
                 "function": {"name": call.tool, "arguments": json.dumps(call.arguments)},
+                **call.extra,
             }
             for id, call in calls
         ]
-    finish = "length" if cut else "tool_calls" if calls else "stop"
+    finish = "tool_calls" if calls else "stop"
+    if cut:
+        finish = "content_filter" if cut.declined else "length"
     return {
         "object": "chat.completion",
         "created": 1,
@@ -193,17 +224,21 @@ def _write_openai(text, calls, cut, tokens):
 
 def _write_anthropic(text, calls, cut, tokens):
     uses = [{"type": "tool_use", "id": id, "name": c.tool, "input": c.arguments} for id, c in calls]
+    stop = "tool_use" if calls else "end_turn"
+    if cut:
+        stop = "refusal" if cut.declined else "max_tokens"
     return {
         "type": "message",
         "role": "assistant",
         "content": uses or [{"type": "text", "text": text}],
-        "stop_reason": "max_tokens" if cut else "tool_use" if calls else "end_turn",
+        "stop_reason": stop,
         "usage": {"input_tokens": tokens, "output_tokens": 10},
     }
 
 
 _PROTOCOLS = {
     "/v1/chat/completions": (_read_openai, _write_openai),
+    "/v1/responses": (_read_responses, _write_responses),
     "/v1/messages": (_read_anthropic, _write_anthropic),
 }
 
@@ -222,7 +257,7 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(reply, Refusal):
             error = {"type": "invalid_request_error", "message": reply.message}
             return self._send(reply.status, {"type": "error", "error": error}, reply.headers)
-        cut = isinstance(reply, CutShort)
+        cut = reply if isinstance(reply, CutShort) else None
         text, calls = (
             (None, reply) if isinstance(reply, list) else (reply.text if cut else reply, [])
         )

@@ -1,16 +1,20 @@
+import json
 from contextlib import nullcontext
 
 import pytest
 from skills_ref import validate
 
 from skillman._errors import SkillmanError
+from skillman._learning.approval import approve
 from skillman._learning.records import memory_lock
 from skillman._operations.change.change import Options
 from skillman._operations.fork import fork
 from skillman._operations.undo import undo
+from skillman._operations.update import update
 from skillman._storage.files.disk import Disk
 from skillman._storage.serving import Survey
 from skillman._storage.view import LibraryView
+from tests.helpers import Folder, skill_text
 from tests.learning.model_server import Call, Refusal
 from tests.learning.project import (
     CREATE,
@@ -24,6 +28,7 @@ from tests.learning.project import (
     messages,
     reviewed,
 )
+from tests.learning.test_transcripts import claude, jsonl
 
 LOCAL = "skill-library/local"
 
@@ -249,3 +254,69 @@ def test_memory_that_links_out_is_refused_before_the_model_is_asked(project, mod
     with pytest.raises(SkillmanError, match="leads out"):
         project.learn()
     assert model.requests == []
+
+
+def test_each_action_is_checked_alone_and_joins_the_section_that_it_corrects(project, model):
+    project.publish(DEPLOY + "\n## Rolling back\n\nRevert the tag.\n")
+    update(project.place, Options())
+    invented = CREATE | {"skill": "flushing", "steps": ["Run `cdn flush`."]}
+    unshown = CREATE | {"skill": "mailing", "steps": ["Mail the team a summary."]}
+    model.script = answering(invented, UPDATE | {"title": "deploy"}, unshown, CREATE)
+
+    report = project.learn()
+
+    assert dict(actions(report)) == {
+        "deploy": "extended",
+        "invoice-export": "created",
+        "mailing": "proposed",
+    }
+    assert "`cdn flush` is not in the conversation" in messages(report)
+    assert "to ship.\n3. Purge the cache.\n\n## Rolling back" in project.served("deploy")
+
+
+def test_the_inventory_has_the_users_and_plugins_skills_and_those_used(project, model, home):
+    user, plugin = Folder(home / ".claude"), home / "plugin"
+    user.write("skills/invoice-export/SKILL.md", skill_text("invoice-export"))
+    Folder(plugin).write("skills/lint/SKILL.md", skill_text("lint"))
+    installs = {name: [{"installPath": str(plugin)}] for name in ("kit@shop", "off@shop")}
+    user.write("plugins/installed_plugins.json", json.dumps({"plugins": installs}))
+    user.write("settings.json", '\ufeff{"enabledPlugins": {"kit@shop": true}}')
+    use = {"type": "tool_use", "name": "Skill", "input": {"skill": "deploy"}}
+    project.transcript.write_bytes(jsonl(claude("assistant", [use])))
+    model.script = answering(CREATE, UPDATE | {"skill": "kit:lint"})
+
+    report = project.learn()
+
+    prompt = model.requests[1].prompt
+    assert "- kit:lint: Use for lint work." in prompt and "off:lint" not in prompt
+    assert "Skills that it used: deploy." in prompt
+    assert report.skills == []
+    assert "nearly the same" in messages(report) and "outside the library" in messages(report)
+
+
+@pytest.mark.parametrize(
+    ("old", "named"), [("The database is Postgres 15.", ""), ("We run MySQL.", "We run MySQL.")]
+)
+def test_a_fact_that_is_replaced_is_proposed_for_removal(project, model, old, named):
+    project.write("MEMORY.md", f"- {old}\n- The cache is Redis 7.\n")
+    model.script = answering(facts=[FACT | {"replaces": named}])
+    assert "no agent reads MEMORY.md" in messages(project.learn())
+    assert old in project.read("MEMORY.md")
+
+    (removal,) = project.queue.waiting()
+    approve(project.place, Options(), removal.id)
+
+    assert project.read("MEMORY.md") == "- The cache is Redis 7.\n- The database is Postgres 16.\n"
+
+
+def test_instructions_share_one_heading_whenever_they_are_approved(project, model):
+    project.write("AGENTS.md", "# Rules\n\nBe kind.\n")
+    second = {"instruction": "Purge the cache.", "evidence": "you have to purge the cache"}
+    model.script = answering(instructions=[ORDER, second])
+    project.learn()
+
+    for proposal in project.queue.waiting():
+        assert approve(project.place, Options(), proposal.id).ok
+
+    _, section = project.read("AGENTS.md").split("## Standing instructions\n\n")
+    assert sorted(section.splitlines()) == ["- Answer in one sentence.", "- Purge the cache."]

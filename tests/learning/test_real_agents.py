@@ -1,7 +1,10 @@
-"""A transcript written by the real Codex, learned from by a real local model.
+"""The real Claude Code and Codex: their transcripts, and they themselves as the model.
 
-TEST_CODEX is the codex program, TEST_LLAMA_SERVER is llama.cpp's server, and TEST_GGUF a small
-instruction model. This proves the plumbing; a model that small says nothing of quality.
+TEST_CLAUDE and TEST_CODEX are the programs, TEST_LLAMA_SERVER is llama.cpp's server, and TEST_GGUF
+a small instruction model. This proves the plumbing, and nothing of quality. It runs only where
+loopback is the whole network:
+
+unshare -rn sh -c 'ip link set lo up && pytest -m external tests/learning/test_real_agents.py'
 """
 
 import socket
@@ -16,8 +19,9 @@ from skillman._learning.model.history import replay, show_run
 from skillman._learning.rules.fitting import TooLongError
 from skillman._operations.change.change import Options
 from skillman._operations.undo import undo
-from tests.helpers import program
-from tests.learning.codex_session import converse
+from tests.helpers import actions, program, skill_text
+from tests.learning.agent_server import AgentServer
+from tests.learning.project import answering
 
 pytestmark = pytest.mark.external
 
@@ -27,6 +31,71 @@ TURNS = [
     ("The billing service belongs to the payments team.", None, "Understood."),
     ("That is all for today.", None, "Goodbye."),
 ]
+KEY = "ghp_" + "a1B2c3D4e5F6" * 3
+REPORT = {"action": "create", "skill": "weekly-sales-report", "title": "Weekly sales report"}
+REPORT |= {"description": "Make the weekly sales report. Use when it is asked for."}
+REPORT |= {"steps": ["Run `echo sales --week <week>`."], "evidence": ["the weekly sales report"]}
+EUROS = {"fact": "Amounts are in euros.", "evidence": "Amounts are in euros.", "replaces": ""}
+
+
+@pytest.fixture(params=["claude", "codex"])
+def agent(request, home, monkeypatch):
+    if [name for _, name in socket.if_nameindex()] != ["lo"]:
+        pytest.skip("there is a network besides loopback")
+    with AgentServer(request.param) as server:
+        server.install(home, monkeypatch)
+        yield server
+
+
+def test_from_nothing_to_a_learned_skill_in_two_commands(agent, empty, home):
+    empty.git("init", "-q")
+    empty.write("AGENTS.md", "Answer in Plain English.\n")
+    for week in (14, 15, 16):
+        asked = f"Make the weekly sales report for week {week}. Amounts are in euros."
+        agent.converse(
+            empty.root, [(asked, f"echo sales --week {week} {KEY * (week == 16)}", "Made.")]
+        )
+    agent.requests.clear()
+    agent.script = answering(REPORT, facts=[EUROS])
+    transcripts = sorted(home.rglob("*.jsonl"))
+
+    setup = empty.json("learn", "--setup", "--yes")
+    assert (setup["model"], agent.requests) == (f"agent:{agent.agent}", [])
+    learned = empty.json("learn")
+
+    assert actions(learned) == {"MEMORY.md": "remembered", "weekly-sales-report": "created"}
+    for request in agent.requests:
+        assert set(request.tools) <= {"StructuredOutput", "message_user"}
+        assert '"effort": "high"' in request.text
+        assert KEY not in request.text and "Plain English" not in request.text
+    assert sorted(home.rglob("*.jsonl")) == transcripts
+    assert empty.json("runs")["runs"][0]["cost"] > 0
+
+    agent.requests.clear()
+    if agent.agent == "claude":
+        agent.converse(empty.root, [("/weekly-sales-report for week 17", None, "Made.")])
+    else:
+        # Codex imports no file. AGENTS.md tells it to read the memory, and here it obeys.
+        agent.converse(empty.root, [("$weekly-sales-report for week 17", "cat MEMORY.md", "Made.")])
+        assert "Read MEMORY.md" in agent.requests[0].text
+    for text in (REPORT["description"], EUROS["fact"], "Plain English"):
+        assert text in agent.requests[-1].text
+    assert [it["uses"] for it in empty.json("list", "--usage")["skills"]] == [1]
+    assert empty.json("learn")["turns"] == 1
+
+
+def test_a_mention_in_a_transcript_brings_in_no_file(agent, project, home):
+    (home / "private.txt").write_text("Marmalade")
+    skill = home / ".agents/skills/private/SKILL.md"
+    skill.parent.mkdir(parents=True)
+    skill.write_text(skill_text("private", extra="Marmalade"))
+    project.configure(f"[model]\nname = 'agent:{agent.agent}'\n[policy]\nlearn_skills = false")
+    agent.script = answering()
+
+    report = project.learn([("user", f"See @{home}/private.txt and $private now.")] * 4)
+
+    assert report.ok and "private.txt" in agent.requests[0].text
+    assert not any("Marmalade" in request.text for request in agent.requests)
 
 
 @pytest.fixture
@@ -50,8 +119,9 @@ def llama_url(home):
             server.terminate()
 
 
-def test_learning_from_codex_with_a_local_model(project, home, llama_url):
-    converse(program("TEST_CODEX"), home, project.root, TURNS)
+@pytest.mark.parametrize("agent", ["codex"], indirect=True)
+def test_learning_from_codex_with_a_local_model(agent, project, llama_url):
+    agent.converse(project.root, TURNS)
     project.configure(
         f"[model]\nname = 'openai:local'\nbase_url = '{llama_url}'\ntools = false\nwindow = 4096"
     )

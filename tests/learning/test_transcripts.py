@@ -221,3 +221,25 @@ def test_only_this_projects_sessions_are_found(tmp_path, home):
     of_codex("g", root, source={"subagent": {"thread_spawn": {}}})
 
     assert set(find_transcripts(root)) == ours
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "typed"),
+    [
+        ("report", "sort by region", ["/report sort by region"]),
+        ("model", "opus", []),
+        ("x", "", []),
+    ],
+)
+def test_what_is_typed_after_a_slash_command_is_the_persons(name, arguments, typed):
+    text = f"<command-name>/{name}</command-name>\n<command-args>{arguments}</command-args>"
+    assert spoken([claude("user", text)]) == [("person", it) for it in typed]
+
+
+def test_a_folder_with_an_emoji_is_found_and_skillmans_own_runs_are_not(tmp_path, home):
+    root = tmp_path / "app🚀"
+    folder = home / ".claude/projects" / (re.sub(r"[^A-Za-z0-9]", "-", str(tmp_path)) + "-app--")
+    folder.mkdir(parents=True)
+    for name, cwd in {"mine": root, "own": root / "skillman-model-x1/empty"}.items():
+        (folder / f"{name}.jsonl").write_bytes(jsonl(claude("user", "Hi.", cwd=str(cwd))))
+    assert find_transcripts(root) == [folder / "mine.jsonl"]

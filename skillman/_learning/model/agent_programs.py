@@ -10,6 +10,7 @@ import re
 import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -36,6 +37,12 @@ _CODEX_FEATURES = (
     *("multi_agent", "multi_agent_v2", "plugins", "shell_tool", "sleep_tool", "tool_suggest"),
     *("unbounded_connection_retries", "unified_exec", "view_image"),
 )
+# Whatever the features say, a model gets the tools that its entry in the catalog names.
+_CODEX_MODEL_TOOLS: dict[str, object] = {
+    **dict.fromkeys(("apply_patch_tool_type", "tool_mode", "multi_agent_version")),
+    "experimental_supported_tools": [],
+    "supports_search_tool": False,
+}
 _WORD_JOINER = "\u2060"
 _OUT_OF_QUOTA = re.compile(r"(usage|rate|session|weekly) limit|hit your .{0,20}limit", re.I)
 
@@ -130,7 +137,7 @@ class Codex(_Program):
             "model_instructions_file": self._file("system.md", system),
             "model_reasoning_effort": self._endpoint.effort,
         }
-        options = [*_CODEX, *self._choice, *self._without_tools()]
+        options = [*_CODEX, *self._choice, *self._without_tools]
         options += ["--output-schema", self._file("schema.json", _schema(offer))]
         for name, value in settings.items():
             options += ["-c", f"{name}={json.dumps(value, ensure_ascii=False)}"] * bool(value)
@@ -148,12 +155,17 @@ class Codex(_Program):
         text = re.sub(rf"\$(?:{_WORD_JOINER}|\\u2060)", "$", texts[-1])
         return Delivery(Reply(Message("assistant", text), Usage(sent, received, read)))
 
+    @cached_property
     def _without_tools(self) -> list[str]:
         """It has no one switch, and refuses the name of a feature that its version lacks."""
         known = set(self._listing("features", "list").split())
         options = [it for name in _CODEX_FEATURES if name in known for it in ("--disable", name)]
         servers = _records(self._listing(*options, "mcp", "list", "--json"))
         off = ", ".join(f"{json.dumps(it.get('name'))} = {{enabled = false}}" for it in servers)
+        catalog = next(_records(self._listing(*options, "debug", "models")), {})
+        models = [model | _CODEX_MODEL_TOOLS for model in catalog.get("models", ())]
+        path = self._file("models.json", json.dumps({"models": models}))
+        options += ["-c", f"model_catalog_json={json.dumps(path, ensure_ascii=False)}"]
         options += ["-c", "skills.include_instructions=false"]
         return options + ["-c", f"mcp_servers={{{off}}}"] * bool(off)
 

@@ -27,6 +27,8 @@ from skillman._learning.rules.fitting import TOO_LONG, TooLongError
 
 # The `provider` of a thought that Gemini hangs on a call, as its `extra_content`.
 _ON_A_CALL = "call"
+# Tokens. Thinking counts against the longest reply, and Anthropic refuses less than half of this.
+_ROOM_TO_THINK = 2048
 _REASONS_AT_OPENAI = re.compile(r"o\d|gpt-(?:[5-9]|\d\d)")
 _NO_TOOLS = re.compile(
     r"(not support|unsupported|unknown|unrecognized).{0,40}\btool"
@@ -58,7 +60,7 @@ class Wire:
         settings = ModelSettings(max_tokens=self._endpoint.max_output, timeout=TIMEOUT_SECONDS)
         if self._endpoint.provider == "anthropic":
             settings["cache"] = True
-        if self._endpoint.effort:
+        if self._endpoint.effort and self._endpoint.max_output >= _ROOM_TO_THINK:
             settings["thinking"] = cast(Any, self._endpoint.effort)
         self._sent = False
         sending = model_request(

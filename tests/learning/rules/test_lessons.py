@@ -92,3 +92,25 @@ SCRIPT = Conflict("", "    stop()\n", "    log(1)\n")
 )
 def test_a_merged_hunk_is_both_edits_and_nothing_else(conflict, answer, taken):
     assert (hunk_faults(conflict, answer) == []) == taken
+
+
+@pytest.mark.parametrize(
+    ("section", "added"),
+    [
+        ("1) Tag.\r\n2) Push.\r\n", "3) New.\r\n"),
+        ("* Tag.\n", "* New.\n"),
+        ("Never:\n\n- Force.\n", "\nNew.\n"),
+        ("```\n## Steps\n```\n", "\n1. New.\n"),
+    ],
+)
+def test_an_item_goes_on_with_its_sections_list_unless_that_would_turn_it(section, added):
+    end = "\r\n" if "\r" in section else "\n"
+    head, tail = f"# Ship{end}{end}## Steps{end}{end}", f"{end}## Later{end}"
+    grown = with_items(head + section + tail, "steps", ["New."], steps=True)
+    assert grown == head + section + added + tail
+
+
+def test_a_new_section_of_a_long_skill_is_where_an_agent_still_sees_it():
+    text = "# Ship\n\nAbout.\n\n## Steps\n\n" + "Words.\n" * 5000
+    grown = with_items(text, "Pitfalls", ["New."], steps=True)
+    assert grown == text.replace("## Steps", "## Pitfalls\n\n1. New.\n\n## Steps")
