@@ -80,9 +80,8 @@ def locate(sources: Sources, address: Address, ref: str | None) -> Address:
     if address.secret_url:
         sources.secret_urls[source.url] = address.secret_url
     if address.tail:
-        named = [
-            n for n in sources.fetched(source).ref_names() if f"{address.tail}/".startswith(f"{n}/")
-        ]
+        names = sources.mirror(source).remote_names()
+        named = [name for name in names if f"{address.tail}/".startswith(f"{name}/")]
         head = max(named, key=len, default=address.tail.split("/")[0])
         source = source._replace(ref=head, path=address.tail[len(head) :].strip("/"))
     return address._replace(source=source._replace(ref=ref or source.ref))

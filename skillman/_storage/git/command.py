@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable
 
 from skillman._errors import SkillmanError
@@ -31,30 +32,35 @@ def run_git(
 ) -> str:
     if shutil.which("git") is None:
         raise SkillmanError("`git` is not installed.", "Install it, and try again.")
-    with subprocess.Popen(
-        [
-            "git",
-            *([f"--git-dir={git_dir}"] if git_dir else []),
-            "-c",
-            "protocol.ext.allow=never",
-            *arguments,
-        ],
-        env=_environment() | (variables or {}),
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        encoding="utf-8",
-        errors="replace",
-    ) as git:
-        assert git.stdout and git.stderr
+    # A file, since a pipe would fill while stderr is read.
+    with (
+        tempfile.TemporaryFile() as printed,
+        subprocess.Popen(
+            [
+                "git",
+                *([f"--git-dir={git_dir}"] if git_dir else []),
+                "-c",
+                "protocol.ext.allow=never",
+                *arguments,
+            ],
+            env=_environment() | (variables or {}),
+            stdin=subprocess.DEVNULL,
+            stdout=printed,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            errors="replace",
+        ) as git,
+    ):
+        assert git.stderr
         complaints = []
-        # Our commands print a line at most, so draining stderr first cannot block.
         for line in map(without_credentials, map(str.strip, git.stderr)):
             if progress and "%" in line:
                 progress(line)
             elif line:
                 complaints.append(line)
-        output = git.stdout.read()
+        git.wait()
+        printed.seek(0)
+        output = printed.read().decode(errors="replace")
     if progress:
         progress("")
     if git.returncode:

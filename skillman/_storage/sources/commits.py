@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from skillman._storage.git.command import GitError, run_git
-
 if TYPE_CHECKING:
     from skillman._storage.sources.mirror import Mirror
 
@@ -20,10 +18,7 @@ class Commits:
 
     def __init__(self, mirror: "Mirror", old: str, new: str) -> None:
         options = ["-z", "--no-merges", "--no-renames", "--no-show-signature", "--name-only"]
-        try:
-            log = run_git(mirror._path, "log", *options, "--format=/%H %s", f"{old}..{new}", "--")
-        except GitError:
-            log = ""
+        log = mirror.log(old, new, *options, "--format=/%H %s")
         self._paths: dict[SourceCommit, list[str]] = {}
         paths: list[str] = []
         for field in log.split("\0"):

@@ -4,8 +4,6 @@ import posixpath
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from skillman._storage.git.command import GitError, run_git
-
 if TYPE_CHECKING:
     from skillman._storage.sources.mirror import Mirror
 
@@ -13,10 +11,7 @@ if TYPE_CHECKING:
 def followed(mirror: "Mirror", old: str, new: str, folders: Mapping[str, str]) -> dict[str, str]:
     """Each folder at `new`, by the renames of its SKILL.md that git sees commit by commit."""
     options = ["--reverse", "--topo-order", "-M", "--diff-filter=R", "--name-status", "--format="]
-    try:
-        log = run_git(mirror._path, "log", "-z", *options, f"{old}..{new}", "--", "*SKILL.md")
-    except GitError:  # Upstream has rewritten its history.
-        return {}
+    log = mirror.log(old, new, "-z", *options, paths=["*SKILL.md"])
     fields, found = log.split("\0"), dict(folders)
     for before, after in zip(fields[1::3], fields[2::3], strict=False):
         for key, folder in found.items():
