@@ -82,6 +82,7 @@ def test_two_plugins_with_a_skill_of_one_name_and_undo(empty, claude_installs):
 def test_what_cannot_be_forked_is_kept_or_named(empty, claude_installs):
     cache = claude_installs("sales")
     cache.write("agents/closer.md", "My agent.\n")
+    cache.write("node_modules/x/index.js", "")
     (cache / "hooks/hooks.json").unlink()
 
     report = empty.json("adopt", status=1)
@@ -89,7 +90,7 @@ def test_what_cannot_be_forked_is_kept_or_named(empty, claude_installs):
     kept = Path(notice(report, "set-aside")["hint"].rpartition(" ")[2])
     assert Folder(kept).snapshot() == {"agents/closer.md": (b"My agent.\n", False)}
     assert "hooks/hooks.json" in notice(report, "plugin")["message"]
-    assert "risk-hooks" in codes(report)
+    assert {"risk-hooks", "plugin-packages"} <= {*codes(report)}
 
 
 def test_a_fork_that_is_there_already_is_not_overwritten(empty, market, claude_installs):  # noqa: F811

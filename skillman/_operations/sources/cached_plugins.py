@@ -183,6 +183,10 @@ class _PluginAdoption:
         if missing:
             message = f"it is served whole, with what its cache lacks: {_a_few(missing)}"
             self._change.tell("warning", "plugin", message, plugin)
+        if self._files.resolve("node_modules"):
+            message = "Claude Code installed packages for it, which skillman does not"
+            hint = f"If it needs them, install them in {layout.plugin_folder(plugin)}."
+            self._change.tell("warning", "plugin-packages", message, plugin, hint)
 
 
 def _a_few(paths: Collection[str]) -> str:
