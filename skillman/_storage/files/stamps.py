@@ -4,6 +4,7 @@ A stamp is an entry's inode, size, modification time and change time. No program
 so an edit that keeps the others is still seen. A folder's times move when an entry comes or goes.
 """
 
+import marshal
 import os
 import time
 from collections.abc import Iterable
@@ -91,4 +92,5 @@ def _statuses(place: Place, paths: list[str]) -> list[os.stat_result | None]:
 
 def _digest(statuses: list[os.stat_result | None]) -> str:
     stamps = [it and (it.st_ino, it.st_size, it.st_mtime_ns, it.st_ctime_ns) for it in statuses]
-    return blake3(repr(stamps).encode()).hexdigest()
+    # Later versions of the format depend on which objects are shared.
+    return blake3(marshal.dumps(stamps, 2)).hexdigest()
