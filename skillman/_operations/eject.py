@@ -2,13 +2,14 @@
 
 import os
 import posixpath
+import re
 
 from skillman._operations.change.change import Change, Options
 from skillman._operations.change.frame import changing
 from skillman._operations.change.report import Report
 from skillman._operations.hook import HOOKS, _edit_settings, _mentions_us
 from skillman._operations.skills.standalone import standalone
-from skillman._rules.tree import LINK, Tree, decode, digest, encode
+from skillman._rules.tree import LINK, File, Tree, decode, digest, encode, is_text
 from skillman._storage import layout
 from skillman._storage.agents import served_folders
 from skillman._storage.copies import read_copies, record_path
@@ -41,27 +42,28 @@ class _Ejector:
         self._copies = read_copies(change.draft)
         self._left: set[str] = set()
         """The library's folders whose skills live on."""
+        self._survey = change.survey()
+        self._folders = served_folders(self._library)[0]
+        self._extras, in_plugins = besides_skills(self._library, self._folders)
+        self._elsewhere = {*self._extras, *in_plugins}
+        if self._library.place.is_user:
+            self._folders.remove(layout.SERVED)  # It lies in the library, where no agent looks.
+        self._served = [
+            it for it in self._survey if it.serving and not self._library.is_disabled(it.key)
+        ]
+        self._trees = {it.key: standalone(self._library, it) for it in self._served}
 
     def run(self) -> None:
-        library, survey = self._library, self._change.survey()
-        folders = served_folders(library)[0]
-        extras, in_plugins = besides_skills(library, folders)
-        if library.place.is_user:
-            folders.remove(layout.SERVED)  # It lies in the library, where no agent looks.
-        served = [it for it in survey if it.serving and not library.is_disabled(it.key)]
-        trees = {skill.key: standalone(library, skill) for skill in served}
-        for skill in served:
-            paths = (f"{folder}/{skill.key}" for folder in folders)
-            free = [it for it in paths if it not in {*extras, *in_plugins} and self._is_ours(it)]
-            if free:
-                self._leave(skill, trees[skill.key], free)
-        for path, folder in extras.items():
+        for skill in self._served:
+            paths = (f"{folder}/{skill.key}" for folder in self._folders)
+            if free := [it for it in paths if it not in self._elsewhere and self._is_ours(it)]:
+                self._leave(skill, free)
+        for path, folder in self._extras.items():
             if folder.startswith(f"{layout.PLUGINS}/") and self._is_ours(path):
-                self._write(path, _filled(self._draft.read_folder(folder) or {}, trees))
-                self._change.did(posixpath.basename(path), "ejected", "the plugin")
-        for key in sorted({*survey.names()} - {it.name for it in self._change.report.skills}):
+                self._leave_plugin(path, self._draft.read_folder(folder) or {})
+        for key in sorted({*self._survey.names()} - {it.name for it in self._change.report.skills}):
             self._change.did(key, "removed", "it was not served")
-        self._tell_what_git_ignores(folders)
+        self._tell_what_git_ignores(self._folders)
         self._remove_library()
 
     def _is_ours(self, path: str) -> bool:
@@ -73,9 +75,9 @@ class _Ejector:
             or unlinked_target(draft, path) is not None
         )
 
-    def _leave(self, skill: Standing, tree: Tree, paths: list[str]) -> None:
+    def _leave(self, skill: Standing, paths: list[str]) -> None:
         first, *others = paths
-        self._write(first, tree)
+        self._write(first, self._trees[skill.key])
         is_shared = self._send_belongings(skill.serving or "", first)
         is_shared &= not self._library.config.copies
         for path in others:
@@ -87,10 +89,39 @@ class _Ejector:
                 )
                 self._draft.write_link(path, os.path.relpath(target, folder))
             else:
-                self._write(path, tree)
+                folder = posixpath.dirname(path)
+                apart = [key for key in self._trees if f"{folder}/{key}" in self._elsewhere]
+                self._write(path, self._placed(skill.key, folder, apart))
         self._left.add(skill.serving or "")
         detail = "one folder for all agents, since it has files outside git"
         self._change.did(skill.key, "ejected", detail if is_shared and others else "")
+
+    def _leave_plugin(self, path: str, plugin: Tree) -> None:
+        """With its skills in place of its links to them."""
+        tree = {inner: file for inner, file in plugin.items() if file.mode != LINK}
+        keys = {
+            it: posixpath.basename(decode(plugin[it].data)) for it in plugin.keys() - tree.keys()
+        }
+        for link, key in keys.items():
+            folder = posixpath.dirname(link)
+            apart = [it for it in self._trees if keys.get(posixpath.join(folder, it)) != it]
+            skill = self._placed(key, f"{path}/{folder}", apart) if key in self._trees else {}
+            tree |= {f"{link}/{inner}": file for inner, file in skill.items()}
+        self._write(path, tree)
+        self._change.did(posixpath.basename(path), "ejected", "the plugin")
+
+    def _placed(self, key: str, folder: str, apart: list[str]) -> Tree:
+        """A skill for a folder that lacks some of its siblings. The first folder has them all."""
+        tree, locate = dict(self._trees[key]), self._draft.place.absolute
+        way = os.path.relpath(locate(self._folders[0]), locate(f"{folder}/{key}"))
+        names = "|".join(re.escape(it) for it in apart if it != key)
+        for path, file in tree.items() if names else ():
+            if file.mode != LINK and is_text(file.data):
+                up = "../" * path.count("/")
+                sibling = rf"(?<![\w./-]){re.escape(up)}\.\./(?=(?:{names})(?![\w-]))"
+                new = f"{up}{way}/".replace(os.sep, "/")
+                tree[path] = File(encode(re.sub(sibling, new, decode(file.data))), file.mode)
+        return tree
 
     def _write(self, path: str, tree: Tree) -> None:
         self._draft.write(path, tree)
@@ -152,12 +183,3 @@ class _Ejector:
             self._draft.write(aside, tree)
             message = f"{folder} was not served, and is now in {aside}"
             self._change.tell("warning", "set-aside", message, name)
-
-
-def _filled(plugin: Tree, skills: dict[str, Tree]) -> Tree:
-    """A plugin with its skills in place of its links to them."""
-    tree = {path: file for path, file in plugin.items() if file.mode != LINK}
-    for link in plugin.keys() - tree.keys():
-        skill = skills.get(posixpath.basename(decode(plugin[link].data)), {})
-        tree |= {f"{link}/{path}": file for path, file in skill.items()}
-    return tree

@@ -41,6 +41,8 @@ def export(
     library, to = settled_library(place), os.path.abspath(to)
     skills = _chosen(library, names)
     is_archive = to.lower().endswith((".zip", ".skill")) and not os.path.isdir(to)
+    if re.search(r"(?i)\.(tar|tgz|gz|bz2|xz|zst|7z)$", to) and not os.path.isdir(to):
+        raise SkillmanError("That kind of archive is not written.", "Name a .zip or a folder.")
     if is_archive and to.lower().endswith(".skill") and len(skills) > 1:
         raise SkillmanError("A .skill file holds one skill.", "Name one, or write a .zip.")
     _require_free(library, [to] if is_archive else [os.path.join(to, it) for it in skills], force)

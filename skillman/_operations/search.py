@@ -16,7 +16,7 @@ from skillman._storage.config import Source, add_command
 from skillman._storage.git.command import Progress, without_credentials
 from skillman._storage.layout import Place
 from skillman._storage.serving import Standing, Survey
-from skillman._storage.sources.addresses import parse_address, source_named
+from skillman._storage.sources.addresses import is_same_source, parse_address
 from skillman._storage.sources.contents import Contents
 from skillman._storage.sources.opening import Sources
 from skillman._storage.view import LibraryView
@@ -100,18 +100,17 @@ def _of_source(
     library: LibraryView, sources: Sources, typed: str, start: str
 ) -> Iterator[_Candidate]:
     known, place = library.config.sources, library.place
-    name = source_named(typed, known, place, start)
-    if name == typed.lower():
-        source = known[typed.lower()]
-    else:
-        source = locate(sources, parse_address(typed, place, start), None).source
-    if name and (source.ref, source.path) in (
-        (it, known[name].path) for it in (None, known[name].ref)
-    ):
-        source, command = known[name], add_command(known[name], name)
-    else:
-        command = f"skillman add {shlex.quote(without_credentials(typed))}"
-    return _offers(library, sources.latest(source), name, source, command)
+    if (name := typed.lower()) in known:
+        source = known[name]
+        return _offers(library, sources.latest(source), name, source, add_command(source, name))
+    address = locate(sources, parse_address(typed, place, start), None)
+    source = address.source
+    ours = next((name for name, it in known.items() if is_same_source(it, source, place)), None)
+    if ours and not source.ref:
+        source = known[ours]
+    command = f"skillman add {shlex.quote(without_credentials(typed))}"
+    offers = _offers(library, sources.latest(source), ours, source, command)
+    return (it for it in offers if not address.skills or it[0].name in address.skills)
 
 
 def _offers(

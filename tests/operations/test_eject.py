@@ -151,3 +151,25 @@ def test_a_plugin_and_support_files_still_work(empty, pack):
         assert empty.read(f"{notes}/{target}") == "Connect.\n"
     empty.run("undo")
     assert empty.snapshot() == before
+
+
+def test_references_into_and_out_of_a_plugin_still_work(empty, pack):
+    pack.write("kit/.claude-plugin/plugin.json", '{"name": "kit"}')
+    links = {"kit/skills/inner": "../../../skills/notes", "skills/outer": "../../kit/skills/inner"}
+    for folder, other in links.items():
+        name = folder.rpartition("/")[2]
+        pack.write(f"{folder}/SKILL.md", skill_text(name, extra=f"See [it]({other}/SKILL.md).\n"))
+    pack.commit()
+    empty.run("add", pack.url)
+    empty.run("add", pack.url, "--plugin", "kit")
+
+    empty.run("eject")
+
+    for folder, other in {
+        ".claude/skills/kit/skills/inner": "notes",
+        ".claude/skills/outer": "inner",
+        ".agents/skills/inner": "notes",
+        ".agents/skills/outer": "inner",
+    }.items():
+        target = empty.read(f"{folder}/SKILL.md").partition("[it](")[2].partition(")")[0]
+        assert f"name: {other}" in empty.read(f"{folder}/{target}")

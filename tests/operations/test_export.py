@@ -28,6 +28,7 @@ def test_another_library_takes_what_is_exported(forked, tmp_path, target):
 def test_one_skill_for_an_upload(forked, tmp_path):
     (forked / f"{LOCAL}/pdf/outside").symlink_to("../../../skillman.toml")
     to = tmp_path / "pdf.skill"
+    assert ".zip" in forked.run("export", "--to", tmp_path / "pdf.tar.gz", status=2).err
     assert "holds one skill" in forked.run("export", "--to", to, status=2).err
 
     assert codes(forked.json("export", "pdf", "--to", to)) == ["odd-file", "sibling"]

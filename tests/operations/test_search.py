@@ -80,3 +80,21 @@ def test_no_number_of_mentions_outweighs_a_name(empty, shop):
     shop.write("travel/SKILL.md", "---\nname: travel\ndescription: Trips.\n---\nGo.\n")
     shop.commit()
     assert [name for name, _ in found(empty, "travel", "--in", shop.url)] == ["travel", "taxes"]
+
+
+def test_an_address_that_several_sources_share(empty, shop):
+    empty.run("add", shop.url, "--skill", "billing")
+    empty.run("add", shop.url, "--path", "taxes", "--as", "part")
+    assert found(empty, "--in", shop.url)[:2] == [
+        ("billing", "upstream"),
+        ("invoices", "available"),
+    ]
+
+
+def test_a_file_with_a_bom_crlf_and_a_lower_case_name(empty, shop):
+    text = skill_text("odd", extra="Zeppelin\n").replace("\n", "\r\n")
+    shop.write("odd/skill.md", text.encode("utf-8-sig"))
+    shop.commit()
+    assert found(empty, "zeppelin", "--in", shop.url) == [("odd", "available")]
+    empty.run("add", shop.url)
+    assert found(empty, "zeppelin") == [("odd", "upstream")]

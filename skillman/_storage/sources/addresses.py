@@ -94,6 +94,13 @@ def source_named(
     return next(iter(same), None)
 
 
+def is_same_source(one: Source, other: Source, place: Place) -> bool:
+    """One folder of one repository, at whatever ref and by whatever form of its address."""
+    with suppress(SkillmanError):
+        return (_identity(one, place), one.path) == (_identity(other, place), other.path)
+    return False
+
+
 def location_of(source: Source, place: Place) -> str:
     """The URL or absolute path to read. Nothing that passes here can be an option to git."""
     require_ref(source.ref)
