@@ -5,7 +5,7 @@ import os
 import posixpath
 import shlex
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from skillman._storage.agents import user_folder
@@ -27,7 +27,7 @@ class Install(NamedTuple):
     folder: str
     commit: str | None
     path: str | None
-    is_enabled: bool
+    is_enabled: bool = False
 
     @property
     def name(self) -> str:
@@ -48,18 +48,19 @@ class Origin(NamedTuple):
 
 
 def installs_for(project: str | None) -> list[Install]:
-    """The user's own, and those made for this project."""
-    enabled, found = _enabled(project), []
+    """Those made for every project, and for this one."""
+    found = []
     with _reading(user_folder(".claude/plugins/installed_plugins.json")) as record:
         for id, entries in sorted(record.get("plugins", {}).items()):
             for entry in list_of([entries] if isinstance(entries, dict) else entries, dict):
                 scope, made_for = typed(entry.get("scope", "user"), str), entry.get("projectPath")
-                if scope == "user" or (made_for and os.path.realpath(made_for) == project):
+                if scope == "user" or not made_for or os.path.realpath(made_for) == project:
                     folder, commit = typed(entry["installPath"], str), entry.get("gitCommitSha")
                     path = entry.get("entryDeclarations", {}).get("relativeSource")
                     path = path and _inner(path)
-                    found.append(Install(id, scope, folder, commit, path, bool(enabled.get(id))))
-    return found
+                    found.append(Install(id, scope, folder, commit, path))
+    enabled = _enabled(project) if found else {}
+    return [it._replace(is_enabled=bool(enabled.get(it.id))) for it in found]
 
 
 def origin_of(install: Install) -> Origin | None:
@@ -94,8 +95,7 @@ def _enabled(project: str | None) -> dict[str, object]:
     paths += [f"{project}/.claude/settings{it}.json" for it in ("", ".local") if project]
     enabled: dict[str, object] = {}
     for path in paths:
-        # Claude Code passes over settings that it cannot read, too.
-        with suppress(CorruptError), _reading(path) as settings:
+        with _reading(path) as settings:
             enabled |= dict_of(settings.get("enabledPlugins", {}), object)
     return enabled
 

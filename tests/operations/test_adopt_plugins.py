@@ -130,6 +130,13 @@ def test_a_plugin_that_is_not_to_be_had_is_left(empty, claude_installs, odd, sai
     assert empty.states() == {}
 
 
+def test_settings_that_do_not_parse_are_not_taken_for_disabled(empty, claude_installs):
+    claude_installs("sales")
+    empty.append(".claude/settings.json", ",")
+
+    assert "settings.json cannot be read" in empty.run("adopt").err
+
+
 def test_doctor_knows_a_plugins_skills_and_what_beats_them(empty, market, claude_installs):  # noqa: F811
     empty.run("add", market.url, "--plugin", "sales")
 

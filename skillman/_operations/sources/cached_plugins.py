@@ -41,8 +41,11 @@ def adopt_plugins(change: Change) -> bool:
     except SkillmanError as error:
         change.tell("warning", "left", f"no plugin is adopted: {error.message}", hint=error.hint)
         return False
-    ours = [it for it in installs if (it.scope == "user") == place.is_user]
-    if users := [it.id for it in installs if it.is_enabled and it not in ours]:
+    ours = [
+        it for it in installs if it.scope in (["user"] if place.is_user else ["project", "local"])
+    ]
+    users = [it.id for it in installs if it.is_enabled and it.scope == "user"]
+    if users and not place.is_user:
         message = f"Claude Code has plugins for all your projects: {', '.join(users)}"
         change.tell("note", "user-plugins", message, hint="`skillman -g adopt` takes those.")
     for it in ours:
@@ -111,7 +114,8 @@ class _PluginAdoption:
         """Returns its skills. Of the outcomes, only those of the source's other skills are news."""
         report = self._change.report
         count, diff = len(report.skills), report.diff
-        install(self._change, self._name, self._source, catalog)
+        # What else its marketplace lists was not asked about.
+        install(self._change, self._name, self._source, catalog._replace(notices=[]))
         if not (pinned := self._library.lock[self._name].plugins.get(plugin)):
             reason = [notice for notice in report.notices if notice.code == "plugin"][-1]
             raise SkillmanError(reason.message, reason.hint)
