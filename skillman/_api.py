@@ -9,6 +9,7 @@ from typing import Literal, TypedDict, Unpack
 from skillman._learning import approval, configure, schedule
 from skillman._learning.configure import Configuration, Scope
 from skillman._learning.learn import LearnReport, learn
+from skillman._learning.memory_readers import memory_notices
 from skillman._learning.model import history
 from skillman._learning.model.history import RunDetail, RunList
 from skillman._learning.proposals import Proposal, Queue
@@ -166,9 +167,15 @@ class Library:
     def sync(self, *, dry_run: bool = False) -> Report:
         return sync(self._place, Options(dry_run))
 
-    def hook(self, action: Literal["install", "uninstall"], **how: Unpack[Writing]) -> Report:
+    def hook(
+        self,
+        action: Literal["install", "uninstall"],
+        *,
+        agents: Sequence[str] = (),
+        **how: Unpack[Writing],
+    ) -> Report:
         _require("action", action, "install", "uninstall")
-        return set_hook(self._place, Options(**how), installed=action == "install")
+        return set_hook(self._place, Options(**how), installed=action == "install", agents=agents)
 
     def gc(self, *, days: int = DAYS, keep: int = KEEP, dry_run: bool = False) -> Freed:
         return gc(self._place, days=days, keep=keep, dry_run=dry_run)
@@ -284,7 +291,8 @@ class Library:
         return check(self._place, names, strict=strict, remote=remote)
 
     def doctor(self) -> Diagnosis:
-        return diagnose(self._place, os.getcwd() if self._place.is_user else self._place.root)
+        project = os.getcwd() if self._place.is_user else self._place.root
+        return diagnose(self._place, project, memory_notices(self._place))
 
     # Learn and tidy
 
