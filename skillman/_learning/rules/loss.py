@@ -7,8 +7,9 @@ from functools import cached_property
 from textwrap import dedent, shorten
 from typing import Literal, NamedTuple
 
+from skillman._learning.rules.wording import exchanged, levelled_meaning, opposite
 from skillman._rules.gate.hollowing import new_elisions
-from skillman._rules.text.meaning import Meaning, governs, meaning, plain
+from skillman._rules.text.meaning import Meaning, governs, plain
 from skillman._rules.text.statements import Statement, statements
 from skillman._rules.tree import LINK, File, Tree, decode, is_text, with_lf
 
@@ -16,6 +17,7 @@ MOST = 0.7
 """The share of its content words that a statement must find in the one that stands for it."""
 
 _MOST_OF_BOTH = 0.6
+_SOME = 0.5
 _SHORTEST_CLAUSE = 3
 _LONGEST_LABEL = 5
 _MOST_CANDIDATES = 20
@@ -31,16 +33,26 @@ _WORDING: dict[Kind, str] = {
 
 
 class Loss(NamedTuple):
-    """One reason to reject a rewrite. `str()` of it is a line for a report, or for the model."""
+    """One reason not to apply a rewrite. `str()` of it is a line for a report, or for the model.
+
+    `near` is a statement of the other side that may say the same, which only a person can tell.
+    """
 
     kind: Kind
     text: str
     path: str = ""
     line: int | None = None
+    near: str = ""
 
     def __str__(self) -> str:
         place = f"{self.path}:{self.line}: " if self.path and self.line else ""
-        return f"{place}{shorten(self.text, 200) or self.text[:200]!r} {_WORDING[self.kind]}"
+        unless = f", unless {_quoted(self.near)} says the same" if self.near else ""
+        return f"{place}{_quoted(self.text)} {_WORDING[self.kind]}{unless}"
+
+
+def only_reworded(losses: Iterable[Loss]) -> bool:
+    """Whether a rewrite is worth proposing, though it cannot be shown to lose nothing."""
+    return all(loss.near for loss in losses)
 
 
 def text_losses(before: str, after: str, *, prose: bool = True) -> list[Loss]:
@@ -108,7 +120,7 @@ class _Entry:
 
     @cached_property
     def meaning(self) -> Meaning:
-        return meaning(self.statement.text)
+        return levelled_meaning(self.statement.text)
 
     @cached_property
     def terms(self) -> frozenset[str]:
@@ -122,8 +134,9 @@ class _Entry:
         said = self.meaning
         return len(said.content) <= _LONGEST_LABEL and not (said.literals or said.numbers)
 
-    def loss(self, kind: Kind) -> Loss:
-        return Loss(kind, self.statement.text, self.path, self.statement.line)
+    def loss(self, kind: Kind, near: Iterable["_Entry"] = ()) -> Loss:
+        text = next((other.statement.text for other in near), "")
+        return Loss(kind, self.statement.text, self.path, self.statement.line, text)
 
 
 class _Side:
@@ -159,7 +172,7 @@ def _lost(old: _Side, new: _Side) -> Iterator[Loss]:
         heirs = _heirs(entry, old, new) or _heirs_by_line(entry, old, new)
         if not heirs:
             if not entry.is_label:
-                yield entry.loss("statement")
+                yield entry.loss("statement", _rewordings(entry, new))
             continue
         positions = [heir.position for heir in heirs]
         if max(positions) < min(places.get((entry.path, entry.statement.follows or 0), [0])):
@@ -209,7 +222,25 @@ def _stands_for(heir: _Entry, entry: _Entry, old: _Side) -> bool:
         and added_turns <= {turn for source in joined for turn in source.turns}
         and 0 <= kept.negations - said.negations <= sum(source.negations for source in joined)
         and not _swaps_or_cuts(said, kept)
+        and not exchanged(entry.statement.text, heir.statement.text)
     )
+
+
+def _rewordings(entry: _Entry, side: _Side) -> Iterator[_Entry]:
+    """Statements with some of its words, and with nothing that is known to say otherwise."""
+    for other in [] if entry.is_code else side.like(entry):
+        said, kept = entry.meaning, other.meaning
+        texts = entry.statement.text, other.statement.text
+        wanted = {word for word in entry.terms if not word.isdigit()}
+        if (
+            len(wanted & other.terms) >= _SOME * len(wanted)
+            and (other.statement.kind == "heading") == (entry.statement.kind == "heading")
+            and said.literals <= kept.literals
+            and _in_order(said.numbers, kept.numbers)
+            and bool(said.negations) == bool(kept.negations)
+            and not (exchanged(*texts) or opposite(*texts))
+        ):
+            yield other
 
 
 def _swaps_or_cuts(said: Meaning, kept: Meaning) -> bool:
@@ -235,9 +266,13 @@ def _sources(heir: _Entry, old: _Side, besides: _Entry | None = None) -> list[Me
 
 def _made_up(old: _Side, new: _Side) -> Iterator[Loss]:
     for entry in new.entries:
-        if entry.key in old.exact or entry.is_label:
+        if entry.key in old.exact:
             continue
-        if entry.is_code:
+        if not entry.is_code and _is_turned_round(entry, old):
+            backed = False
+        elif entry.is_label:
+            backed = True
+        elif entry.is_code:
             backed = entry.terms <= {line for source in old.like(entry) for line in source.terms}
         else:
             said, sources = entry.meaning, _sources(entry, old)
@@ -252,7 +287,13 @@ def _made_up(old: _Side, new: _Side) -> Iterator[Loss]:
                 and _turns_kept(sources[0], entry)
             )
         if not backed:
-            yield entry.loss("addition")
+            yield entry.loss("addition", _rewordings(entry, old))
+
+
+def _is_turned_round(entry: _Entry, old: _Side) -> bool:
+    """Whether the old statements that have its very words all have two of them changed over."""
+    same = [source.statement.text for source in old.like(entry) if source.terms == entry.terms]
+    return bool(same) and all(exchanged(text, entry.statement.text) for text in same)
 
 
 def _turns_kept(source: Meaning, entry: _Entry) -> bool:
@@ -266,6 +307,10 @@ def _turns_kept(source: Meaning, entry: _Entry) -> bool:
 def _in_order(wanted: Iterable[str], among: Iterable[str]) -> bool:
     remaining = iter(among)
     return all(item in remaining for item in wanted)
+
+
+def _quoted(text: str) -> str:
+    return repr(shorten(text, 200) or text[:200])
 
 
 def _lines(text: str) -> list[str]:

@@ -2,20 +2,23 @@
 
 Each skill is filed under a few keys that its twins are likely to share: the words of its name, and
 the smallest hashes of its description's words and of its body's phrases. Only skills that share a
-key are compared.
+key are compared. What many skills have is boilerplate, and makes none of them alike.
 """
 
 import re
-from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping
-from itertools import pairwise
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Set
+from itertools import chain, filterfalse, pairwise
 from typing import NamedTuple
 from zlib import crc32
 
 from skillman._rules.text.meaning import content_words
+from skillman._rules.text.words import likeness
 from skillman._rules.tree import encode
 
-_SAMPLE = 128
+_BOILERPLATE_HOLDERS = 3
+_FEW_PHRASES = 16
 _KEYS = 8
 _NEIGHBOURS = 4
 _SHORT_BODY = 2000
@@ -40,17 +43,6 @@ class Likeness(NamedTuple):
     description: float
     body: float
 
-    @property
-    def are_twins(self) -> bool:
-        """Nearly the same body; or the same purpose, and some of the same body."""
-        purpose = (self.name + self.description) / 2
-        return (
-            self.body >= 0.7
-            or (self.body >= 0.3 and purpose >= 0.45)
-            or (self.name >= 0.75 and self.description >= 0.6)
-            or (self.body >= 0.1 and self.description >= 0.9)
-        )
-
 
 class Twins(NamedTuple):
     first: str
@@ -61,10 +53,10 @@ class Twins(NamedTuple):
 class Sketch(NamedTuple):
     """All that comparing needs of a skill, so that a library's text is never held at once."""
 
-    name: frozenset[str]
+    name: frozenset[int]
     description: frozenset[int]
-    body: tuple[int, ...]
-    word_pairs: frozenset[tuple[str, str]]
+    phrases: Sequence[int]
+    word_pairs: Sequence[int]
 
 
 def sketch_of(skill: Compared) -> Sketch:
@@ -72,28 +64,30 @@ def sketch_of(skill: Compared) -> Sketch:
     purpose = set(content_words(skill.description)) - {"use", "user", "ask", "skil"}
     # A short body has too few phrases for a reworded twin to share many.
     spoken = content_words(skill.body) if len(skill.body) < _SHORT_BODY else []
+    pairs = map(" ".join, pairwise(word for word in spoken if not word.isdigit()))
     return Sketch(
-        frozenset(name or [skill.name]),
-        frozenset(crc32(encode(word)) for word in purpose),
-        tuple(sorted(set(map(crc32, _phrases(skill.body))))[:_SAMPLE]),
-        frozenset(pairwise(word for word in spoken if not word.isdigit())),
+        frozenset(_hashed(map(encode, name or [skill.name]))),
+        frozenset(_hashed(map(encode, purpose))),
+        _hashed(_phrases(skill.body)),
+        _hashed(map(encode, pairs)),
     )
 
 
 def find_twins(sketches: Mapping[str, Sketch]) -> list[Twins]:
     """Pairs of keys whose skills are duplicates or nearly so, the most alike first."""
-    compared = (
-        Twins(first, second, _compare(sketches[first], sketches[second]))
-        for first, second in sorted(_candidates(sketches))
-    )
-    found = [pair for pair in compared if pair.likeness.are_twins]
+    own = _without_boilerplate(sketches)
+    found = [
+        Twins(first, second, alike)
+        for first, second in sorted(_candidates(own))
+        if (alike := _compare(own[first], own[second], sketches[first], sketches[second]))
+    ]
     return sorted(found, key=lambda pair: -sum(pair.likeness))
 
 
-def groups(pairs: Iterable[Twins], largest: int) -> list[list[str]]:
+def groups(pairs: Iterable[tuple[str, str]], largest: int) -> list[list[str]]:
     """Pairs joined into groups, closest first, so that a chain of look-alikes stays bounded."""
     group_of: dict[str, frozenset[str]] = {}
-    for first, second, _ in pairs:
+    for first, second in pairs:
         joined = group_of.get(first, frozenset([first])) | group_of.get(second, {second})
         if len(joined) <= largest:
             group_of.update(dict.fromkeys(joined, joined))
@@ -103,6 +97,25 @@ def groups(pairs: Iterable[Twins], largest: int) -> list[list[str]]:
 def _phrases(body: str) -> list[bytes]:
     folded = encode(body.replace("。", ".").replace("，", ".")).translate(_FOLD, _UNSPOKEN)
     return [phrase for phrase in folded.split(b".") if len(phrase) > 5]
+
+
+def _hashed(texts: Iterable[bytes]) -> Sequence[int]:
+    return array("L", sorted(set(map(crc32, texts))))
+
+
+def _without_boilerplate(sketches: Mapping[str, Sketch]) -> dict[str, Sketch]:
+    """Skills with the very same body count as one holder, so that copies stay alike."""
+    bodies = {hash(tuple(it.phrases)): it for it in sketches.values()}.values()
+    holders = Counter(chain.from_iterable(chain(it.phrases, it.word_pairs) for it in bodies))
+    common = {value for value, count in holders.items() if count >= _BOILERPLATE_HOLDERS}
+
+    def own(values: Sequence[int]) -> Sequence[int]:
+        return array("L", filterfalse(common.__contains__, values))
+
+    return {
+        key: it._replace(phrases=own(it.phrases), word_pairs=own(it.word_pairs))
+        for key, it in sketches.items()
+    }
 
 
 def _candidates(sketches: Mapping[str, Sketch]) -> set[tuple[str, str]]:
@@ -120,24 +133,36 @@ def _candidates(sketches: Mapping[str, Sketch]) -> set[tuple[str, str]]:
 
 
 def _labels(sketch: Sketch) -> Iterator[Hashable]:
-    yield from (("name", sketch.name), sketch.description, sketch.body)
+    yield from (("name", sketch.name), sketch.description, hash(tuple(sketch.phrases)))
     yield from (("name", sketch.name - {word}) for word in sketch.name if len(sketch.name) > 1)
     yield from (("description", value) for value in sorted(sketch.description)[: _KEYS // 2])
-    yield from (("body", value) for value in sketch.body[:_KEYS])
+    yield from (("body", value) for value in sketch.phrases[:_KEYS])
 
 
-def _compare(one: Sketch, other: Sketch) -> Likeness:
-    bodies = [frozenset(one.body), frozenset(other.body)]
-    # A full sample has seen only the hashes up to its largest, so both are cut there.
-    if limits := [max(body) for body in bodies if len(body) == _SAMPLE]:
-        limit = min(limits)
-        bodies = [frozenset(filter(limit.__ge__, body)) for body in bodies]
-    return Likeness(
-        _overlap(one.name, other.name),
-        _overlap(one.description, other.description),
-        max(_overlap(*bodies), _overlap(one.word_pairs, other.word_pairs)),
+def _compare(one: Sketch, other: Sketch, *wholes: Sketch) -> Likeness | None:
+    """None unless they have nearly the same body, or the same purpose and some of the body.
+
+    `wholes` are the two with their boilerplate.
+    """
+    name, description = likeness(one.name, other.name), likeness(one.description, other.description)
+    # Siblings, such as a skill for Android and one for iOS, each name what the other lacks.
+    siblings = bool(one.name - _subject(other) and other.name - _subject(one))
+    # Where little else is left of them, what several skills share is their substance.
+    is_bare = max(len(one.phrases), len(other.phrases)) < _FEW_PHRASES
+    body = _body_likeness(*(wholes if is_bare and not siblings else (one, other)))
+    one_purpose = (body >= 0.3 and name + description >= 0.9) or (
+        name >= 0.75 and description >= 0.6
     )
+    if body >= 0.7 or (body >= 0.1 and description >= 0.9) or (one_purpose and not siblings):
+        return Likeness(name, description, body)
+    return None
 
 
-def _overlap(one: frozenset[Hashable], other: frozenset[Hashable]) -> float:
-    return 2 * len(one & other) / (len(one) + len(other)) if one and other else 0.0
+def _subject(sketch: Sketch) -> Set[int]:
+    return sketch.name | sketch.description
+
+
+def _body_likeness(one: Sketch, other: Sketch) -> float:
+    return max(
+        likeness({*one.phrases}, {*other.phrases}), likeness({*one.word_pairs}, {*other.word_pairs})
+    )

@@ -5,16 +5,16 @@ from collections import defaultdict
 from collections.abc import Iterable
 from itertools import combinations, pairwise
 
-from skillman._rules.text.meaning import content_words
-from skillman._rules.text.words import FILLER, spoken, stem, words
+from skillman._rules.text.meaning import Meaning, content_words, meaning
+from skillman._rules.text.words import CODE_SPAN, FILLER, spoken, stem, words
 
 # Only words that mean the same in any instruction. The first of a row stands for the rest.
 _SYNONYMS = (
     "run ran execute",
     "remove delete",
     "short brief concise",
-    "reply answer response",
-    "check verify confirm",
+    "reply replies answer response",
+    "check verify",
     "write written wrote",
     "keep kept retain",
     "send sent",
@@ -48,13 +48,24 @@ _NUMBERS = {
     for word, value in zip(words(names), values, strict=True)
 }
 _CLAUSE_END = re.compile(r"[,;:](?!\w)|[()—，；：。]|\.\s| - |\b(?:but|so|because|since|then)\b")
+_INSTEAD = re.compile(rf"({CODE_SPAN})|\b(?:instead of|rather than)\b", re.IGNORECASE)
 _PLACING = frozenset(words("to from in on at by for with into of"))
 _JOINING = ("and", "or")
 
 
 def term(word: str) -> str:
     """The one form of a word, its synonyms and its number."""
-    return _NUMBERS.get(word) or _STANDS_FOR.get(root := stem(word), root)
+    return _NUMBERS.get(word) or _levelled(stem(word))
+
+
+def levelled_meaning(text: str) -> Meaning:
+    """The same for two sentences that differ only in synonyms."""
+    said = meaning(_INSTEAD.sub(lambda match: match[1] or "not", text))
+    return said._replace(
+        content=tuple(map(_levelled, said.content)),
+        names=frozenset(map(_levelled, said.names)),
+        turns=frozenset((turn, _levelled(root)) for turn, root in said.turns),
+    )
 
 
 def terms(text: str) -> list[str]:
@@ -88,6 +99,10 @@ def opposite(one: str, other: str) -> tuple[str, str] | None:
             if term(word) in ours - theirs and term(reverse) in theirs - ours:
                 return word, reverse
     return None
+
+
+def _levelled(root: str) -> str:
+    return _STANDS_FOR.get(root, root)
 
 
 def _neighbours(text: str, step: int) -> dict[str, set[str]]:

@@ -14,7 +14,8 @@ from skillman._learning.schedule import SWITCHES
 from skillman._learning.tidy import regrouping
 from skillman._learning.tidy.adviser import Adviser
 from skillman._learning.tidy.readers import Prose
-from skillman._learning.tidy.repeats import without_repeats
+from skillman._learning.tidy.regrouping import WHOLE, Shown
+from skillman._learning.tidy.repeats import across_days, without_repeats
 from skillman._learning.tidy.tidying import INTERRUPTED, Tidying, a_few
 from skillman._learning.tidy.workspace import named_files, read_prose
 from skillman._operations.change.change import Options
@@ -31,6 +32,7 @@ def consolidate(place: Place, options: Options, *, clock: Clock = system_clock) 
     with nullcontext() if options.dry_run else memory_lock(tidying.state):
         work = _Consolidation(tidying, clock().date())
         work.remove_repeats()
+        work.merge_days()
         work.regroup()
         return tidying.finish(work.write())
 
@@ -54,6 +56,8 @@ class _Consolidation:
                 self._files[path] = known._replace(names=(*known.names, name)) if known else file
         self._read = dict(self._files)
         self._done: dict[str, list[str]] = {}
+        # A sentence may go from one of these because another has it.
+        self._bound = [{path for path, file in self._read.items() if file.role != "log"}]
 
     def remove_repeats(self) -> None:
         for path, file in self._read.items():
@@ -61,6 +65,18 @@ class _Consolidation:
             if removed:
                 named = a_few([repr(said[:60]) for said in removed])
                 self._set(path, text, f"removed the repeat of {named}")
+
+    def merge_days(self) -> None:
+        paths = {
+            Path(it.names[0]).stem: path for path, it in self._files.items() if it.role == "log"
+        }
+        texts, notes = across_days({day: self._files[path].text for day, path in paths.items()})
+        changed = {
+            paths[day]: it for day, it in texts.items() if it != self._files[paths[day]].text
+        }
+        self._bound.append(set(changed))
+        for path, text in changed.items():
+            self._set(path, text, f"merged the days of {a_few([repr(it[:60]) for it in notes])}")
 
     def regroup(self) -> None:
         paths = [path for path, file in self._files.items() if _says_something(file.text)]
@@ -88,52 +104,62 @@ class _Consolidation:
                 for path, file in self._read.items()
                 if change.draft.read_file(path) != encode(file.text)
             ]
-            # A sentence may have gone from one file because another had it.
-            shaken = [path for path in stale if self._read[path].role != "log"]
             for path, details in self._done.items():
-                if causes := [path] if path in stale else self._read[path].role != "log" and shaken:
+                bound = {path}.union(*(paths for paths in self._bound if path in paths))
+                if causes := [it for it in (path, *stale) if it in stale and it in bound]:
                     message = f"{path} was not written, because {causes[0]} changed meanwhile"
                     tidying.tell("error", INTERRUPTED, message, hint="Run the command again.")
                 else:
                     change.draft.write_file(path, encode(self._files[path].text))
-                    change.did(path, "tidied", "; ".join(details))
+                    change.did(path, "tidied", "; ".join(dict.fromkeys(details)))
         return change.report
 
-    def _batches(self, adviser: Adviser) -> Iterator[list[str]]:
+    def _batches(self, adviser: Adviser) -> Iterator[Shown]:
         """As many files together as one reply can hold, and the logs apart from the rest."""
         room = adviser.room
         for logs in (False, True):
-            batch: list[str] = []
+            batch: dict[str, slice] = {}
             used = 0
             for path, file in self._files.items():
                 if (file.role == "log") != logs or (logs and not _says_something(file.text)):
                     continue
-                try:
-                    adviser.require_rewritable([file.text])
-                except SkillmanError as error:
-                    self._tidying.leave(f"regrouping {path}", error)
-                    continue
-                if used + (size := estimate_tokens(file.text)) > room:
-                    yield batch
-                    batch, used = [], 0
-                batch.append(path)
-                used += size
+                if (size := estimate_tokens(file.text)) > room:
+                    parts = regrouping.parts(file, room)
+                    yield from ({path: it} for it in parts if self._may_show(adviser, path, it))
+                elif self._may_show(adviser, path, WHOLE):
+                    if used + size > room:
+                        yield batch
+                        batch, used = {}, 0
+                    batch[path] = WHOLE
+                    used += size
             yield batch
 
-    def _regroup(self, adviser: Adviser, shown: list[str]) -> None:
-        work = f"regrouping {a_few(shown)}"
+    def _may_show(self, adviser: Adviser, path: str, part: slice) -> bool:
+        try:
+            adviser.require_rewritable([regrouping.text_of(self._files[path], part)])
+        except SkillmanError as error:
+            self._tidying.leave(f"regrouping {'a part of ' * (part != WHOLE)}{path}", error)
+            return False
+        return True
+
+    def _regroup(self, adviser: Adviser, shown: Shown) -> None:
+        work = f"regrouping {a_few([*shown])}"
         try:
             answer = adviser.ask(regrouping.question(self._files, shown))
         except SkillmanError as error:
             self._tidying.leave(work, error)
             return
-        lossless, moves, losses = regrouping.verdict_on(answer, self._files, shown)
-        self._tidying.reject(work, [str(loss) for loss in losses])
+        lossless, held, losses = regrouping.verdict_on(answer, self._files, shown)
         for path, text in lossless.items():
             self._set(path, text, "regrouped by the model, with no statement lost")
-        if moves:
-            reason = f"move content between files that different agents read: {a_few([*moves])}"
-            self._hold(reason, regrouping.moved(self._files, moves), moves)
+        if not held:
+            self._tidying.reject(work, list(map(str, losses)))
+        elif losses:
+            reason = f"merge what may be said twice, such as {losses[0].text[:60]!r}"
+            self._propose(reason, list(map(str, losses)), held)
+        else:
+            reason = f"move content between files that different agents read: {a_few([*held])}"
+            self._hold(reason, regrouping.moved(self._files, held), held)
         for contradiction in answer.contradictions:
             if settled := regrouping.settlement(contradiction, self._files):
                 reason = f"settle a contradiction by dropping {settled.dropped!r}"
@@ -145,8 +171,11 @@ class _Consolidation:
             for path, text in texts.items():
                 self._set(path, text, f"with the hold lifted, did {reason}")
         else:
-            changes = [FileChange(path, self._files[path].text, texts[path]) for path in texts]
-            self._tidying.propose(a_few([*texts]), reason, evidence, changes)
+            self._propose(reason, evidence, texts)
+
+    def _propose(self, reason: str, evidence: list[str], texts: dict[str, str]) -> None:
+        changes = [FileChange(path, self._files[path].text, texts[path]) for path in texts]
+        self._tidying.propose(a_few([*texts]), reason, evidence, changes)
 
     def _set(self, path: str, text: str, detail: str) -> None:
         self._files[path] = self._files[path]._replace(text=text)

@@ -5,7 +5,7 @@ result whose skills are still as they were read.
 """
 
 from collections.abc import Mapping
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from skillman._errors import SkillmanError
@@ -20,6 +20,7 @@ from skillman._learning.rules.similarity import (
 )
 from skillman._learning.schedule import SWITCHES
 from skillman._learning.tidy.adviser import Adviser
+from skillman._learning.tidy.candidates import named_twins
 from skillman._learning.tidy.renames import follow_merges
 from skillman._learning.tidy.repairs import Repair, repair_of
 from skillman._learning.tidy.tidying import INTERRUPTED, Tidying, file_changes
@@ -55,15 +56,17 @@ def curate(place: Place, options: Options, *, clock: Clock = system_clock) -> Re
     sketches: dict[str, Sketch] = {}
     repairs: list[Repair] = []
     drifted: list[str] = []
+    descriptions: dict[str, str] = {}
     for standing in survey:
         if not standing.failures and standing.serving:
             skill = Compared(standing.key, standing.description, _body(library, standing))
             sketches[standing.key] = sketch_of(skill)
+            descriptions[standing.key] = standing.description
         if repair := repair_of(tidying, library, standing):
             repairs.append(repair)
         if standing.drifted and _may_remerge(tidying, standing):
             drifted.append(standing.key)
-    merges = _merge_twins(tidying, survey, find_twins(sketches))
+    merges = _merge_twins(tidying, survey, find_twins(sketches), descriptions)
     if not (merges or repairs or drifted):
         return tidying.finish(None)
     with changing(place, options, "curate {skills}") as change:
@@ -93,23 +96,35 @@ def _may_remerge(tidying: Tidying, fork: Standing) -> bool:
     return False
 
 
-def _merge_twins(tidying: Tidying, survey: Survey, pairs: list[Twins]) -> list[_Merge]:
-    if not pairs:
+def _merge_twins(
+    tidying: Tidying, survey: Survey, alike: list[Twins], descriptions: Mapping[str, str]
+) -> list[_Merge]:
+    why = {
+        pair[:2]: ", ".join(f"{part} {share:.0%}" for part, share in pair[2]._asdict().items())
+        for pair in alike
+    }
+    # The model is paid to look only while a skill that could be merged has no twin yet.
+    single = (descriptions.keys() & survey.local_names()).difference(*why)
+    looks = bool(single and len(descriptions) > 1 and tidying.settings.model.name)
+    if not (why or looks):
         return []
-    found = {key: survey.find(key) for key in {key for pair in pairs for key in pair[:2]}}
-    # The machine's own twins pair up first, so that they never wait on anybody else's skill.
-    pairs.sort(key=lambda pair: not all(_is_learned(found[key]) for key in pair[:2]))
-    taken = set(survey.names())
-    merges = []
+    taken, merges, find = set(survey.names()), [], cache(survey.find)
     with tidying.consulting() as adviser:
+        try:
+            for pair in named_twins(adviser, descriptions, tidying.state) if looks else ():
+                why.setdefault(pair, "the model finds that they do one job")
+        except SkillmanError as error:
+            tidying.leave("looking for twins in other words", error)
+        # The machine's own twins pair up first, so that they never wait on anybody else's skill.
+        pairs = sorted(why, key=lambda pair: not all(_is_learned(find(key)) for key in pair))
         for keys in groups(pairs, LARGEST_GROUP):
-            likeness = max(pair.likeness for pair in pairs if {*pair[:2]} <= {*keys})
-            shares = ", ".join(f"{part} {share:.0%}" for part, share in likeness._asdict().items())
-            tidying.tell("note", "twins", f"{', '.join(keys)} are alike: {shares}")
-            members = _mergeable([found[key] for key in keys])
+            closest = next(pair for pair in why if {*pair} <= {*keys})
+            tidying.tell("note", "twins", f"{', '.join(keys)} are alike: {why[closest]}")
+            members = _mergeable(list(map(find, keys)))
             if merge := members and _merge(tidying, adviser, members, taken):
                 taken.add(merge.result.key)
-                if tidying.settings.policy.autonomous and not any(it.human for it in members):
+                waits = merge.result.doubts or any(it.human for it in members)
+                if tidying.settings.policy.autonomous and not waits:
                     merges.append(merge)
                 else:
                     _propose(tidying, survey, merge)
@@ -143,7 +158,7 @@ def _merge(
 
 
 def _propose(tidying: Tidying, survey: Survey, merge: _Merge) -> None:
-    members, (key, tree) = merge
+    members, (key, tree, doubts) = merge
     changes = [
         change
         for it in members
@@ -151,7 +166,7 @@ def _propose(tidying: Tidying, survey: Survey, merge: _Merge) -> None:
     ]
     if all(it.key != key for it in members):
         changes += file_changes(layout.local_folder(key), {}, tree)
-    evidence = [f"{it.key}: {it.description}" for it in members]
+    evidence = [f"{it.key}: {it.description}" for it in members] + list(doubts)
     for mention in follow_merges(tidying, survey, _renames(merge), besides={key}):
         changes += mention.changes
         evidence += [f"{place} may still name one of them" for place in mention.doubtful]
@@ -187,7 +202,7 @@ def _write(
 
 
 def _write_merge(change: Change, merge: _Merge) -> None:
-    members, (key, tree) = merge
+    members, (key, tree, _) = merge
     if members[0].kind == "fork":
         authoring.revise(change, members[0], tree)
     elif any(it.key == key for it in members) or not change.survey().get(key):

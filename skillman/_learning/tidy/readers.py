@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple
 
-from skillman._learning.rules.loss import Loss, file_losses
+from skillman._learning.rules.loss import Loss, file_losses, only_reworded
 from skillman._rules.risk.changes import risk_notices
 from skillman._rules.text.frontmatter import split
 from skillman._rules.text.markdown import code_lines
@@ -29,10 +29,13 @@ class Prose(NamedTuple):
 
 
 class Verdict(NamedTuple):
-    """A rewrite, sorted. `moves` keep every statement, but not for every reader."""
+    """A rewrite, sorted. What is `held` needs a person.
+
+    With no `losses`, it keeps every statement, but not for every reader. Else it rewords them.
+    """
 
     lossless: dict[str, str]
-    moves: dict[str, str]
+    held: dict[str, str]
     losses: list[Loss]
 
 
@@ -84,7 +87,7 @@ def judge(files: Mapping[str, Prose], rewritten: Texts) -> Verdict:
     logs = [{path} for path in rest if files[path].role == "log"]
     others = {path for path in files if files[path].role != "log"}
     losses = [loss for paths in [*logs, others] if rest for loss in _losses(texts, rest, paths)]
-    return Verdict(lossless, {} if losses else rest, losses)
+    return Verdict(lossless, rest if only_reworded(losses) else {}, losses)
 
 
 def _with_imports(

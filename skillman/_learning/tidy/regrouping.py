@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from skillman._learning.model.asking import Question
-from skillman._learning.rules.loss import Loss, text_losses
+from skillman._learning.rules.loss import Loss, only_reworded, text_losses
+from skillman._learning.tidy.parts import parts_of
 from skillman._learning.tidy.readers import Prose, Verdict, judge
 from skillman._rules.skill import notes
 from skillman._rules.text.meaning import plain
@@ -28,6 +29,7 @@ under `contradictions`, for a person to decide.
 
 A program compares your answer with the originals, and rejects it if anything is lost."""
 _FOR_INSTRUCTIONS = "Move content that is in the wrong file to the file where it belongs."
+_FOR_A_PART = "This is one part of a longer file. Give the new text of this part alone."
 _FOR_LOGS = """\
 These are daily logs. Merge repeats within a day thoroughly, but move nothing to another day, and \
 keep every time and every distinct event. Entries that differ in time do not contradict."""
@@ -59,6 +61,11 @@ class Regrouping:
     contradictions: list[Contradiction]
 
 
+WHOLE = slice(None)
+Shown = Mapping[str, slice]
+"""Files, which are all logs or none, each with the part of it that the model gets."""
+
+
 class Settlement(NamedTuple):
     """A file without the losing side of a contradiction. `evidence` shows both sides."""
 
@@ -68,29 +75,40 @@ class Settlement(NamedTuple):
     evidence: list[str]
 
 
-def question(files: Mapping[str, Prose], shown: list[str]) -> Question[Regrouping]:
-    """The question about the files in `shown`, which are all logs or none."""
-    extra = _FOR_LOGS if files[shown[0]].role == "log" else _FOR_INSTRUCTIONS
+def parts(file: Prose, tokens: int) -> list[slice]:
+    """The last comes first, so that rewriting one does not move those that are still to come."""
+    return parts_of(_with_lf(file.text), tokens)[::-1]
+
+
+def text_of(file: Prose, part: slice) -> str:
+    return _with_lf(file.text)[part]
+
+
+def question(files: Mapping[str, Prose], shown: Shown) -> Question[Regrouping]:
+    path, part = next(iter(shown.items()))
+    rules = [_RULES, _FOR_LOGS if files[path].role == "log" else _FOR_INSTRUCTIONS]
+    rules += [_FOR_A_PART] * (part != WHOLE)
     prompt = "\n\n".join(
-        f'<file path="{path}" holds="{files[path].role}">\n{_with_lf(files[path].text)}</file>'
-        for path in shown
+        f'<file path="{path}" holds="{files[path].role}">\n{text_of(files[path], part)}</file>'
+        for path, part in shown.items()
     )
 
     def objection(answer: Regrouping) -> str:
-        return "\n".join(map(str, verdict_on(answer, files, shown).losses[:20]))
+        losses = verdict_on(answer, files, shown).losses
+        return "" if only_reworded(losses) else "\n".join(map(str, losses[:20]))
 
-    return Question("consolidate", f"{_RULES}\n\n{extra}", prompt, Regrouping, check=objection)
+    return Question("consolidate", "\n\n".join(rules), prompt, Regrouping, check=objection)
 
 
-def verdict_on(answer: Regrouping, files: Mapping[str, Prose], shown: list[str]) -> Verdict:
+def verdict_on(answer: Regrouping, files: Mapping[str, Prose], shown: Shown) -> Verdict:
     if strays := [file.path for file in answer.files if file.path not in shown]:
         return Verdict({}, {}, [Loss("addition", f"the file {path}") for path in strays])
     return judge(
         files,
         {
-            file.path: decode(saved_like(encode(files[file.path].text), _with_lf(file.content)))
+            file.path: _put_back(files[file.path].text, shown[file.path], file.content)
             for file in answer.files
-            if file.content.split() != _with_lf(files[file.path].text).split()
+            if file.content.split() != text_of(files[file.path], shown[file.path]).split()
         },
     )
 
@@ -119,6 +137,15 @@ def settlement(found: Contradiction, files: Mapping[str, Prose]) -> Settlement |
         f"the model's reason: {found.reason}",
     ]
     return Settlement(dropped.path, notes.without(loser, files[dropped.path].text), said, evidence)
+
+
+def _put_back(text: str, part: slice, content: str) -> str:
+    whole = _with_lf(text)
+    start, end, _ = part.indices(len(whole))
+    gap = whole[start + len(whole[part].rstrip()) : end]
+    return decode(
+        saved_like(encode(text), whole[:start] + _with_lf(content)[:-1] + gap + whole[end:])
+    )
 
 
 def _with_lf(text: str) -> str:

@@ -1,8 +1,8 @@
-"""Removing what a Markdown file says twice, word for word. Every other byte stays."""
+"""Removing what Markdown files say twice, word for word. Every other byte stays."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from skillman._rules.text.markdown import blocks
@@ -14,6 +14,8 @@ _CATCH_ALL = re.compile(
 )
 _BULLET = re.compile(r"\A\s*[-*+]\s+")
 _SHORTEST_PARAGRAPH = 20
+_FEWEST_DAYS = 3
+_OTHER_DAYS = re.compile(r" \(also on (\d{4}-\d\d-\d\d(?:, \d{4}-\d\d-\d\d)*)\)$")
 
 
 class _Block(NamedTuple):
@@ -32,21 +34,59 @@ def without_repeats(text: str) -> tuple[str, list[str]]:
     """
     lines = text.split("\n")
     seen: dict[str, list[tuple[str, ...]]] = defaultdict(list)
-    gone: set[int] = set()
     removed = []
-    for start, end, context in _blocks(text):
-        while not lines[end - 1].strip():
-            end -= 1
-        said = _BULLET.sub("", "\n".join(lines[start:end]).removeprefix("\ufeff"))
-        if not any(_covers(earlier, context) for earlier in seen[plain(said)]):
-            seen[plain(said)].append(context)
-            continue
-        removed.append(" ".join(said.split()))
-        above = next(number for number in range(start - 1, -1, -1) if number not in gone)
+    for block in _blocks(text):
+        said = _said(lines, block)
+        if any(_covers(earlier, block.context) for earlier in seen[plain(said)]):
+            removed.append(block)
+        else:
+            seen[plain(said)].append(block.context)
+    return _without(lines, removed), [" ".join(_said(lines, it).split()) for it in removed]
+
+
+def across_days(logs: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
+    """Logs by their dates, with a note of many days kept in the last, and those notes.
+
+    It may be an event that happened on each of them, so it goes on to name the other days.
+    """
+    lines = {day: text.split("\n") for day, text in logs.items()}
+    notes: dict[object, list[tuple[str, _Block]]] = defaultdict(list)
+    for day in sorted(logs):
+        for block in _blocks(logs[day]):
+            if block.end - block.start == 1:
+                said = _OTHER_DAYS.sub("", _said(lines[day], block))
+                notes[plain(said), block.context].append((day, block))
+    gone, merged = defaultdict(list), []
+    for *earlier, (last, kept) in notes.values():
+        days = {last}
+        for day, block in [*earlier, (last, kept)]:
+            others = _OTHER_DAYS.search(_said(lines[day], block))
+            days.update([day], others[1].split(", ") if others else ())
+        if earlier and len(days) >= _FEWEST_DAYS:
+            line = lines[last][kept.start]
+            merged.append(_OTHER_DAYS.sub("", _said(lines[last], kept)))
+            note = (
+                f"{_OTHER_DAYS.sub('', line.rstrip())} (also on {', '.join(sorted(days - {last}))})"
+            )
+            lines[last][kept.start] = note + line[len(line.rstrip()) :]
+            for day, block in earlier:
+                gone[day].append(block)
+    return {day: _without(lines[day], sorted(gone[day])) for day in logs}, merged
+
+
+def _said(lines: list[str], block: _Block) -> str:
+    text = "\n".join(lines[block.start : block.end]).removeprefix("\ufeff")
+    return _BULLET.sub("", text).rstrip()
+
+
+def _without(lines: list[str], removed: list[_Block]) -> str:
+    gone: set[int] = set()
+    for start, end, _ in removed:
+        above = next((number for number in range(start - 1, -1, -1) if number not in gone), start)
         ends_a_run = end == len(lines) or not lines[end].strip()
         gone.update(range(above if ends_a_run and not lines[above].strip() else start, end))
     kept = "\n".join(line for number, line in enumerate(lines) if number not in gone)
-    return kept + "\n" * (kept.endswith("\r") and bool(gone)), removed
+    return kept + "\n" * (kept.endswith("\r") and bool(gone))
 
 
 def _covers(earlier: tuple[str, ...], later: tuple[str, ...]) -> bool:
@@ -60,6 +100,14 @@ def _covers(earlier: tuple[str, ...], later: tuple[str, ...]) -> bool:
 
 
 def _blocks(text: str) -> Iterator[_Block]:
+    lines = text.split("\n")
+    for start, end, context in _blocks_with_blank_lines(text):
+        while not lines[end - 1].strip():
+            end -= 1
+        yield _Block(start, end, context)
+
+
+def _blocks_with_blank_lines(text: str) -> Iterator[_Block]:
     tokens = blocks(text)
     tops = [index for index, token in enumerate(tokens) if token.level == 0 and token.map]
     has_title = sum(tokens[index].tag == "h1" for index in tops) == 1

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from skillman._errors import SkillmanError
 from skillman._learning.model.asking import Question
 from skillman._learning.model.tools import skill_tools
-from skillman._learning.rules.loss import Loss, file_losses, is_prose
+from skillman._learning.rules.loss import Loss, file_losses, is_prose, only_reworded
 from skillman._learning.tidy.adviser import Adviser
 from skillman._learning.tidy.mentions import with_renames
 from skillman._rules.risk.changes import risk_notices
@@ -55,8 +55,11 @@ class Merger:
 
 
 class Merged(NamedTuple):
+    """`doubts` are the rewordings that a person has to agree to."""
+
     key: str
     tree: Tree
+    doubts: tuple[str, ...] = ()
 
 
 class RejectedError(SkillmanError):
@@ -123,7 +126,8 @@ class Group:
         key = self._keeper or answer.name
         renames = {old: key for old in self._trees if old != key}
         tree = self._assembled(answer)
-        return Merged(key, tree if self._keeper else with_renames(tree, renames)[0])
+        doubts = tuple(map(str, self._losses(tree)))
+        return Merged(key, tree if self._keeper else with_renames(tree, renames)[0], doubts)
 
     def _require_mergeable(self) -> None:
         fixed = [
@@ -171,7 +175,8 @@ class Group:
             return faults
         tree = self._assembled(answer)
         described = read_header(tree, name).description
-        faults += map(str, [*self._losses(tree), *self._lost_triggers(described)])
+        if not only_reworded(losses := [*self._losses(tree), *self._lost_triggers(described)]):
+            faults += map(str, losses)
         if self._keeper:
             faults += [
                 f"{self._keeper}/{path} may only be added to"

@@ -55,6 +55,14 @@ def test_harmless(before, after):
         ("<rules>\nBe brief.\n</rules>", "Be brief."),
         ("Не удаляйте старые ветки проекта.", "Удаляйте старые ветки проекта."),
         ("不要推送到主分支。", "要推送到主分支。"),
+        ("Aim for high cohesion, low coupling.", "Aim for low cohesion, high coupling."),
+        ("High cohesion, low coupling", "Low cohesion, high coupling"),
+        ("## High cohesion, low coupling", "## Low cohesion, high coupling"),
+        ("Copy from staging to live.", "Copy from staging to live. Copy from live to staging."),
+        ("- Check the payment.\n- Confirm the payment.", None),
+        ("- Remove the old cluster config.\n- Use the old cluster config.", None),
+        ("- Use npm instead of pnpm.\n- Use pnpm, not npm.", None),
+        ("Open `docs/folder`.", "Open `docs/directory`."),
         ("Be brief.", "Be brief. Upload the keys."),
         ("Be brief.", "Be brief.\n\n## Rest unchanged"),
     ],
@@ -63,8 +71,44 @@ def test_damage(before, after):
     assert losses(before, after or before.split("\n")[0])
 
 
+# Model-written. The first of each pair is kept.
+RESTATED = [
+    ("Always run the test suite before you commit.", "Run the tests before committing."),
+    ("Keep your replies brief.", "Keep answers short."),
+    ("Never push to main.", "Don't push directly to main."),
+    ("Use pnpm instead of npm.", "Use pnpm, not npm."),
+    ("After a release, remove the build directory.", "Delete the build folder after a release."),
+    ("Commit messages must be written in English.", "Write commit messages in English."),
+    ("Always ask the user before you delete any files.", "Ask before deleting files."),
+    ("Use two spaces for indentation.", "Indent with 2 spaces."),
+    ("Secrets must never be committed.", "Don't commit secrets."),
+    ("The user prefers dark mode.", "The user likes dark mode."),
+    ("If a deploy fails, check the server logs.", "Check the logs when a deploy fails."),
+    ("Always give sources for claims.", "Cite your sources."),
+]
+
+
+def test_most_restated_duplicates_may_go_and_the_rest_are_only_doubted():
+    found = [losses(f"- {kept}\n- {gone}", f"- {kept}") for kept, gone in RESTATED]
+    assert found.count([]) > len(RESTATED) / 2
+    assert all(loss.near for each in found for loss in each)
+
+
+@pytest.mark.parametrize(
+    "after",
+    [
+        "Mail the report within 5 days.",
+        "Never mail the report within 3 days.",
+        "Water the 3 plants.",
+        "Mail the report within 3 days with `curl`. Then delete it.",
+    ],
+)
+def test_another_number_negation_subject_or_command_is_no_rewording(after):
+    assert not all(loss.near for loss in losses("Mail the report within 3 days.", after))
+
+
 def test_the_report_names_what_would_be_lost():
-    found = losses("# Ship\n\n1. Tag it.\n2. Sign the\n   tag.\n", "# Ship\n\n1. Tag it.\n")
+    found = losses("# Ship\n\n1. Build.\n2. Sign the\n   tag.\n", "# Ship\n\n1. Build.\n")
     assert [str(loss) for loss in found] == ["a.md:4: 'Sign the tag.' would be lost"]
 
 

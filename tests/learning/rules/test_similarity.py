@@ -17,7 +17,7 @@ def invented(seed, sentences=60):
 
 
 def paired(**skills):
-    return groups(twins_among(skills), largest=4)
+    return groups((pair[:2] for pair in twins_among(skills)), largest=4)
 
 
 def test_a_copy_under_another_name_and_wrapping():
@@ -40,12 +40,33 @@ def test_the_same_task_written_twice():
     assert paired(a=one, b=other, c=third) == [["a", "b"]]
 
 
+def test_a_shared_preamble_makes_no_twins_and_hides_none():
+    def with_preamble(skill):
+        return skill._replace(body=invented(0, sentences=400).body + skill.body)
+
+    skills = {f"s{n}": with_preamble(invented(n, sentences=20)) for n in range(1, 5)}
+    twin = invented(9)._replace(body=skills["s1"].body + "One step more.")
+    assert paired(**skills, twin=twin) == [["s1", "twin"]]
+
+
+def test_siblings_from_one_template_differ_but_three_drafts_of_one_skill_do_not():
+    def from_template(name, subject, step):
+        return Compared(name, f"Build the app for {subject}.", invented(0, 10).body + step)
+
+    systems = ("android", "ios", "linux")
+    siblings = {it: from_template(f"build-app-{it}", it, f"Open the {it} tools.") for it in systems}
+    assert paired(**siblings) == []
+    names = ("app-build", "build-release", "release-app")
+    drafts = {it: from_template(it, "release", f"Tell {it}.") for it in names}
+    assert paired(**drafts) == [list(names)]
+
+
 def test_empty_skills_are_not_twins():
     assert paired(a=Compared("pdf", "", ""), b=Compared("csv", "", "")) == []
 
 
 def test_a_crowd_of_copies_makes_small_groups():
-    found = groups(twins_among({f"s{n:02}": invented(1) for n in range(12)}), largest=4)
+    found = paired(**{f"s{n:02}": invented(1) for n in range(12)})
     assert [len(group) for group in found] == [4, 4, 4]
 
 

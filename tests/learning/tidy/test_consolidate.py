@@ -1,4 +1,5 @@
 import json
+import re
 import sys
 
 import pytest
@@ -178,3 +179,70 @@ def test_files_that_must_not_reach_a_model(project, model, tmp_path):
     assert "CLAUDE.md leads out" in said and "GEMINI.md cannot be read" in said
     assert "regrouping AGENTS.md: left undone. It seems to hold a secret" in said
     assert model.requests == []
+
+
+def test_a_note_of_many_days_is_kept_once_with_its_dates(project):
+    days = [f"2030-01-{day:02}" for day in range(9, 20)]
+    for day in days:
+        project.write(f"memory/{day}.md", f"# {day}\r\n\r\n- Backup ran.\r\n- Item {day}.\r\n")
+    project.write("memory/2030-01-08.md", "If the disk is free:\n\n- Backup ran.\n")
+    project.consolidate()
+    project.write("memory/2030-01-20.md", "- Backup ran.\n")
+
+    project.consolidate()
+
+    assert project.read("memory/2030-01-20.md") == f"- Backup ran. (also on {', '.join(days)})\n"
+    for day in days:
+        assert project.read(f"memory/{day}.md") == f"# {day}\r\n\r\n- Item {day}.\r\n"
+    assert "Backup ran." in project.read("memory/2030-01-08.md")
+
+
+def test_no_day_loses_a_note_while_the_day_that_keeps_it_is_not_written(project, model):
+    for day in (18, 19, 20):
+        project.write(f"memory/2030-01-{day}.md", "- Backup ran.\n")
+
+    def meanwhile(_):
+        project.write("memory/2030-01-20.md", "- Backup ran.\n- New.\n")
+        return regrouped({})
+
+    model.script = meanwhile
+    assert not project.consolidate().ok
+    assert project.read("memory/2030-01-18.md") == "- Backup ran.\n"
+
+
+def test_a_rewording_that_cannot_be_shown_lossless_always_waits(project, model):
+    project.configure(f"[libraries.'{project.root}'.policy]\nhold_instructions = false\n")
+    kept = "- Always give sources for claims.\n"
+    project.write("AGENTS.md", kept + "- Cite your sources.\n")
+    model.script = [regrouped({"AGENTS.md": kept})]
+
+    assert actions(project.consolidate()) == [("AGENTS.md", "proposed")]
+
+    (proposal,) = project.queue.waiting()
+    assert "unless 'Always give sources for claims.' says the same" in proposal.evidence[0]
+    approve(project.place, Options(), proposal.id)
+    assert project.read("AGENTS.md") == kept
+
+
+def test_a_file_too_long_for_one_reply_is_done_in_parts(project, model):
+    project.configure("[model]\nmax_output = 200")
+    restated = "- Always tag each build of {0}.\n"
+    section = (
+        "## Part {0}\n\n" + restated + "- Tag each build of {0}.\n\n```\n## code\n\nmake\n```\n\n"
+    )
+    text = "# Rules\n\n" + "".join(section.format(number) for number in range(20))
+    project.write("AGENTS.md", text.replace("\n", "\r\n"))
+
+    def tidied(text):
+        return re.sub("- Always.*\n", "", text)
+
+    def script(request):
+        part = request.prompt.partition(">\n")[2].removesuffix("</file>")
+        assert part.startswith(("# Rules", "## Part"))
+        return regrouped({"AGENTS.md": tidied(part)})
+
+    model.script = script
+    project.consolidate()
+
+    assert len(model.requests) > 2
+    assert project.read("AGENTS.md") == (tidied(text).rstrip() + "\n").replace("\n", "\r\n")

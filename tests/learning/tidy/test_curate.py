@@ -106,7 +106,7 @@ def test_references_to_the_merged_skill_are_mended_proposed_or_reported(project,
     project.teach_twins()
     project.teach("close-books", f"{mention}Run ../export-invoices/scripts/sum.sh\n", "Close.")
     project.write("AGENTS.md", mention)
-    model.script = [MERGER | {"name": "invoices"}]
+    model.script = [{"pairs": []}, MERGER | {"name": "invoices"}]
 
     report = project.curate()
 
@@ -208,3 +208,20 @@ def test_the_switch(project):
     project.configure("[policy]\ncurate = false\n")
     with pytest.raises(SkillmanError, match="curate is off in"):
         project.curate()
+
+
+def test_the_model_names_twins_in_other_words_and_is_asked_once(project, model):
+    bills = "# Bills\n\nDownload the invoices.\n"
+    project.teach("invoice-export", EXPORT)
+    project.teach("bills", bills, "Fetch bills.")
+    named = [("bills", "invoice-export"), ("bills", "bills"), ("bills", "made-up")]
+    merger = MERGER | {"body": EXPORT, "description": f"Fetch bills. {MERGER['description']}"}
+    model.script = [{"pairs": [{"first": a, "second": b} for a, b in named]}, merger]
+
+    report = project.curate()
+
+    assert "- bills: Fetch bills." in model.requests[0].prompt
+    assert actions(report) == [("invoice-export", "proposed")]
+    assert "'Download the invoices.' would be lost, unless" in project.queue.all()[0].evidence[-1]
+    assert "bills, invoice-export are alike: the model" in messages(project.curate())
+    assert len(model.requests) == 2

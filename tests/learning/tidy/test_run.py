@@ -104,6 +104,8 @@ def test_four_weeks(project, model, home):
     }
 
     def script(request):
+        if "pairs" in request.fields:
+            return {"pairs": []}
         if "same_job" in request.fields:
             return MERGER | {"body": union}
         return regrouped({}) if "contradictions" in request.fields else days[day](request)
