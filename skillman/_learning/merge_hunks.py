@@ -1,4 +1,4 @@
-"""Asking a model about the hunks that no rule settled, for `merge-upstream --model`."""
+"""Asking a model the questions that no rule settled, for `merge-upstream --model`."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,11 +11,13 @@ from skillman._learning.redaction import redact
 from skillman._learning.rules.fitting import TooLongError
 from skillman._learning.rules.hunk_check import hunk_faults
 from skillman._learning.settings import load_settings
-from skillman._rules.merge.values import Conflict, Resolution
+from skillman._rules.merge.values import Answer, Conflict, Resolution, Suggestion
 from skillman._rules.notice import Notice
 from skillman._storage.layout import Place
 
 RULE = "model"
+
+_MOST_COMMITS = 5
 
 
 @dataclass(frozen=True)
@@ -32,14 +34,14 @@ class ModelArbiter:
     def __init__(self, place: Place) -> None:
         self._settings = load_settings(Path(place.root))
         self._state = Path(place.state)
-        self._answers: dict[Conflict, Resolution | None] = {}
+        self._answers: dict[Conflict, Answer] = {}
         self._stopped = False
         self.notices: list[Notice] = []
         # A missing model is an error before anything is merged, not a reason for conflicts.
         with open_session(self._settings, self._state, "merge"):
             pass
 
-    def settle_hunk(self, path: str, conflict: Conflict) -> Resolution | None:
+    def settle_hunk(self, path: str, conflict: Conflict) -> Answer:
         if conflict not in self._answers and not self._stopped:
             self._answers[conflict] = self._resolve(conflict)
         return self._answers.get(conflict)
@@ -47,26 +49,33 @@ class ModelArbiter:
     def choose_file(self, path: str, reason: str) -> None:
         """Whose file to drop is not a model's to say."""
 
-    def _resolve(self, conflict: Conflict) -> Resolution | None:
-        sides = {"original": conflict.base, "edit-1": conflict.ours, "edit-2": conflict.theirs}
-        prompt = "\n".join(f"<{name}>\n{text}</{name}>" for name, text in sides.items())
+    def _resolve(self, conflict: Conflict) -> Answer:
+        sides = {"original": conflict.base, "fork": conflict.ours, "upstream": conflict.theirs}
+        if any(redact(text) != text for text in sides.values()):
+            return self._leave(conflict, "it seems to hold a secret, so it was not sent")
+        context = {"section": [conflict.section], "commits": conflict.commits[:_MOST_COMMITS]}
+        parts = {name: "\n".join(lines) + "\n" for name, lines in context.items() if any(lines)}
+        prompt = "\n".join(f"<{name}>\n{text}</{name}>" for name, text in (parts | sides).items())
+        try:
+            # No objection goes back: an answer bent to pass the check makes a worse suggestion.
+            with open_session(self._settings, self._state, "merge") as session:
+                answer = ask(session, Question("hunk", prompts.MERGE_HUNK, prompt, MergedHunk))
+        except (ModelError, TooLongError) as error:
+            self._stopped = isinstance(error, LimitReachedError | PassingError)
+            return self._leave(conflict, error.message)
+        if not answer.compatible:
+            return self._leave(conflict, "the edits seem to contradict")
+        if not (faults := hunk_faults(conflict, answer.text)):
+            return Resolution(answer.text, RULE)
+        message = f"the model's answer for {_start(conflict)!r} is only a suggestion: {faults[0]}"
+        self.notices.append(Notice("note", "model-suggested", message))
+        return Suggestion(answer.text)
 
-        def objection(answer: MergedHunk) -> str:
-            return "; ".join(hunk_faults(conflict, answer.text)[:5]) if answer.compatible else ""
-
-        why = "it seems to hold a secret, so it was not sent"
-        if redact(prompt) == prompt:
-            question = Question("hunk", prompts.MERGE_HUNK, prompt, MergedHunk, check=objection)
-            try:
-                with open_session(self._settings, self._state, "merge") as session:
-                    answer = ask(session, question)
-            except (ModelError, TooLongError) as error:
-                self._stopped = isinstance(error, LimitReachedError | PassingError)
-                why = error.message
-            else:
-                why = objection(answer) if answer.compatible else "the edits seem to contradict"
-                if not why:
-                    return Resolution(answer.text, RULE)
-        start = (conflict.ours or conflict.theirs).strip().partition("\n")[0][:60]
-        self.notices.append(Notice("note", "model-left", f"the model left {start!r}: {why}"))
+    def _leave(self, conflict: Conflict, why: str) -> Answer:
+        message = f"the model left {_start(conflict)!r}: {why}"
+        self.notices.append(Notice("note", "model-left", message))
         return None
+
+
+def _start(conflict: Conflict) -> str:
+    return (conflict.ours or conflict.theirs).strip().partition("\n")[0][:60]

@@ -5,6 +5,7 @@ import pytest
 from skillman._errors import SkillmanError
 from skillman._learning.merge_hunks import ModelArbiter
 from skillman._rules.merge.files import merge_text
+from skillman._rules.merge.values import Conflict, Suggestion
 from tests.learning.model_server import Refusal
 
 BASE = "# Ship\n\nRun the tests before a push.\n\nKept out of sight.\n"
@@ -48,6 +49,18 @@ def test_any_other_answer_leaves_the_conflict(project, model, reply, why):
     result, said = merged(project)
     assert not result.clean
     assert why in said
+
+
+def test_an_edit_carried_into_other_words_waits_as_a_suggestion(project, model):
+    theirs = "Nothing ships until the tests pass.\n"
+    carried = theirs.replace("tests", "unit tests")
+    conflict = Conflict(BASE, OURS, theirs, section="Shipping", commits=("Reword the rule",))
+    model.script = [{"compatible": True, "text": carried}]
+
+    assert ModelArbiter(project.place).settle_hunk("SKILL.md", conflict) == Suggestion(carried)
+
+    (request,) = model.requests
+    assert "Shipping" in request.prompt and "Reword the rule" in request.prompt
 
 
 def test_neither_a_settled_hunk_nor_a_secret_is_sent(project, model):
