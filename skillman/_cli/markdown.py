@@ -7,6 +7,9 @@ from skillman._cli.output import one_line, say
 from skillman._cli.reports import about_file
 from skillman._operations.change.report import Report
 
+_TITLES = {"declined": "Declined", "moved": "Moved"}
+_MOST_COMMITS = 20
+
 
 def print_markdown(report: Report) -> None:
     counts = Counter(outcome.action for outcome in report.skills)
@@ -17,12 +20,20 @@ def print_markdown(report: Report) -> None:
         rows = [(outcome.name, "", outcome.action, outcome.detail)]
         rows += [("", file.path, file.action, about_file(file)) for file in outcome.files]
         lines += ["| " + " | ".join(_code(cell, "\\|") for cell in row) + " |" for row in rows]
-    if report.notices:
-        lines += ["", "### Notices", ""]
-    for notice in report.notices:
-        line = f":{notice.line}" if notice.line else ""
-        where = f"{notice.path}{line}" if notice.path else notice.skill or ""
-        lines.append(f"- **{notice.level}** {_code(where)} {_code(notice.message)}")
+    for outcome in report.skills:
+        if outcome.commits:
+            lines += ["", f"### Upstream's commits to {_code(outcome.name)}", ""]
+            lines += [f"- {_code(subject)}" for subject in outcome.commits[:_MOST_COMMITS]]
+        if older := len(outcome.commits[_MOST_COMMITS:]):
+            lines.append(f"- and {older} more")
+    for title in (*_TITLES.values(), "Notices"):
+        notices = [it for it in report.notices if _TITLES.get(it.code, "Notices") == title]
+        lines += ["", f"### {title}", ""] if notices else []
+        for notice in notices:
+            line = f":{notice.line}" if notice.line else ""
+            where = f"{notice.path}{line}" if notice.path else notice.skill or ""
+            level = f"**{notice.level}** " * (notice.code not in _TITLES)
+            lines.append(f"- {level}{_code(where)} {_code(notice.message)}")
     say("\n".join(lines))
 
 

@@ -2,19 +2,34 @@
 
 import os
 import re
+import sys
+from collections.abc import Callable
+from dataclasses import replace
 
 import click
 from patiencediff import PatienceSequenceMatcher
 
-from skillman._cli.output import paint, safe, say
+from skillman._cli.output import a_few, line_width, paint, plural, print_error, safe, say
+from skillman._errors import SkillmanError
+from skillman._operations.change.report import Outcome
+from skillman._operations.resolve import Answers
+from skillman._operations.skills.questions import Question
 from skillman._rules.gate.markers import marker_lines
 from skillman._rules.merge.trees import Arbiter
-from skillman._rules.merge.values import Answer, Conflict, Resolution, Side
+from skillman._rules.merge.values import Answer, Conflict, Resolution, Side, Suggestion
+from skillman._rules.text.cues import word_set
+from skillman._rules.text.words import likeness
 from skillman._rules.tree import decode, encode
 
-_HUNK_CHOICES = "[o]urs, [t]heirs, [b]oth, [e]dit, [s]kip, [q]uit asking"
-_FILE_CHOICES = "[o]urs, [t]heirs, [s]kip, [q]uit asking"
 _SIDES: dict[str, Side] = {"o": "ours", "t": "theirs"}
+_MOST_COMMITS = 5
+_MOST_LINES_OF_A_FILE = 20
+# Between texts with a smaller share of words in common, the marks only get in the way.
+_REWRITTEN = 0.4
+
+
+def at_terminal() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty()
 
 
 class TerminalArbiter:
@@ -22,36 +37,131 @@ class TerminalArbiter:
 
     def __init__(self, first: Arbiter | None = None) -> None:
         self._first = first
-        self._has_quit = False
+        self._picker = _Picker()
 
     def settle_hunk(self, path: str, conflict: Conflict) -> Answer:
         answer = self._first.settle_hunk(path, conflict) if self._first else None
-        if answer or self._has_quit:
+        if isinstance(answer, Resolution) or self._picker.has_quit:
             return answer
-        say(f"\n{paint('Conflict in', 'red')} {paint(path, bold=True)}")
-        for label, text in (
-            ("ours (the fork)", conflict.ours),
-            ("theirs (upstream)", conflict.theirs),
-        ):
-            say(f"{paint(label, 'cyan')}\n{word_diff(conflict.base, text)}")
-        while (key := self._ask(_HUNK_CHOICES)) == "e":
-            if (edited := _edit(path, conflict)) is not None:
-                return Resolution(edited, "edited")
-        if key == "b":
-            return Resolution(conflict.ours + conflict.theirs, "both")
-        return Resolution(getattr(conflict, _SIDES[key]), _SIDES[key]) if key in _SIDES else None
+        if isinstance(answer, Suggestion):
+            conflict = replace(conflict, suggestion=answer.text)
+        _show(f"Conflict in {path}", conflict)
+        rule, text = self._picker.pick(path, conflict)
+        return Resolution(text, rule) if rule else answer
 
     def choose_file(self, path: str, reason: str) -> Side | None:
-        if self._has_quit:
+        if self._picker.has_quit:
             return None
-        say(f"\n{paint('Conflict in', 'red')} {paint(path, bold=True)}: {paint(reason)}")
-        return _SIDES.get(self._ask(_FILE_CHOICES))
+        say(f"\n{paint(f'Conflict in {path}', bold=True)}: {paint(reason)}")
+        return self._picker.pick_side()
+
+
+def pick_answers(
+    name: str, questions: list[Question], check: Callable[[Answers], object]
+) -> Answers:
+    """`check` raises for answers that would be refused, and the last is then asked for again."""
+    answers: dict[str, str | dict[str, str]] = {}
+    picker = _Picker()
+    for number, it in enumerate(questions, 1):
+        conflict = show_question(f"{number} of {len(questions)}: {name}/{it.path}", it)
+        while True:
+            rule, text = picker.pick(it.path, conflict) if it.line else (picker.pick_side(), "")
+            if not rule:
+                break
+            answer = rule if rule in ("ours", "theirs", "both") else {"text": text}
+            try:
+                if rule not in ("ours", "theirs"):
+                    check(answers | {it.id: answer})
+            except SkillmanError as error:
+                print_error(error, as_json=False)
+            else:
+                answers[it.id] = answer
+                break
+        if picker.has_quit:
+            break
+    return answers
+
+
+def show_question(title: str, it: Question) -> Conflict:
+    texts = [it.base, it.fork, it.upstream]
+    was, mine, other = texts if it.line else map(_start_of, texts)
+    conflict = Conflict(
+        was, mine, other, section=it.section, commits=it.commits, suggestion=it.suggestion
+    )
+    _show(title, conflict)
+    return conflict
+
+
+def ask_whether_only(others: list[Outcome]) -> bool:
+    say(f"Moving the whole source also changes {plural(len(others), 'other skill')}:")
+    for action in dict.fromkeys(it.action for it in others):
+        names = [it.name for it in others if it.action == action]
+        lead = f"  {len(names)} {action}: "
+        say(paint(lead + a_few(names, line_width() - len(lead))))
+    if (key := _ask("[a]ll of it, [o]nly what I named, [q]uit")) == "q":
+        raise click.Abort
+    return key == "o"
+
+
+class _Picker:
+    has_quit = False
+
+    def pick(self, path: str, conflict: Conflict) -> tuple[str | None, str]:
+        """The name of the answer, if one is given, and its text."""
+        offer = "[a]ccept the suggestion, " * (conflict.suggestion is not None)
+        both = "[b]oth, " * bool(conflict.ours and conflict.theirs)
+        while (key := self._ask(f"[o]urs, [t]heirs, {both}{offer}[e]dit")) == "e":
+            if (edited := _edit(path, conflict)) is not None:
+                return "edited", edited
+        return {
+            "o": ("ours", conflict.ours),
+            "t": ("theirs", conflict.theirs),
+            "b": ("both", conflict.both),
+            "a": ("suggestion", conflict.suggestion or ""),
+        }.get(key, (None, ""))
+
+    def pick_side(self) -> Side | None:
+        return _SIDES.get(self._ask("[o]urs, [t]heirs"))
 
     def _ask(self, choices: str) -> str:
-        keys = click.Choice(re.findall(r"\[(\w)\]", choices), case_sensitive=False)
-        key: str = click.prompt(choices, type=keys, show_choices=False)
-        self._has_quit = key == "q"
+        key = _ask(f"{choices}, [s]kip, [q]uit asking")
+        self.has_quit = key == "q"
         return key
+
+
+def _ask(choices: str) -> str:
+    keys = click.Choice(re.findall(r"\[(\w)\]", choices), case_sensitive=False)
+    key: str = click.prompt(choices, type=keys, show_choices=False)
+    return key
+
+
+def _show(title: str, conflict: Conflict) -> None:
+    say(f"\n{paint(title, bold=True)}{paint(f'  § {conflict.section}') * bool(conflict.section)}")
+    for label, text in ("ours (the fork)", conflict.ours), ("theirs (upstream)", conflict.theirs):
+        say(_side(label, conflict.base.strip("\n"), text.strip("\n")))
+    for subject in conflict.commits[:_MOST_COMMITS]:
+        say(paint(f"  commit: {subject}", dim=True))
+    if conflict.commits[_MOST_COMMITS:]:
+        say(paint(f"  and {len(conflict.commits) - _MOST_COMMITS} more", dim=True))
+    if conflict.suggestion is not None:
+        label = "a model's suggestion, against upstream's text"
+        say(f"{paint(label, 'cyan')}\n{word_diff(conflict.theirs, conflict.suggestion)}")
+
+
+def _side(label: str, base: str, text: str) -> str:
+    """The fork's edit is always marked. Upstream's is not, where it left little of the base."""
+    if not text:
+        shown = f"\n{word_diff(base, text)}" if base and label.startswith("ours") else ""
+        return paint(f"{label}: {'deleted it' if base else 'has nothing here'}", "cyan") + shown
+    is_rewritten = likeness(word_set(base), word_set(text)) < _REWRITTEN
+    if base and is_rewritten and label.startswith("theirs"):
+        return f"{paint(f'{label}: rewrote it', 'cyan')}\n{word_diff(text, text)}"
+    return f"{paint(label, 'cyan')}\n{word_diff(base, text)}"
+
+
+def _start_of(text: str) -> str:
+    lines = text.splitlines(keepends=True)
+    return "".join(lines[:_MOST_LINES_OF_A_FILE]) + "…\n" * (len(lines) > _MOST_LINES_OF_A_FILE)
 
 
 def word_diff(old: str, new: str) -> str:

@@ -5,8 +5,11 @@ from skillman._operations.change.change import Change, Options
 from skillman._operations.change.frame import changing
 from skillman._operations.change.report import Report
 from skillman._operations.skills import guarding
+from skillman._operations.skills.notices import orphan_notices
 from skillman._operations.skills.pristine import pristine_original
+from skillman._operations.skills.reading import rewritten_base
 from skillman._operations.skills.rewriting import rewrites_for
+from skillman._rules.gate.hollowing import waivers
 from skillman._rules.gate.judge import losses
 from skillman._rules.gate.markers import unquoted_markers
 from skillman._rules.skill.names import key_of
@@ -17,8 +20,13 @@ from skillman._storage.provenance import Provenance
 from skillman._storage.serving import Standing
 
 
-def accept(place: Place, options: Options, name: str, *, human: bool = False) -> Report:
-    """Make a skill's present state the baseline that the gate guards."""
+def accept(
+    place: Place, options: Options, name: str, *, human: bool = False, detach: bool = False
+) -> Report:
+    """Make a skill's present state the baseline that the gate guards.
+
+    With `detach`, a fork whose original is gone stops following it.
+    """
     with changing(place, options, "accept {skills}") as change:
         standing = change.survey().find(name)
         if standing.kind == "upstream":
@@ -26,14 +34,19 @@ def accept(place: Place, options: Options, name: str, *, human: bool = False) ->
             raise SkillmanError(
                 f"'{standing.key}' is not forked, so there is nothing to accept.", hint
             )
+        if detach and not orphan_notices(standing):
+            hint = "--detach is for a fork whose original is gone."
+            raise SkillmanError(f"'{standing.key}' has not lost an original.", hint)
         if standing.kind == "handwritten":
             change.did(standing.key, "unchanged", "a hand-written skill is never quarantined")
         else:
             _refuse_new_markers(standing)
+            if detach and standing.provenance:
+                standing = standing._replace(provenance=standing.provenance._replace(origin=None))
             accept_state(change, standing)
             lost = "; ".join(failure.message for failure in standing.failures)
             detail = lost if standing.provenance else "its provenance was rebuilt"
-            change.did(standing.key, "accepted", detail)
+            change.did(standing.key, "accepted", "it stands alone now" if detach else detail)
             if human:
                 guarding.set_human(change, standing.key, True)
     return change.report
@@ -61,6 +74,8 @@ def accept_state(change: Change, standing: Standing) -> None:
     else:
         lost = losses(provenance.guard.base, tree, library.outlines.of(tree, key))
         accepted = guarding.rebaselined(library, key, provenance, tree, lost)
+        if standing.provenance:
+            accepted = accepted._replace(waived=waivers(rewritten_base(library, standing), tree))
         guarding.write_guarded(
             change, key, tree, accepted, same_base=standing.provenance is not None
         )

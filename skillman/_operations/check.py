@@ -11,9 +11,11 @@ from skillman._operations.skills.notices import (
     marker_notices,
     markers_in,
     occupied_notice,
+    orphan_notices,
     plain_file_notices,
     still_tracked,
 )
+from skillman._operations.skills.past import Past
 from skillman._rules.limits import UnreadableError
 from skillman._rules.notice import Level, Notice
 from skillman._rules.skill.header import UnloadableError, read_header
@@ -55,9 +57,12 @@ def check(
     *,
     strict: bool = False,
     remote: bool = False,
+    since: str | None = None,
     progress: Progress | None = None,
 ) -> CheckReport:
-    checker = _Checker(LibraryView(Disk(place)))
+    """Local skills are compared with the revision `since`, or else with the last commit."""
+    library = LibraryView(Disk(place))
+    checker = _Checker(library, Past(library, since))
     survey = checker.survey
     keys = list(dict.fromkeys(survey.find(name).key for name in names)) or survey.names()
     notices = [] if names else list(checker.whole_library())
@@ -71,8 +76,9 @@ def check(
 
 
 class _Checker:
-    def __init__(self, library: LibraryView) -> None:
+    def __init__(self, library: LibraryView, past: Past) -> None:
         self._library = library
+        self._past = past
         self._files = library.files
         self._folders = served_folders(library)[0]
         self._extras = besides_skills(library, self._folders)[0]
@@ -154,10 +160,12 @@ class _Checker:
             message = "upstream has changes that the fork has not merged"
             path = f"{skill.local}/SKILL.md"
             yield Notice("warning", "drift", message, skill.key, path, hint=hint)
+        yield from orphan_notices(skill)
         if skill.provenance:
             yield from self._against_base(skill, skill.provenance)
         if skill.local and not skill.failures:
             yield from marker_notices(skill)
+            yield from self._past.losses(skill)
             yield from self._prose(skill.key, skill.local, skill.tree)
 
     def _stale_entries(self, skill: Standing) -> Iterator[Notice]:
@@ -216,7 +224,7 @@ class _Checker:
             if unedited != skill.tree:
                 from skillman._rules.gate.hollowing import hollowing_warnings
 
-                for notice in hollowing_warnings(unedited, skill.tree):
+                for notice in hollowing_warnings(unedited, skill.tree, provenance.waived):
                     yield placed(notice, skill.key, skill.local)
 
     def _prose(self, key: str, folder: str, tree: Tree) -> Iterator[Notice]:

@@ -1,9 +1,10 @@
 """The record beside each fork and learned skill: where it came from, and what the gate guards."""
 
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from skillman._rules.gate.judge import Guard, Losses, Measure
+from skillman._rules.gate.judge import Guard, Losses, Measure, Waiver
 from skillman._rules.merge.values import Override
 from skillman._rules.skill.names import UnsafeNameError, is_key, key_of
 from skillman._rules.skill.rewrite import Rewrite, Rewrites
@@ -34,6 +35,7 @@ class Provenance(NamedTuple):
     rewrites: Rewrites
     guard: Guard
     overrides: tuple[Override, ...] = ()
+    waived: Mapping[str, Waiver] = {}
 
 
 @lru_cache(2)
@@ -61,15 +63,22 @@ def parse_provenance(data: bytes, key: str) -> Provenance:
                     list_of(accepted["files"], str), list_of(accepted["headings"], str)
                 ),
             ),
-            overrides=tuple(map(_override, record.get("overrides", []))),
+            overrides=tuple(map(parse_override, record.get("overrides", []))),
+            waived={
+                path: Waiver(typed(it["replaced"], int), list_of(it["phrases"], str))
+                for path, it in record.get("waived", {}).items()
+            },
         )
 
 
 def dump_provenance(provenance: Provenance) -> bytes:
     baseline, base, accepted = provenance.guard
     overrides = [override._asdict() for override in provenance.overrides]
+    # A release that passes over these only warns again, so they need no new format.
+    waived = {path: waiver._asdict() for path, waiver in provenance.waived.items()}
     return records.dump(
         {
+            **({"waived": waived} if waived else {}),
             **({"format": 2, "overrides": overrides} if overrides else {}),
             "name": provenance.name,
             "description": provenance.description,
@@ -122,5 +131,5 @@ def _rewrite(record: Any) -> Rewrite:
     return Rewrite(line, column, length, typed(record["text"], str))
 
 
-def _override(record: Any) -> Override:
+def parse_override(record: Any) -> Override:
     return Override(*(typed(record[field], str) for field in Override._fields))

@@ -193,6 +193,7 @@ def test_a_markdown_report_keeps_upstreams_words_as_text(forked, pack):
         "|---|---|---|---|",
         "| `pdf` |  | `merged` |  |",
         "|  | `` a\\|`@b`.md `` | `added` |  |",
+        *("", "### Upstream's commits to `pdf`", "", "- `edit`"),
     ]
 
 

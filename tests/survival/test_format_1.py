@@ -65,7 +65,7 @@ def test_what_waited_can_be_finished(stored):
 
     assert "Wait 6 days" in stored.served("triage")
     assert "Answer in one sentence." in stored.read("AGENTS.md")
-    stored.run("check", "--strict")
+    assert [it["code"] for it in stored.json("check")["notices"]] == ["orphan"]
 
 
 def test_its_history_can_be_read_and_undone(stored):

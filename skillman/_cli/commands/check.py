@@ -11,10 +11,18 @@ from skillman._operations.check import CheckReport, check
 @names_argument
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 @click.option("--remote", is_flag=True, help="Also ask whether the sources have moved.")
+@click.option(
+    "--since", metavar="REV", help="Warn of your own text lost since then. [default: HEAD]"
+)
 @click.option("--format", "form", type=click.Choice(["text", "github", "sarif"]), default="text")
 @reading
 def command(
-    call: Invocation, names: tuple[str, ...], strict: bool, remote: bool, form: str
+    call: Invocation,
+    names: tuple[str, ...],
+    strict: bool,
+    remote: bool,
+    since: str | None,
+    form: str,
 ) -> None:
     """Check the library. It writes nothing, and without --remote it uses no network.
 
@@ -22,7 +30,9 @@ def command(
     and conflict markers.
     """
     place = call.place()
-    report = check(place, names, strict=strict, remote=remote, progress=progress_line())
+    report = check(
+        place, names, strict=strict, remote=remote, since=since, progress=progress_line()
+    )
 
     def render(report: CheckReport) -> None:
         if form == "text":

@@ -8,13 +8,17 @@ from skillman._rules.notice import Notice
 
 @dataclass(frozen=True)
 class Outcome:
-    """What became of one skill. `waiting` is the folder where its conflicts wait."""
+    """What became of one skill. `waiting` is the folder where its conflicts wait.
+
+    `commits` has the subjects of upstream's commits that a merge brings, newest first.
+    """
 
     name: str
     action: str
     detail: str = ""
     files: tuple[FileMerge, ...] = ()
     waiting: str | None = None
+    commits: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

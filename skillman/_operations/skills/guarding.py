@@ -86,7 +86,11 @@ def write_guarded(
     else:
         draft.set(layout.base_folder(key), Node(FOLDER, provenance.base_tree))
         change.draft.set_ref(layout.base_ref(key), base_commit(change, provenance.base_tree))
-    draft.write_file(layout.provenance_file(key), dump_provenance(provenance))
+    write_provenance(change, key, provenance)
+
+
+def write_provenance(change: Change, key: str, provenance: Provenance) -> None:
+    change.draft.write_file(layout.provenance_file(key), dump_provenance(provenance))
 
 
 def remove_guarded(change: Change, key: str) -> None:

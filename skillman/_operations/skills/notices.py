@@ -36,6 +36,20 @@ def failure_notices(standing: Standing) -> list[Notice]:
     ]
 
 
+def orphan_notices(standing: Standing) -> list[Notice]:
+    origin = standing.provenance and standing.provenance.origin
+    if not origin or standing.original:
+        return []
+    name = shlex.quote(standing.key)
+    message = f"its original is gone from {origin.source}, so it follows nothing"
+    hint = (
+        f"`skillman merge-upstream {name} --onto OTHER` attaches it to another skill, "
+        f"and `skillman accept {name} --detach` lets it stand alone."
+    )
+    path = f"{standing.local}/SKILL.md"
+    return [Notice("warning", "orphan", message, standing.key, path, hint=hint)]
+
+
 def marker_notices(standing: Standing) -> list[Notice]:
     """The gate leaves a person's skill in service, but its markers still fail a check."""
     if not standing.human or not standing.local or standing.failures:

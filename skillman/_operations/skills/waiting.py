@@ -7,16 +7,18 @@ import os
 from typing import NamedTuple
 
 from skillman._operations.change.change import Change
-from skillman._rules.gate.markers import marked_files
-from skillman._rules.merge.conflicts import resolve_markers
+from skillman._rules.gate.markers import marked_files, marker_lines
+from skillman._rules.merge.conflicts import marked_conflicts, resolve_markers
 from skillman._rules.merge.trees import TreeMerge
-from skillman._rules.merge.values import Side, prefer
+from skillman._rules.merge.values import Conflict, Resolution, Side
+from skillman._rules.skill.rewrite import apply_rewrites
 from skillman._rules.tree import File, Tree, decode, encode, fingerprint
 from skillman._storage.files.disk import Disk
 from skillman._storage.git.repository import branch_of
+from skillman._storage.merge_notes import Notes, dump_notes, parse_notes
 from skillman._storage.provenance import Provenance, dump_provenance, parse_provenance
 
-_INPUTS, _BRANCH = "conflict-inputs", "branch"
+_INPUTS, _BRANCH, _NOTES = "conflict-inputs", "branch", "notes.json"
 SIDE_SUFFIXES: dict[Side, str] = {"ours": ".fork-version", "theirs": ".upstream-version"}
 
 
@@ -27,6 +29,11 @@ class Waiting(NamedTuple):
     previous: Provenance
     upstream: Tree
     next: Provenance
+    notes: Notes
+
+    @property
+    def theirs(self) -> Tree:
+        return apply_rewrites(self.upstream, self.next.rewrites)
 
 
 def waiting_folder(files: Disk, key: str) -> str:
@@ -53,8 +60,16 @@ def hold(change: Change, key: str, merge: TreeMerge, waiting: Waiting) -> None:
     inputs["previous.json"] = File(dump_provenance(waiting.previous))
     inputs["next.json"] = File(dump_provenance(waiting.next))
     inputs[_BRANCH] = File(encode(branch_of(change.place)))
+    inputs[_NOTES] = File(dump_notes(waiting.notes))
     change.draft.write(waiting_folder(change.draft, key), files)
     change.draft.write(_inputs_folder(change.draft, key), inputs)
+
+
+def save_progress(change: Change, key: str, files: Tree, notes: Notes) -> None:
+    folder = _inputs_folder(change.draft, key)
+    inputs = {**(change.draft.read_folder(folder) or {}), _NOTES: File(dump_notes(notes))}
+    change.draft.write(waiting_folder(change.draft, key), files)
+    change.draft.write(folder, inputs)
 
 
 def read_waiting(files: Disk, key: str) -> Waiting | None:
@@ -69,7 +84,16 @@ def read_waiting(files: Disk, key: str) -> Waiting | None:
         parse_provenance(inputs.get(name, File(b"")).data, key)
         for name in ("previous.json", "next.json")
     )
-    return Waiting(fork, previous, upstream, next)
+    notes = parse_notes(inputs[_NOTES].data, key) if _NOTES in inputs else Notes()
+    return Waiting(fork, previous, upstream, next, notes)
+
+
+def open_conflicts(path: str, files: Tree, waiting: Waiting) -> list[tuple[int, Conflict]]:
+    """The marked blocks of a file, less those that a side has as an example."""
+    found = marked_conflicts(files[path].data) if marker_lines(files[path].data) else []
+    sides = (side[path].data for side in (waiting.fork, waiting.theirs) if found and path in side)
+    examples = {conflict for data in sides for _, conflict in marked_conflicts(data)}
+    return [(line, conflict) for line, conflict in found if conflict not in examples]
 
 
 def resolution(files: Tree, waiting: Waiting, side: Side | None) -> tuple[Tree, list[str]]:
@@ -82,10 +106,16 @@ def resolution(files: Tree, waiting: Waiting, side: Side | None) -> tuple[Tree, 
         for path in undecided:
             if path.endswith(SIDE_SUFFIXES[side]):
                 tree[path.rpartition(".")[0]] = files[path]
-        for path in marked_files(tree).keys() - expected:
-            tree[path] = File(resolve_markers(tree[path].data, prefer(side)), tree[path].mode)
+        for path in marked_files(tree):
+            asked = {conflict for _, conflict in open_conflicts(path, tree, waiting)}
+            answers = {it: Resolution(getattr(it, side), side) for it in asked}
+            tree[path] = tree[path]._replace(data=resolve_markers(tree[path].data, answers.get))
         undecided = []
-    marked = [f"{path}:{line}" for path, line in marked_files(tree).items() if path not in expected]
+    marked = [
+        f"{path}:{line}"
+        for path, line in marked_files(tree).items()
+        if path not in expected or open_conflicts(path, tree, waiting)
+    ]
     return tree, marked + undecided
 
 

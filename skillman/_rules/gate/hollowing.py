@@ -1,14 +1,19 @@
 """Erosion that keeps a fork's size and headings, so that the gate cannot see it."""
 
 import re
+from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import NamedTuple
 
+from skillman._rules.gate.judge import Waiver
 from skillman._rules.notice import Notice
 from skillman._rules.text.words import shingles, words
 from skillman._rules.tree import LINK, File, Tree, decode, is_text, with_lf
 
 _SMALLEST_BYTES = 512
 _MOST_PHRASES = 50
+_SLACK_PERCENT = 3
+_CUT_OFF = "(cut off)"
 
 _PART = (
     r"(?:files?|documents?|skill|sections?|steps?|content|text|code|instructions|rules|lines"
@@ -70,45 +75,64 @@ def new_elisions(before: str, after: str) -> list[Elision]:
     return [elision for elision in added if elision.phrase in grown]
 
 
-def hollowing_warnings(base: Tree, fork: Tree) -> list[Notice]:
-    """Warnings for each text file of the base that was mostly replaced, or gained an elision."""
+def hollowing_warnings(base: Tree, fork: Tree, waived: Mapping[str, Waiver] = {}) -> list[Notice]:
+    """For each text file of the base that was mostly replaced, cut off, or gained an elision."""
     notices = []
-    everything: set[tuple[str, ...]] | None = None
+    compare = "Compare with `skillman diff`"
+    for path, elisions, replaced in _hollows(base, fork):
+        waiver = waived.get(path, Waiver(0, []))
+        for line, phrase in [it for it in elisions if it.phrase not in waiver.phrases][:3]:
+            code, message = "elision", f"{phrase!r} seems to stand in for text that was left out"
+            if phrase == _CUT_OFF:
+                code, message = "cut-off", f"{path} ends in the middle of a line of the original"
+            hint = f"{compare}, and put the text back."
+            notices.append(Notice("warning", code, message, path=path, line=line, hint=hint))
+        if replaced > waiver.replaced + _SLACK_PERCENT:
+            message = f"{replaced}% of the original text was replaced"
+            hint = f"{compare}. If it was meant, run `skillman accept`."
+            notices.append(Notice("warning", "replaced", message, path=path, hint=hint))
+    return notices
+
+
+def waivers(base: Tree, fork: Tree) -> dict[str, Waiver]:
+    """What makes the fork's present state pass."""
+    return {
+        path: Waiver(replaced, sorted({it.phrase for it in elisions}))
+        for path, elisions, replaced in _hollows(base, fork)
+        if elisions or replaced
+    }
+
+
+def phrases_of(tree: Tree) -> set[tuple[str, ...]]:
+    """Of all files together, since text that moved to another was not lost."""
+    return set().union(*(shingles(words(text_of(file))) for file in tree.values()))
+
+
+def _hollows(base: Tree, fork: Tree) -> Iterator[tuple[str, list[Elision], int]]:
+    """Each edited file, its elisions, and the percentage replaced if that is most of it."""
+    everything = cache(lambda: phrases_of(fork))
     for path, original in sorted(base.items()):
         edited = fork.get(path)
         if edited is None or edited.data == original.data:
             continue
-        before, after = _text(original), _text(edited)
-        notices += [
-            Notice(
-                "warning",
-                "elision",
-                f"{phrase!r} seems to stand in for text that was left out",
-                path=path,
-                line=line,
-                hint="Compare with `skillman diff`, and put the text back.",
-            )
-            for line, phrase in new_elisions(before, after)[:3]
-        ]
+        before, after = text_of(original), text_of(edited)
+        elisions, replaced = new_elisions(before, after), 0
         seen_by_gate = len(edited.data) * 2 < len(original.data)
-        if len(original.data) < _SMALLEST_BYTES or seen_by_gate or _keeps_most(before, after):
-            continue
-        if everything is None:
-            # Text that moved to another file of the skill was not replaced.
-            everything = set().union(*(shingles(words(_text(file))) for file in fork.values()))
-        wanted = shingles(words(before))
-        gone = len(wanted - everything)
-        if gone * 2 > len(wanted):
-            notices.append(
-                Notice(
-                    "warning",
-                    "replaced",
-                    f"{gone / len(wanted):.0%} of the original text was replaced",
-                    path=path,
-                    hint="Compare with `skillman diff`.",
-                )
-            )
-    return notices
+        if not seen_by_gate and _is_cut_off(before, after):
+            elisions.append(Elision(after.count("\n") + 1, _CUT_OFF))
+        if not (len(original.data) < _SMALLEST_BYTES or seen_by_gate or _keeps_most(before, after)):
+            wanted = shingles(words(before))
+            gone = len(wanted - everything())
+            replaced = round(100 * gone / len(wanted)) if gone * 2 > len(wanted) else 0
+        yield path, elisions, replaced
+
+
+def _is_cut_off(before: str, after: str) -> bool:
+    """Nobody deletes the end of a file from the middle of a line on."""
+    rest = before[len(after) :] if after and before.startswith(after) else ""
+    return (
+        not after.endswith("\n") and bool(rest.partition("\n")[0].strip()) and "\n" in rest.strip()
+    )
 
 
 def _keeps_most(before: str, after: str) -> bool:
@@ -117,7 +141,7 @@ def _keeps_most(before: str, after: str) -> bool:
     return sum(map(len, gone)) * 4 <= len(before)
 
 
-def _text(file: File) -> str:
+def text_of(file: File) -> str:
     return decode(with_lf(file.data)) if file.mode != LINK and is_text(file.data) else ""
 
 

@@ -40,6 +40,13 @@ class Losses(NamedTuple):
     headings: list[str]
 
 
+class Waiver(NamedTuple):
+    """What a person has accepted in a file: the percentage replaced, and seeming elisions."""
+
+    replaced: int
+    phrases: list[str]
+
+
 class Guard(NamedTuple):
     """The last accepted state, and the rewritten base with what a person let go of it."""
 

@@ -32,6 +32,12 @@ def render(
     return "".join(parts), tuple(hunks)
 
 
+def marked_conflicts(data: bytes) -> list[tuple[int, Conflict]]:
+    """Those that `resolve_markers` would ask about, each with its first line, from 1."""
+    lines = lines_of(decode(data).removeprefix("\ufeff") + "\n")
+    return [(start + 1, conflict) for start, _, conflict in _blocks(lines)]
+
+
 def resolve_markers(data: bytes, resolver: Resolver) -> bytes:
     """Settle the marked blocks left in a file. Blocks that the resolver declines stay."""
     text = decode(data)

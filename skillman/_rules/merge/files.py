@@ -4,6 +4,8 @@ Most merges need no finer rule, so the rules are imported only when a line merge
 """
 
 from collections.abc import Callable
+from functools import partial
+from typing import Protocol
 
 from skillman._rules.merge import saving, validity
 from skillman._rules.merge.conflicts import render
@@ -23,6 +25,22 @@ from skillman._rules.text.frontmatter import Document, split
 
 _MARKDOWN = ("md", "markdown", "mdx", "mdc")
 
+_Refine = Callable[[list[Piece]], list[Piece]]
+
+
+class Follower(Protocol):
+    """Knows that ours is a fork and theirs its upstream, and so can take conflicts further."""
+
+    def head(self, path: str, pieces: list[Piece]) -> list[Piece]: ...
+
+    def body(self, path: str, pieces: list[Piece]) -> list[Piece]: ...
+
+    def stays_deleted(self, path: str) -> bool: ...
+
+
+def is_markdown(path: str) -> bool:
+    return _suffix(path) in _MARKDOWN
+
 
 def merge_text(
     path: str,
@@ -34,20 +52,23 @@ def merge_text(
     resolver: Resolver | None = None,
     labels: tuple[str, str, str] = ("ours", "base", "theirs"),
     marker_size: int = 7,
+    follower: Follower | None = None,
 ) -> TextMerge:
     """Merge three versions of the file at `path`, whose name says what kind of text it is."""
     if (data := pick(base, ours, theirs)) is not None:
         return TextMerge(data, ())
     saved = [saving.read(data) for data in (base, ours, theirs)]
     texts = saved[0].text, saved[1].text, saved[2].text
-    suffix = path.rpartition(".")[2].lower() if "." in path else ""
     if (text := pick(*texts)) is not None:
         pieces: list[Piece] = [plain(text)]
-    elif suffix in _MARKDOWN:
+    elif is_markdown(path):
         was, mine, other = map(split, texts)
-        pieces = _merge_head(was, mine, other, line_only, resolver)
-        pieces += _merge_body(was.body, mine.body, other.body, line_only, resolver)
-    elif read := validity.reader_for(suffix):
+        refine = partial(follower.head, path) if follower else None
+        pieces = _merge_head(was, mine, other, line_only, resolver, refine)
+        body = _merge_body(was.body, mine.body, other.body, line_only)
+        body = follower.body(path, body) if follower and not settled(body) else body
+        pieces += _resolve(body, resolver)
+    elif read := validity.reader_for(_suffix(path)):
         pieces = _resolve_soundly(
             merge_lines(*texts),
             texts,
@@ -60,8 +81,29 @@ def merge_text(
     return TextMerge(saving.write(text, *saved), hunks)
 
 
+def is_sound(path: str, merged: bytes, ours: bytes, theirs: bytes) -> bool:
+    """Whether a file still parses as both sides did, with no key twice."""
+    texts = [saving.read(data).text for data in (merged, ours, theirs)]
+    if is_markdown(path):
+        heads = [split(text) for text in texts]
+        if not heads[0].head:
+            return not (heads[1].head and heads[2].head)
+        return validity.is_sound_frontmatter(*(it.frontmatter for it in heads))
+    read = validity.reader_for(_suffix(path))
+    return not read or validity.is_sound(read, *texts)
+
+
+def _suffix(path: str) -> str:
+    return path.rpartition(".")[2].lower() if "." in path else ""
+
+
 def _merge_head(
-    base: Document, ours: Document, theirs: Document, line_only: bool, resolver: Resolver | None
+    base: Document,
+    ours: Document,
+    theirs: Document,
+    line_only: bool,
+    resolver: Resolver | None,
+    refine: _Refine | None,
 ) -> list[Piece]:
     if (head := pick(base.head, ours.head, theirs.head)) is not None:
         return [plain(head)]
@@ -82,20 +124,19 @@ def _merge_head(
     # Whichever side a person takes at each marker, no key may be left there twice.
     if not settled(pieces) and not (sound(text_of(pieces)) and sound(text_of(pieces, "theirs"))):
         pieces = one_conflict(*texts)
+    pieces = refine(pieces) if refine else pieces
     opening = pick(base.opening, ours.opening, theirs.opening) or ours.opening
     closing = pick(base.closing, ours.closing, theirs.closing) or ours.closing
     return [plain(opening), *_resolve_soundly(pieces, texts, sound, resolver), plain(closing)]
 
 
-def _merge_body(
-    base: str, ours: str, theirs: str, line_only: bool, resolver: Resolver | None
-) -> list[Piece]:
+def _merge_body(base: str, ours: str, theirs: str, line_only: bool) -> list[Piece]:
     pieces = merge_lines(base, ours, theirs)
     if not line_only and (not settled(pieces) or _changes_a_lead_in(base, ours, theirs)):
         from skillman._rules.merge.markdown.body import merge_body
 
-        pieces = merge_body(base, ours, theirs)
-    return _resolve(pieces, resolver)
+        return merge_body(base, ours, theirs)
+    return pieces
 
 
 def _changes_a_lead_in(base: str, ours: str, theirs: str) -> bool:

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple, Protocol
 
-from skillman._rules.merge.files import merge_text
+from skillman._rules.merge.files import Follower, merge_text
 from skillman._rules.merge.renames import renamed_files
 from skillman._rules.merge.values import (
+    DECLINED,
     Answer,
     Conflict,
     FileMerge,
@@ -28,12 +29,18 @@ class Arbiter(Protocol):
 
 
 class Strategy(NamedTuple):
-    """`side` decides whatever conflicts, or else `arbiter`, which gets paths under `skill`."""
+    """`side` decides whatever conflicts, or else `arbiter`, which gets paths under `skill`.
+
+    A `symmetric` merge of a fork treats both sides alike, and so declines nothing. With `once`, no
+    answer is remembered.
+    """
 
     side: Side | None = None
     line_only: bool = False
     arbiter: Arbiter | None = None
     skill: str = ""
+    symmetric: bool = False
+    once: bool = False
 
     def resolver(self, path: str) -> Resolver | None:
         if self.side:
@@ -72,7 +79,11 @@ class _Version(NamedTuple):
 
 
 def merge_trees(
-    base: Tree, ours: Tree, theirs: Tree, strategy: Strategy | None = None
+    base: Tree,
+    ours: Tree,
+    theirs: Tree,
+    strategy: Strategy | None = None,
+    follower: Follower | None = None,
 ) -> TreeMerge:
     strategy = strategy or Strategy()
     our_renames, their_renames = renamed_files(base, ours), renamed_files(base, theirs)
@@ -86,7 +97,7 @@ def merge_trees(
         ]
     ]
     for old, mine, other in _line_up(base, ours, theirs, *followed):
-        _merge_file(result, old, mine, other, strategy)
+        _merge_file(result, old, mine, other, strategy, follower)
     _separate_files_from_folders(result, ours, theirs, strategy)
     result.files.sort(key=lambda file: file.path)
     return result
@@ -122,6 +133,7 @@ def _merge_file(
     ours: _Version | None,
     theirs: _Version | None,
     strategy: Strategy,
+    follower: Follower | None,
 ) -> None:
     def same(first: _Version | None, second: _Version | None) -> bool:
         if first is None or second is None:
@@ -147,9 +159,11 @@ def _merge_file(
         else:
             take(theirs, "added" if not base else "updated" if theirs else "deleted")
     elif base and ours and theirs:
-        _merge_versions(result, base, ours, theirs, strategy)
+        _merge_versions(result, base, ours, theirs, strategy, follower)
     elif base and same_file(base.file, (ours or theirs or base).file):
         take(None, "deleted", "one side renamed it and the other deleted it")
+    elif theirs and not ours and follower and follower.stays_deleted(theirs.path):
+        take(None, DECLINED, "deleted in the fork, changed upstream")
     else:
         reason = (
             "both sides added it"
@@ -162,7 +176,12 @@ def _merge_file(
 
 
 def _merge_versions(
-    result: TreeMerge, base: _Version, ours: _Version, theirs: _Version, strategy: Strategy
+    result: TreeMerge,
+    base: _Version,
+    ours: _Version,
+    theirs: _Version,
+    strategy: Strategy,
+    follower: Follower | None,
 ) -> None:
     """Both sides changed the file: its path, its mode and its content each merge three ways."""
     path = theirs.path if ours.path == base.path else ours.path
@@ -185,7 +204,14 @@ def _merge_versions(
     elif all(is_text(file.data) for file in files):
         resolver = strategy.resolver(path)
         merged = merge_text(
-            path, old, mine, other, line_only=strategy.line_only, resolver=resolver, labels=LABELS
+            path,
+            old,
+            mine,
+            other,
+            line_only=strategy.line_only,
+            resolver=resolver,
+            labels=LABELS,
+            follower=follower,
         )
         result.tree[path] = File(merged.data, mode)
         action = "merged" if merged.clean else "conflict"

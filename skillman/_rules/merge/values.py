@@ -8,7 +8,7 @@ Side = Literal["ours", "theirs"]
 
 T = TypeVar("T")
 
-CONFLICT = "conflict"
+CONFLICT, DECLINED = "conflict", "declined"
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Conflict:
     """Three versions of one place: whole lines, with LF line ends.
 
     The other fields help whoever answers: the heading above it, the subjects of the commits that
-    made `theirs`, and an answer that someone has proposed.
+    made `theirs`, an answer that someone has proposed, and the `gap` that both sides need between.
     """
 
     base: str
@@ -25,6 +25,11 @@ class Conflict:
     section: str = field(default="", compare=False, kw_only=True)
     commits: tuple[str, ...] = field(default=(), compare=False, kw_only=True)
     suggestion: str | None = field(default=None, compare=False, kw_only=True)
+    gap: str = field(default="", compare=False, kw_only=True)
+
+    @property
+    def both(self) -> str:
+        return self.ours + self.gap * bool(self.ours and self.theirs) + self.theirs
 
 
 @dataclass(frozen=True)
@@ -98,7 +103,7 @@ def ask(resolver: Resolver | None, piece: Piece) -> Piece:
     return replace(piece, suggestion=text) if isinstance(piece, Conflict) else piece
 
 
-def text_of(pieces: Iterable[Piece], side: Side = "ours") -> str:
+def text_of(pieces: Iterable[Piece], side: Side | Literal["base"] = "ours") -> str:
     """The text as it reads with every conflict given to one side."""
     return "".join(
         piece.text if isinstance(piece, Resolution) else getattr(piece, side) for piece in pieces
@@ -114,7 +119,8 @@ class FileMerge:
     """One line of a merge's report.
 
     `action` is `added`, `updated`, `deleted` or `renamed` for upstream's change, `kept` for the
-    fork's, `same`, `merged`, `ours` or `theirs` for a decided conflict, or `conflict`.
+    fork's, `same`, `merged`, `ours` or `theirs` for a decided conflict, `declined` for a file that
+    stays deleted, or `conflict`.
     """
 
     path: str
@@ -127,9 +133,20 @@ KEPT, DESCRIPTION, DELETED, DELETED_FILE = "kept", "description", "deleted", "de
 
 
 class Override(NamedTuple):
-    """A passage where the fork's text stands against upstream's, and by which of those rules."""
+    """A passage where the fork's text stands against upstream's, and by which of those rules.
+
+    `base` is upstream's text as it was when the fork departed from it.
+    """
 
     path: str
     fork: str
     upstream: str
     rule: str = KEPT
+    base: str = ""
+
+
+class Move(NamedTuple):
+    """Where an edit of the fork now is."""
+
+    path: str
+    section: str

@@ -13,7 +13,7 @@ from skillman._rules.merge.lines import counterparts, lines_of
 from skillman._rules.merge.values import DELETED_FILE, Conflict, Override
 from skillman._rules.text.cues import word_set
 from skillman._rules.text.words import likeness
-from skillman._rules.tree import Tree
+from skillman._rules.tree import Tree, decode, encode, saved_like
 
 _ITEM_NUMBER = re.compile(r"^\d+(?=[.)]\s)")
 _RELATED = 1 / 3
@@ -59,7 +59,9 @@ def covers(overrides: Iterable[Override], conflict: Conflict) -> bool:
     theirs = {key for it in overrides for key in _keys(it.upstream)}
     ours = {key for it in overrides for key in _keys(it.fork)}
     was, mine = set(_keys(conflict.base)), set(_keys(conflict.ours))
-    return was != mine and was <= theirs and mine - was <= ours
+    # Where upstream has only deleted, no text of its own is at stake.
+    at_stake = was if conflict.theirs.strip() else was - mine
+    return was != mine and at_stake <= theirs and mine - was <= ours
 
 
 def was_kept(asked: Override, result: Tree) -> bool:
@@ -69,6 +71,33 @@ def was_kept(asked: Override, result: Tree) -> bool:
     lines = set(_keys(_text(result, asked.path)))
     ours, theirs = set(_keys(asked.fork)), set(_keys(asked.upstream))
     return ours <= lines and not (theirs - ours and theirs <= lines)
+
+
+def with_answers(fork: Tree, base: Tree, answers: Iterable[tuple[Spot, str]]) -> Tree:
+    """The fork with other text in these passages. A deleted file comes back with that text."""
+    result = dict(fork)
+    for spot, text in sorted(answers, key=lambda it: (it[0].fork.start, it[0].base.start))[::-1]:
+        path = spot.override.path
+        if spot.override.rule == DELETED_FILE:
+            result[path] = base[path]._replace(data=encode(text))
+            continue
+        lines, start = lines_of(_text(result, path)), spot.fork.start
+        if not text:
+            start -= _blanks_above(lines, start) if spot.fork else 0
+        elif not spot.fork:
+            text = "\n" * _blanks_above(lines_of(_text(base, path)), spot.base.start) + text
+        lines[start : spot.fork.stop] = [text]
+        result[path] = fork[path]._replace(data=saved_like(fork[path].data, "".join(lines)))
+    return result
+
+
+def upstreams_text(spot: Spot, base: Tree) -> str:
+    is_file = spot.override.rule == DELETED_FILE
+    return decode(base[spot.override.path].data) if is_file else spot.override.upstream
+
+
+def _blanks_above(lines: list[str], at: int) -> int:
+    return next((count for count, line in enumerate(lines[:at][::-1]) if line.strip()), 0)
 
 
 def _text(tree: Tree, path: str) -> str:

@@ -43,15 +43,15 @@ def clashes(base: list[Unit], ours: list[Unit], theirs: list[Unit]) -> Iterator[
         others = [edit for edit in edits[not is_ours] if text(edit) not in shared]
         starts, changed = [it.old.start for it in others], {it.old for it in others if it.old}
         for edit in edits[is_ours]:
-            was, now = _lead_in(base, edit.old), _lead_in(side, edit.new)
+            was, now = lead_in_of(base, edit.old), lead_in_of(side, edit.new)
             lead_in = now or was
-            if text(edit) in shared or not lead_in or _wording(was) == _wording(now):
+            if text(edit) in shared or not lead_in or wording(was) == wording(now):
                 continue
             is_heading = lead_in.kind == "heading"
             # A heading that both changed is asked about anyway.
             if is_heading and edit.old in changed:
                 continue
-            end = _reach(base, edit.old.stop, lead_in)
+            end = reach(base, edit.old.stop, lead_in)
             for other in others[bisect_left(starts, edit.old.stop) : bisect_right(starts, end)]:
                 added = filled(cut(sides[other.ours], other.new))
                 is_inside = other.old.start < end or _continues(lead_in, added, other)
@@ -59,7 +59,7 @@ def clashes(base: list[Unit], ours: list[Unit], theirs: list[Unit]) -> Iterator[
                     yield Clash(edit.old, other.old, not is_heading)
 
 
-def _lead_in(units: list[Unit], part: range) -> Unit | None:
+def lead_in_of(units: list[Unit], part: range) -> Unit | None:
     """The last unit of an edit, if it introduces what follows."""
     last = next((at for at in reversed(part) if units[at].kind != "blank"), None)
     if last is None:
@@ -73,14 +73,14 @@ def _lead_in(units: list[Unit], part: range) -> Unit | None:
     return unit if unit.leads_in or (is_unfinished and heads_list) else None
 
 
-def _wording(lead_in: Unit | None) -> list[str]:
+def wording(lead_in: Unit | None) -> list[str]:
     if lead_in is None:
         return []
     text = _POSITION.sub("", lead_in.text.rstrip())
     return words(text if lead_in.kind == "heading" else sentences(text)[-1] if text else "")
 
 
-def _reach(base: list[Unit], start: int, lead_in: Unit) -> int:
+def reach(base: list[Unit], start: int, lead_in: Unit) -> int:
     """Where what a lead-in governs ends: after its section's own text, its list, or one block."""
     end = start
     for at in range(start, len(base)):

@@ -89,7 +89,7 @@ def _merge_span(
     elif not base and (both := merge_additions(ours, theirs, below)):
         yield _settle(both, "additions")
     elif len(base) == len(ours) == len(theirs) == 1:
-        yield from _merge_unit(*base, *ours, *theirs)
+        yield from merge_unit(*base, *ours, *theirs)
     elif len(base) == 1 and (split := _merge_split(base[0], ours, theirs)):
         yield _settle(split, "sentences")
     else:
@@ -101,7 +101,7 @@ def _merge_split(base: Unit, ours: list[Unit], theirs: list[Unit]) -> list[Unit]
     return merge_split(base, edited[0], split) if len(edited) == 1 else None
 
 
-def _merge_unit(base: Unit, ours: Unit, theirs: Unit) -> Iterator[Part]:
+def merge_unit(base: Unit, ours: Unit, theirs: Unit) -> Iterator[Part]:
     by_line = merge_lines(base.text, ours.text, theirs.text)
     merged = None
     if settled(by_line):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from skillman._rules.merge.lines import lines_of
@@ -17,7 +18,8 @@ _TAG_LINE = re.compile(
 )
 _FENCE_LINE = re.compile(r"^ {0,3}```([^`\n]*)$", re.MULTILINE)
 _TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[-|: \t]+\n")
-_DEEPEST_HEADING = 6
+TOP_RANK = 7
+"""That of a paragraph at the margin: the first after the six levels of heading."""
 
 
 class Unit(NamedTuple):
@@ -43,8 +45,8 @@ class Unit(NamedTuple):
         if self.kind == "heading":
             return self.depth
         if self.kind in ("header", "row"):
-            return _DEEPEST_HEADING + (1 if self.kind == "header" else 2)
-        return _DEEPEST_HEADING + 1 + 2 * self.depth + (self.kind == "item")
+            return TOP_RANK + (self.kind == "row")
+        return TOP_RANK + 2 * self.depth + (self.kind == "item")
 
     @property
     def leads_in(self) -> bool:
@@ -58,6 +60,11 @@ BLANK = Unit("\n", "blank")
 
 
 def units_of(body: str) -> list[Unit]:
+    return list(_parsed(body))
+
+
+@lru_cache(8)  # One merge reads each version several times.
+def _parsed(body: str) -> list[Unit]:
     lines = lines_of(body)
     units: list[Unit] = []
     done = 0

@@ -1,0 +1,182 @@
+"""An edit follows a passage that upstream moved to another section or file.
+
+It is taken out of the fork and made in upstream's text, and then the merge goes as usual.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache, cached_property
+from itertools import zip_longest
+
+from skillman._rules.merge import saving
+from skillman._rules.merge.files import is_markdown
+from skillman._rules.merge.following.alignment import Alignment
+from skillman._rules.merge.following.blocks import Blocks, conditions
+from skillman._rules.merge.markdown.neighbours import merge_unit
+from skillman._rules.merge.markdown.units import Unit
+from skillman._rules.merge.spans import Edit, cut, edits_of
+from skillman._rules.merge.values import Move, settled, text_of
+from skillman._rules.text.cues import Words, substance, topic
+from skillman._rules.text.frontmatter import split
+from skillman._rules.text.meaning import governs
+from skillman._rules.text.words import likeness
+from skillman._rules.tree import LINK, File, Tree, is_text, saved_like
+
+# A shorter text, such as "Run the tests.", turns up again without having moved.
+_FEWEST_WORDS = 4
+_SAME = 2 / 3
+
+
+class _File:
+    """A file's body, with replacements of its blocks."""
+
+    def __init__(self, file: File) -> None:
+        self._file, self._document = file, split(saving.read(file.data).text)
+        self.blocks = Blocks(self._document.body)
+        self.replaced: dict[int, str] = {}
+        self._inserted: dict[int, str] = defaultdict(str)
+
+    def put(self, part: range, text: str, gap: str) -> None:
+        """`gap` goes above an insertion."""
+        if part:
+            self.replaced |= dict.fromkeys(part, "")
+            self.replaced[part.start] = text and self.blocks.gaps[part.start] + text
+        else:
+            self._inserted[part.start] += gap + text
+
+    def file(self) -> File:
+        texts = zip_longest(self.blocks.gaps, (it.text for it in self.blocks.units), fillvalue="")
+        body = (
+            self._inserted[at] + self.replaced.get(at, "".join(it)) for at, it in enumerate(texts)
+        )
+        return self._file._replace(
+            data=saved_like(self._file.data, self._document.head + "".join(body))
+        )
+
+
+def follow_moves(
+    base: Tree, ours: Tree, theirs: Tree, renames: dict[str, str]
+) -> tuple[Tree, Tree, list[Move]]:
+    """The fork and upstream, with those edits moved over. `renames` are upstream's."""
+    changed = [path for path in _prose(base) if base[path] != theirs.get(path)]
+    edited = [path for path in _prose(ours) if path in changed and ours[path] != base[path]]
+    mine, other, moves = dict(ours), dict(theirs), []
+    upstream = _Upstream(base, theirs, renames)
+    for path in edited:
+        old, fork, own = upstream.before(path), _File(ours[path]), renames.get(path, path)
+        for edit, anchor in _anchored(old, fork.blocks):
+            target, there = upstream.destination(path, anchor) or (own, range(0))
+            if not there or (target != own and ours.get(target) != base.get(target)):
+                continue
+            file = upstream.file(target)
+            text = _edit_made(old, fork.blocks, edit, cut(file.blocks.units, there))
+            if text is None or file.replaced.keys() & there:
+                continue
+            file.put(
+                there if edit.old else range(there.stop, there.stop),
+                text,
+                fork.blocks.gaps[edit.new.start],
+            )
+            fork.put(edit.new, old.text(edit.old), old.gaps[edit.old.start])
+            mine[path], other[target] = fork.file(), file.file()
+            moves.append(Move(target, file.blocks.title_above(there.start + 1)))
+        if mine[path] != ours[path] and _File(mine[path]).blocks.keys == old.keys:
+            mine[path] = _with_body_of(base[path], mine[path])
+    return mine, other, moves
+
+
+class _Upstream:
+    """Upstream's files are read when they are first needed, which for most is never."""
+
+    def __init__(self, base: Tree, theirs: Tree, renames: dict[str, str]) -> None:
+        self._base, self._theirs, self._renames = base, theirs, renames
+        self.before = cache(lambda path: _File(base[path]).blocks)
+        self.file = cache(lambda path: _File(theirs[path]))
+        self._stayed = cache(self._find_stayed)
+
+    def destination(self, path: str, part: range) -> tuple[str, range] | None:
+        """The one new place of blocks that have left theirs, if nothing new governs them there."""
+        old, own = self.before(path), self._renames.get(path, path)
+        keys = cut(old.keys, part)
+        if self._stayed(path) & {*part} or old.keys.count(keys[0]) > 1:
+            return None
+        about, unit = topic(keys[0]), old.units[part.start]
+        found = [
+            (target, range(at, at + len(keys)))
+            for target, at, others in self._new_blocks
+            if (blocks := self.file(target).blocks).keys[at : at + len(keys)] == keys
+            or (
+                len(keys) == 1
+                and blocks.units[at].kind == unit.kind
+                and likeness(about, others) >= _SAME
+            )
+        ]
+        if len(found) != 1:
+            return None
+        target, there = found[0]
+        new = self.file(target).blocks
+        has_left = target != own or new.title_above(there.start + 1) != old.title_above(
+            part.start + 1
+        )
+        return (
+            found[0] if has_left and _same_conditions(old, part.start, new, there.start) else None
+        )
+
+    def _find_stayed(self, path: str) -> set[int]:
+        own = self._renames.get(path, path)
+        if own not in _prose(self._theirs):
+            return set()
+        return {*Alignment(self.before(path), self.file(own).blocks).forward}
+
+    @cached_property
+    def _new_blocks(self) -> list[tuple[str, int, Words]]:
+        found, former = [], {new: old for old, new in self._renames.items()}
+        for path in _prose(self._theirs):
+            if self._theirs[path] != self._base.get(was := former.get(path, path)):
+                blocks = self.file(path).blocks
+                old = Alignment(self.before(was), blocks).back if was in _prose(self._base) else {}
+                found += [
+                    (path, at, topic(it)) for at, it in enumerate(blocks.keys) if at not in old
+                ]
+        return found
+
+
+def _edit_made(base: Blocks, ours: Blocks, edit: Edit, moved: list[Unit]) -> str | None:
+    """Where upstream also changed what it moved, the two changes must merge."""
+    anchor = edit.old or range(edit.old.start - 1, edit.old.start)
+    if cut(base.keys, anchor) == [unit.key for unit in moved]:
+        return ours.text(edit.new)
+    if not len(edit.old) == len(edit.new) == 1:
+        return None
+    parts = merge_unit(base.units[edit.old[0]], ours.units[edit.new[0]], moved[0])
+    pieces = [part.piece for part in parts]
+    return text_of(pieces) if settled(pieces) else None
+
+
+def _prose(tree: Tree) -> list[str]:
+    return [p for p, it in tree.items() if is_markdown(p) and it.mode != LINK and is_text(it.data)]
+
+
+def _anchored(base: Blocks, ours: Blocks) -> Iterator[tuple[Edit, range]]:
+    """Each edit, and the blocks that it goes with: those it replaces, or the one it continues."""
+    for edit in edits_of(base.keys, ours.keys, True):
+        anchor = edit.old or range(max(edit.old.start - 1, 0), edit.old.start)
+        last = ours.units[edit.new[-1]] if edit.new else None
+        # A changed lead-in would come to govern whatever follows it in the new place.
+        leads_in = (last and last.leads_in) or (anchor and base.units[anchor[-1]].leads_in)
+        is_section = not edit.old and ours.headings(edit.new)
+        if not leads_in and not is_section and len(substance(base.text(anchor))) >= _FEWEST_WORDS:
+            yield edit, anchor
+
+
+def _same_conditions(old: Blocks, here: int, new: Blocks, there: int) -> bool:
+    titles = {old.title_above(here), new.title_above(there)}
+    is_scoped = len(titles) > 1 and any(map(governs, titles))
+    return not is_scoped and conditions(old.units, here) == conditions(new.units, there)
+
+
+def _with_body_of(base: File, fork: File) -> File:
+    """With every edit gone, no blank line is left to make it look edited."""
+    head, was = (split(saving.read(it.data).text) for it in (fork, base))
+    data = base.data if head.head == was.head else saved_like(fork.data, head.head + was.body)
+    return fork._replace(data=data)

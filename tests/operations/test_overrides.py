@@ -1,0 +1,398 @@
+"""A fork follows upstream: asked once, answered by anyone, and told what it missed."""
+
+import json
+
+import pytest
+
+from skillman._operations.change.change import Options
+from skillman._operations.merge_upstream import merge_upstream
+from skillman._rules.merge.trees import Strategy
+from skillman._rules.merge.values import Suggestion
+from skillman._storage.layout import find_place
+from tests.helpers import FORK, LOCAL, Folder, actions, codes, skill_text
+
+LINE = "Steps of pdf, point 2: do it with care, and in order."
+MINE, THEIRS = "Steps of pdf, point 2: use tool-b.", "Steps of pdf, point 2: run tool-c twice."
+SKILL = "skills/pdf/SKILL.md"
+
+
+def questions(project):
+    return project.json("resolve", "pdf")["conflicts"]
+
+
+def answer(project, answers, *flags, status=0):
+    return project.json(
+        "resolve", "pdf", "--answers", "-", *flags, input=json.dumps(answers), status=status
+    )
+
+
+def record(project):
+    return json.loads(project.read(f"{LOCAL}/pdf.provenance.json"))
+
+
+@pytest.fixture
+def rivals(forked, pack):
+    forked.replace(FORK, LINE, MINE)
+    pack.replace(SKILL, LINE, THEIRS)
+    pack.commit("Prefer tool-c")
+    pack.replace(SKILL, "Checks of pdf, point 3", "Only theirs")
+    pack.commit("Reword a check")
+    return forked
+
+
+@pytest.fixture
+def waiting(rivals):
+    rivals.run("merge-upstream", status=1)
+    return rivals
+
+
+@pytest.fixture
+def overriding(rivals, pack):
+    """Upstream has changed the passage again since, and the one below it."""
+    rivals.run("merge-upstream", "--ours")
+    pack.replace(SKILL, "Steps of pdf, point 3", "Steps of pdf, point three")
+    pack.release("pdf", "tool-c twice", "tool-d thrice")
+    return rivals
+
+
+def test_an_override_is_declined_aloud_while_its_neighbours_arrive(overriding, tmp_path):
+    clone = overriding.clone(tmp_path / "teammate")
+
+    assert codes(clone.json("merge-upstream")) == ["declined"]
+
+    assert f"{MINE}\n\nSteps of pdf, point three" in clone.served("pdf")
+    assert clone.json("status")["declined"] == {"pdf": 1}
+    shown = clone.run("diff", "pdf", "--declined").out
+    assert f"\n-{MINE}\n+Steps of pdf, point 2: run tool-d thrice.\n" in shown
+    assert [(it["base"], it["fork"]) for it in questions(clone)] == [(f"{LINE}\n", f"{MINE}\n")]
+
+
+@pytest.mark.parametrize("flag", ["--strict", "--line-only"])
+def test_nothing_is_declined_under(overriding, flag):
+    assert actions(overriding.json("merge-upstream", flag, status=1)) == {"pdf": "conflict"}
+
+
+@pytest.mark.parametrize("waits", [False, True])
+def test_theirs_wins_over_an_override_and_ends_it(overriding, pack, waits):
+    if waits:
+        overriding.replace(FORK, "Setup of pdf, point 1: do it", "Setup of pdf, point 1: skip it")
+        pack.release("pdf", "Setup of pdf, point 1: do it", "Setup of pdf, point 1: time it")
+        overriding.run("merge-upstream", status=1)
+
+    assert codes(overriding.json("merge-upstream", "--theirs")) == []
+
+    assert overriding.run("diff", "pdf").out == ""
+    assert record(overriding)["format"] == 1
+
+
+@pytest.mark.parametrize(
+    ("way", "is_remembered"),
+    [
+        (["merge-upstream", "--ours"], True),
+        (["merge-upstream", "--continue", "--ours"], True),
+        (["merge-upstream", "--ours", "--once"], False),
+        (["resolve", "ours"], True),
+        (["resolve", "ours", "--once"], False),
+        (["resolve", "both"], False),
+        (["resolve", {"text": f"{MINE}\n\nOr tool-c."}], False),
+        (["by hand"], True),
+    ],
+)
+def test_only_keeping_the_forks_side_is_remembered(waiting, way, is_remembered):
+    if way[0] == "resolve":
+        answer(waiting, {questions(waiting)[0]["id"]: way[1]}, *way[2:])
+    elif way[0] == "by hand":
+        folder = Folder(waiting.json("merge-upstream", status=1)["skills"][0]["waiting"])
+        folder.write("SKILL.md", waiting.read(FORK))
+        waiting.run("merge-upstream", "--continue")
+    else:
+        waiting.run(*way)
+
+    assert ("overrides" in record(waiting), record(waiting)["format"]) == (
+        is_remembered,
+        1 + is_remembered,
+    )
+
+
+def test_a_forgotten_override_is_asked_about_again(overriding):
+    overriding.run("resolve", "pdf", "--forget")
+
+    overriding.run("merge-upstream", status=1)
+
+
+def test_an_override_lapses_when_the_fork_agrees_again(overriding):
+    overriding.replace(FORK, MINE, THEIRS)
+
+    assert codes(overriding.json("merge-upstream")) == []
+    assert "tool-d" in overriding.served("pdf") and "overrides" not in record(overriding)
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [("run.sh", "echo {}\n"), ("SKILL.md", skill_text("pdf").replace("\n---", "\nhooks: {}\n---"))],
+)
+def test_what_runs_is_asked_about_every_time(empty, pack, path, text):
+    def release(word):
+        pack.write(f"skills/pdf/{path}", text.replace("{}", word))
+        pack.commit()
+
+    release("one")
+    empty.run("add", pack.url)
+    empty.run("fork", "pdf")
+    empty.write(f"{LOCAL}/pdf/{path}", text.replace("{}", "mine"))
+    release("two")
+    empty.run("merge-upstream", "--ours")
+    release("three")
+
+    empty.run("merge-upstream", status=1)
+
+
+def test_a_question_says_where_and_why(waiting):
+    (question,) = questions(waiting)
+
+    assert question == {
+        "id": question["id"],
+        "path": "SKILL.md",
+        "line": 20,
+        "section": "Steps",
+        "base": f"{LINE}\n",
+        "fork": f"{MINE}\n",
+        "upstream": f"{THEIRS}\n",
+        "commits": ["Prefer tool-c"],
+    }
+    assert "commit: Prefer tool-c" in waiting.run("resolve", "pdf").out
+
+
+def test_answers_may_come_one_by_one_and_each_id_serves_once(rivals, pack):
+    rivals.write(f"{LOCAL}/pdf/logo.png", b"\0mine")
+    pack.write("skills/pdf/logo.png", b"\0theirs")
+    pack.commit()
+    rivals.run("merge-upstream", status=1)
+    passage, logo = (it["id"] for it in questions(rivals))
+
+    answer(rivals, {passage: {"text": "Steps of pdf, point 2: run tool-b twice."}}, status=1)
+    refused = answer(rivals, {logo: "ours", passage: "ours"}, status=2)
+    report = answer(rivals, {logo: "theirs"})
+
+    assert "no open question" in refused["error"]["message"]
+    assert "run tool-b twice.\n\n" in rivals.served("pdf") and "Only theirs" in rivals.served("pdf")
+    assert [(it["path"], it["action"]) for it in report["skills"][0]["files"]] == [
+        ("SKILL.md", "merged"),
+        ("logo.png", "merged"),
+    ]
+    assert rivals.served("pdf", "logo.png") == "\0theirs"
+
+
+def test_the_report_names_what_a_written_answer_leaves_out(waiting):
+    text = "Steps of pdf, point 2: use tool-b or tool-c."
+
+    report = answer(waiting, {questions(waiting)[0]["id"]: {"text": text}})
+
+    assert [it["message"] for it in report["notices"]] == [
+        'the answer in SKILL.md (Steps) leaves out of upstream\'s text: "run", "twice."'
+    ]
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        "mine",
+        None,
+        {"text": 1},
+        {"text": "<<<<<<< fork\n"},
+        {"text": "(rest unchanged)"},
+        {"text": "\ud800"},
+    ],
+)
+def test_a_bad_answer_is_refused(waiting, wrong):
+    before = questions(waiting)
+
+    answer(waiting, {before[0]["id"]: wrong}, status=2)
+
+    assert questions(waiting) == before
+
+
+def test_answers_that_are_no_json_object_are_refused(waiting):
+    for text in ("{", "[]", "\xff"):
+        waiting.run("resolve", "pdf", "--answers", "-", input=text, status=2)
+
+
+def test_an_answer_may_not_break_the_frontmatter(forked, pack):
+    forked.replace(FORK, "name: pdf\n", "name: pdf\nmodel: mine\n")
+    pack.release("pdf", "name: pdf\n", "name: pdf\nmodel: theirs\n")
+    forked.run("merge-upstream", status=1)
+
+    for wrong in ("both", {"text": "model: [\n"}):
+        refused = answer(forked, {questions(forked)[0]["id"]: wrong}, status=2)
+        assert "would not parse" in refused["error"]["message"]
+
+
+def test_a_suggestion_waits_with_its_question(rivals):
+    class Suggesting:
+        def settle_hunk(self, path, conflict):
+            return Suggestion("Use either.\n")
+
+    merge_upstream(find_place(str(rivals)), Options(), strategy=Strategy(arbiter=Suggesting()))
+
+    assert [it["suggestion"] for it in questions(rivals)] == ["Use either.\n"]
+    assert "Use either." not in rivals.served("pdf")
+
+
+def test_what_was_deleted_stays_so_and_can_be_taken_back(forked, pack):
+    forked.replace(FORK, f"{LINE}\n\n", "")
+    forked.replace(FORK, "Use for pdf work.", "Mine alone.")
+    (forked / f"{LOCAL}/pdf/forms.md").unlink()
+    forked.run("accept", "pdf")
+    pack.append("skills/pdf/forms.md", "One more form.\n")
+    pack.replace(SKILL, "Use for pdf work.", "Use for pdf files.")
+    pack.release("pdf", LINE, THEIRS)
+    before = forked.served("pdf")
+
+    assert codes(forked.json("merge-upstream")) == ["declined"]
+    assert forked.served("pdf") == before
+
+    declined = questions(forked)
+    assert [it["section"] for it in declined] == [
+        *("frontmatter: description", "Steps", "the whole file")
+    ]
+    answer(forked, {it["id"]: "theirs" for it in declined})
+    assert forked.run("diff", "pdf").out == "" and questions(forked) == []
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [["--ours", "--accept-loss"]],
+        [[], ["--ours", "--accept-loss"]],
+        [[], ["--ours"], ["--continue", "--accept-loss"]],
+    ],
+)
+def test_keeping_a_side_that_fails_the_gate_is_no_dead_end(forked, pack, steps):
+    forked.replace(f"{LOCAL}/pdf/forms.md", "number 3 is filled in by hand", "number 3 is mine")
+    pack.replace("skills/pdf/forms.md", "number 3 is filled in by hand", "3 is long. " * 300)
+    pack.commit()
+
+    for flags in steps:
+        forked.run("merge-upstream", *flags, status=int(flags is not steps[-1]))
+
+    assert "number 3 is mine" in forked.served("pdf", "forms.md")
+    assert forked.states()["pdf"] == "fork" and len(questions(forked)) == 1
+
+
+def test_a_resumed_merge_reports_the_files_that_it_changed(rivals, pack):
+    pack.git("rm", "-q", "skills/pdf/logo.png")
+    pack.git("mv", "skills/pdf/forms.md", "skills/pdf/paper.md")
+    pack.write("skills/pdf/new.md", "New.\n")
+    pack.commit()
+    rivals.run("merge-upstream", status=1)
+
+    files = rivals.json("merge-upstream", "--continue", "--ours")["skills"][0]["files"]
+
+    assert {it["path"]: it["action"] for it in files} == {
+        "SKILL.md": "merged",
+        "logo.png": "deleted",
+        "new.md": "added",
+        "paper.md": "renamed",
+    }
+
+
+def test_a_conflict_beside_an_example_of_markers_is_still_a_conflict(empty, pack):
+    example = "\n```\n<<<<<<< HEAD\na\n=======\nb\n>>>>>>> topic\n```\n"
+    pack.append(SKILL, example)
+    pack.commit()
+    empty.run("add", pack.url)
+    empty.run("fork", "pdf")
+    empty.replace(FORK, LINE, MINE)
+    pack.release("pdf", LINE, THEIRS)
+    empty.run("merge-upstream", status=1)
+
+    empty.run("merge-upstream", "--continue", status=1)
+    (question,) = questions(empty)
+    answer(empty, {question["id"]: "theirs"})
+
+    assert empty.served("pdf").endswith(example) and empty.run("diff", "pdf").out == ""
+
+
+def test_the_markdown_report_has_commits_and_what_was_declined(overriding):
+    assert overriding.run("merge-upstream", "--format", "markdown").out.splitlines()[-8:] == [
+        "",
+        "### Upstream's commits to `pdf`",
+        "",
+        "- `edit`",
+        "",
+        "### Declined",
+        "",
+        "- `pdf` `upstream's changes were declined in SKILL.md (Steps)`",
+    ]
+
+
+def test_only_leaves_the_rest_of_the_source(forked, pack):
+    pack.write("skills/more/SKILL.md", skill_text("more"))
+    pack.replace("skills/notes/SKILL.md", "point 1", "point one")
+    pack.release("pdf", "point 1", "point one")
+
+    assert actions(forked.json("merge-upstream", "pdf", "--only")) == {"pdf": "merged"}
+
+    assert "point one" in forked.served("pdf") and "point one" not in forked.served("notes")
+    assert actions(forked.json("update")) == {"more": "added", "notes": "updated"}
+
+
+@pytest.fixture
+def orphan(forked, pack):
+    """Upstream deleted the skill, and later brought it back under another name."""
+    forked.append(FORK, "\nMine.\n")
+    text = pack.read(SKILL).replace("name: pdf", "name: paper").replace("point 1", "point one")
+    pack.git("rm", "-rq", "skills/pdf")
+    pack.commit()
+    forked.run("update")
+    pack.write("skills/paper/SKILL.md", text)
+    pack.commit()
+    forked.run("update")
+    return forked
+
+
+def test_an_orphan_is_warned_of_until_it_is_attached(orphan):
+    assert "orphan" in codes(orphan.json("merge-upstream"))
+    assert "orphan" in codes(orphan.json("check", "--strict", status=1))
+
+    orphan.run("merge-upstream", "pdf", "--onto", "pack/paper")
+
+    assert orphan.states() == {"notes": "upstream", "paper": "fork"}
+    assert "point one" in orphan.served("paper") and orphan.served("paper").endswith("Mine.\n")
+    assert "orphan" not in codes(orphan.json("check"))
+
+
+def test_an_orphan_may_stand_alone(orphan):
+    orphan.run("accept", "pdf", "--detach")
+
+    assert orphan.states()["pdf"] == "local" and "orphan" not in codes(orphan.json("check"))
+
+
+def test_a_rename_is_followed_though_the_text_is_then_rewritten(forked, pack):
+    forked.write(f"{LOCAL}/pdf/mine.md", "Mine.\n")
+    pack.git("mv", "skills/pdf", "skills/paper")
+    pack.release("paper", "name: pdf", "name: paper")
+    pack.git("rm", "-rq", "skills/paper")
+    pack.write("skills/paper/SKILL.md", skill_text("paper", sections=("Fold", "Cut")))
+    pack.commit()
+
+    forked.run("merge-upstream", "pdf", "--only")
+
+    assert forked.states() == {"notes": "upstream", "paper": "fork"}
+    assert forked.served("paper", "mine.md") == "Mine.\n"
+
+
+def test_a_hand_written_skill_gets_its_first_original(installed, pack):
+    installed.write(f"{LOCAL}/jotting/SKILL.md", skill_text("notes").replace("notes", "jotting", 1))
+    installed.append(f"{LOCAL}/jotting/SKILL.md", "Mine.\n")
+
+    pack.release("notes", "point 2", "point two")
+    installed.run("update")
+
+    installed.run("merge-upstream", "jotting", "--onto", "nots", status=2)
+    installed.run("merge-upstream", "jotting", "--onto", "notes")
+    pack.release("notes", "point 1", "point one")
+    installed.run("merge-upstream")
+
+    assert installed.states() == {"notes": "fork", "pdf": "upstream"}
+    assert installed.served("notes") == pack.read("skills/notes/SKILL.md") + "Mine.\n"
