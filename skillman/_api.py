@@ -16,10 +16,11 @@ from skillman._learning.proposals import Proposal, Queue
 from skillman._learning.schedule_run import RunReport, run_due
 from skillman._learning.tidy.consolidate import consolidate
 from skillman._learning.tidy.curate import curate
-from skillman._operations import diff, merge_upstream, restore
+from skillman._operations import diff, merge_upstream, resolve, restore
 from skillman._operations.accept import accept
 from skillman._operations.add import add
 from skillman._operations.adopt import adopt
+from skillman._operations.attach import attach
 from skillman._operations.change.change import Options
 from skillman._operations.change.report import Report
 from skillman._operations.check import CheckReport, check
@@ -40,6 +41,7 @@ from skillman._operations.log import LogEntry, log
 from skillman._operations.new import new
 from skillman._operations.remove import remove
 from skillman._operations.rename import rename
+from skillman._operations.resolve import Answers, Questions
 from skillman._operations.search import Matches, search
 from skillman._operations.show import Described, describe
 from skillman._operations.skills import edits
@@ -225,25 +227,74 @@ class Library:
         prefer: _Side = None,
         line_only: bool = False,
         strict: bool = False,
+        only: bool = False,
+        once: bool = False,
+        accept_loss: bool = False,
         **how: Unpack[Writing],
     ) -> Report:
         """Merge upstream into the named forks, or all. A conflict is reported, not raised."""
         _require("prefer", prefer, "ours", "theirs", None)
-        given, strategy = (self._place, Options(**how), names), Strategy(prefer, line_only)
-        return merge_upstream.merge_upstream(*given, fetch=fetch, strategy=strategy, strict=strict)
+        given, strategy = (
+            (self._place, Options(**how), names),
+            Strategy(prefer, line_only, once=once),
+        )
+        return merge_upstream.merge_upstream(
+            *given,
+            fetch=fetch,
+            strategy=strategy,
+            strict=strict,
+            only=only,
+            accept_loss=accept_loss,
+        )
+
+    def attach(
+        self, name: str, onto: str, *, prefer: _Side = None, **how: Unpack[Writing]
+    ) -> Report:
+        """Make a skill follow the original `onto`, which is `NAME` or `SOURCE/NAME`."""
+        _require("prefer", prefer, "ours", "theirs", None)
+        return attach(self._place, Options(**how), name, onto, Strategy(prefer))
 
     def continue_merge(
-        self, *names: str, prefer: _Side = None, accept_loss: bool = False, **how: Unpack[Writing]
+        self,
+        *names: str,
+        prefer: _Side = None,
+        accept_loss: bool = False,
+        once: bool = False,
+        **how: Unpack[Writing],
     ) -> Report:
         _require("prefer", prefer, "ours", "theirs", None)
         given = self._place, Options(**how), names
-        return merge_upstream.continue_merge(*given, side=prefer, accept_loss=accept_loss)
+        return merge_upstream.continue_merge(
+            *given, side=prefer, accept_loss=accept_loss, once=once
+        )
+
+    def questions(self, name: str) -> Questions:
+        """Those of a merge that waits, or else what the fork has declined."""
+        return resolve.questions(self._place, name)
+
+    def resolve(
+        self,
+        name: str,
+        answers: Answers,
+        *,
+        once: bool = False,
+        accept_loss: bool = False,
+        **how: Unpack[Writing],
+    ) -> Report:
+        """`answers` has "ours", "theirs", "both" or {"text": ...} for some questions' ids."""
+        given = self._place, Options(**how), name, answers
+        return resolve.resolve(*given, once=once, accept_loss=accept_loss)
+
+    def forget_overrides(self, name: str, **how: Unpack[Writing]) -> Report:
+        return resolve.forget(self._place, Options(**how), name)
 
     def abort_merge(self, *names: str, **how: Unpack[Writing]) -> Report:
         return merge_upstream.abort_merge(self._place, Options(**how), names)
 
-    def accept(self, name: str, *, human: bool = False, **how: Unpack[Writing]) -> Report:
-        return accept(self._place, Options(**how), name, human=human)
+    def accept(
+        self, name: str, *, human: bool = False, detach: bool = False, **how: Unpack[Writing]
+    ) -> Report:
+        return accept(self._place, Options(**how), name, human=human, detach=detach)
 
     def restore(self, name: str, *, revision: str | None = None, **how: Unpack[Writing]) -> Report:
         return restore.restore(self._place, Options(**how), name, revision)
@@ -275,11 +326,14 @@ class Library:
     def which(self, name: str) -> Listed:
         return which(self._place, name)
 
-    def diff(self, name: str, of: Literal["edits", "upstream", "patch"] = "edits") -> Diff:
+    def diff(
+        self, name: str, of: Literal["edits", "upstream", "patch", "declined"] = "edits"
+    ) -> Diff:
         kinds = {
             "edits": diff.own_edits,
             "upstream": diff.waiting_upstream,
             "patch": diff.patch_for_upstream,
+            "declined": diff.declined_changes,
         }
         _require("of", of, *kinds)
         return kinds[of](self._place, name)
@@ -287,8 +341,10 @@ class Library:
     def log(self, name: str | None = None, *, limit: int | None = None) -> _List[LogEntry]:
         return log(self._place, name, limit)
 
-    def check(self, *names: str, strict: bool = False, remote: bool = False) -> CheckReport:
-        return check(self._place, names, strict=strict, remote=remote)
+    def check(
+        self, *names: str, strict: bool = False, remote: bool = False, since: str | None = None
+    ) -> CheckReport:
+        return check(self._place, names, strict=strict, remote=remote, since=since)
 
     def doctor(self) -> Diagnosis:
         project = os.getcwd() if self._place.is_user else self._place.root

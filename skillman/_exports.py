@@ -18,8 +18,10 @@ from skillman._operations.export import Exported
 from skillman._operations.gc import Freed
 from skillman._operations.list import Listed
 from skillman._operations.log import LogEntry
+from skillman._operations.resolve import Questions
 from skillman._operations.search import Match, Matches
 from skillman._operations.show import Described
+from skillman._operations.skills.questions import Question
 from skillman._operations.sources.news import News, SkillNews, SourceNews
 from skillman._operations.status import Status
 from skillman._rules.merge.values import FileMerge, Hunk
@@ -55,6 +57,8 @@ __all__ = [
     "PathChange",
     "Preview",
     "Proposal",
+    "Question",
+    "Questions",
     "Ran",
     "Report",
     "Request",
