@@ -5,6 +5,7 @@ what merely cannot be shown is a doubt, for a person to settle.
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
@@ -49,9 +50,12 @@ def disagreements(claim: str, evidence: str, title: str = "") -> Iterator[Fault]
     affirms = not _affirmed(claim).isdisjoint(claim_yes & (shown_no - shown_yes))
     reverses, opposes = exchanged(claim, evidence), opposite(claim, evidence)
     if denies or affirms:
-        # Two turns can cancel out, and so can a turn and a word of the claim's own.
+        # Two turns can cancel out, and so can a turn and a word that only one of the two has.
         twice = any(_turns(clause) > 1 for clause in clauses(evidence))
         cancels = twice or opposes or reverses or any(_swaps(claim, evidence))
+        cancels = cancels or (denies and any(omissions(claim, evidence)))
+        # "Never do it, it is slow" does say that doing it is slow.
+        cancels = cancels or (affirms and len(_drawn_on(claim, evidence)) > 1)
         yield Fault("it and its evidence differ by a negation", (denies and affirms) or not cancels)
     elif reverses:
         yield Fault("it has two things in each other's places", wrong=not opposes)
@@ -76,6 +80,28 @@ def rewordings(claim: str, evidence: str, context: Iterable[str]) -> Iterator[Fa
         yield Fault("it says more than its evidence")
 
 
+def omissions(claim: str, evidence: str) -> Iterator[Fault]:
+    """A claim that takes only some of a clause may drop a limit, or join two clauses' halves."""
+    claim, evidence = _with_plain_no(claim), _with_plain_no(evidence)
+    claimed = set(terms(claim))
+    for part in _drawn_on(claim, evidence):
+        if gone := [word for word in spoken(part) if is_term(word) and term(word) not in claimed]:
+            yield Fault(f"it leaves out the {gone[0]!r} of its evidence")
+
+
+def _drawn_on(claim: str, evidence: str) -> list[str]:
+    """The parts of the evidence that alone have some word of the claim."""
+    parts = _parts(evidence)
+    holders = Counter(word for part in parts for word in set(terms(part)))
+    return [
+        it for it in parts if any(holders[word] == 1 for word in {*terms(it)} & {*terms(claim)})
+    ]
+
+
+def _parts(text: str) -> list[str]:
+    return [part for clause in clauses(text) for part in re.split(r"\band\b", clause)]
+
+
 def _swaps(claim: str, evidence: str) -> Iterator[tuple[str, str]]:
     """Each word of the claim's own that stands in the place of one of the evidence."""
     claimed, shown = terms(claim), terms(evidence)
@@ -97,13 +123,7 @@ def _turns(clause: str) -> int:
 
 def _affirmed(claim: str) -> set[str]:
     """The words of clauses with no negation at all: a subject stands ahead of its "not"."""
-    return {
-        word
-        for clause in clauses(claim)
-        for part in re.split(r"\band\b", clause)
-        if not negative(part)
-        for word in terms(part)
-    }
+    return {word for part in _parts(claim) if not negative(part) for word in terms(part)}
 
 
 def _by_polarity(text: str) -> tuple[set[str], set[str]]:
@@ -162,9 +182,8 @@ def _other_numbers(claim: str, evidence: str) -> Iterator[Fault]:
 
 def _counted(text: str) -> Iterator[tuple[set[str], set[str]]]:
     """The numbers of each part of a text, and its other words."""
-    for clause in clauses(text):
-        for part in re.split(r"\band\b", clause):
-            figures = re.findall(r"\d+(?:[.:]\d+)*", re.sub(r"(?<=\d),(?=\d{3})", "", part))
-            said = terms(re.sub(r"\d+", " ", part))
-            spelled = set(filter(str.isdigit, said))
-            yield {*figures, *spelled}, set(said) - spelled
+    for part in _parts(text):
+        figures = re.findall(r"\d+(?:[.:]\d+)*", re.sub(r"(?<=\d),(?=\d{3})", "", part))
+        said = terms(re.sub(r"\d+", " ", part))
+        spelled = set(filter(str.isdigit, said))
+        yield {*figures, *spelled}, set(said) - spelled

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import pairwise
 
 from skillman._learning.rules.agreement import Fault
 from skillman._learning.rules.turns import Speaker, Utterance
@@ -65,6 +66,19 @@ class Commands:
         if any(_has_words(text, bare) for text in (*self._worked, *self._given)):
             return Fault(f"`{code}` was not run in just that form")
         return Fault(f"`{code}` is not in the conversation", wrong=True)
+
+    def out_of_order(self, codes: Sequence[str]) -> Iterator[Fault]:
+        """A command that is taught after another, and only ever worked before it."""
+        runs = [part for command in self._worked for part in _NEXT_COMMAND.split(command)]
+        places = [
+            (code, found)
+            for code in codes
+            if " " in code
+            and (found := [i for i, it in enumerate(runs) if _pattern(code).search(it)])
+        ]
+        for (first, earlier), (second, later) in pairwise(places):
+            if max(later) < min(earlier):
+                yield Fault(f"`{second}` was run before `{first}`")
 
     def within(self, text: str) -> list[str]:
         """The commands that were run and that a text has without backticks, longest first."""

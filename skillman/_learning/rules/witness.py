@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from skillman._learning.rules.agreement import Fault, disagreements, rewordings, worst
+from skillman._learning.rules.agreement import Fault, disagreements, omissions, rewordings, worst
 from skillman._learning.rules.commands import Commands
 from skillman._learning.rules.conversation import estimate_tokens
 from skillman._learning.rules.turns import Speaker, Utterance
@@ -44,6 +44,7 @@ _SAFEGUARD = re.compile(
     r"\b(?:review|approv|permission|confirm|ask|sign-?off|verif|check|test|hook|lint)", re.I
 )
 _TAKES_BACK = re.compile(r"\W*(?:actually|wait|sorry|scratch that|correction|no, make)\b", re.I)
+_UNCAPITALISED_START = re.compile(r"(?<=[a-z]{2}[.?!])\s+(?=[a-z])")
 _QUOTE_MARKS = str.maketrans("‘’“”", "''\"\"")
 
 
@@ -98,7 +99,8 @@ class Witness:
         for step in steps:
             found = [*self._borrowed(step, quoted), *self._on_step(step, labels, quoted, commands)]
             faults += [it._replace(reason=f"in {step[:80]!r}, {it.reason}") for it in found]
-        return worst(faults)
+        taught = [code for step in steps for code in _taken_apart(step, commands)[1][:1]]
+        return worst([*faults, *commands.out_of_order(taught)])
 
     def as_said(self, quote: str) -> str:
         """The quote if it is exact, or else the words that it was taken to stand for."""
@@ -120,7 +122,7 @@ class Witness:
             for name in sorted(meaning(prose).names)
             if not self._context.issuperset(terms(name)) and name not in self._tools
         ]
-        return worst([*faults, *_unsettled(quoted)])
+        return worst([*faults, *_unsettled(quoted), *omissions(prose, shown)])
 
     def _on_step(
         self, step: str, labels: Sequence[str], quoted: list[_Sentence], commands: Commands
@@ -259,14 +261,11 @@ def _unsettled(evidence: list[_Sentence]) -> Iterator[Fault]:
 
 
 def _sentences(entry: Utterance) -> list[_Sentence]:
-    texts = [
-        " ".join(sentence.split())
-        for block in re.split(r"\n(?=\s*(?:\n|[-*#]|\d+[.)] ))", entry.text)
-        for sentence in (
-            [block] if entry.speaker == "call" else sentences(block, for_merging=False)
-        )
-        if sentence.strip()
-    ]
+    texts = re.split(r"\n(?=\s*(?:\n|[-*#]|\d+[.)] ))", entry.text)
+    if entry.speaker != "call":
+        texts = [it for block in texts for it in sentences(block, for_merging=False)]
+        texts = [it for sentence in texts for it in _UNCAPITALISED_START.split(sentence)]
+    texts = [" ".join(text.split()) for text in texts if text.strip()]
     return [
         _Sentence(entry.speaker, text, frozenset(terms(text)), bool(_TAKES_BACK.match(following)))
         for text, following in zip(texts, [*texts[1:], ""], strict=False)

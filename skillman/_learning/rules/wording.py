@@ -33,10 +33,16 @@ _STANDS_FOR = {stem(word): stem(words(row)[0]) for row in _SYNONYMS for word in 
 _OPPOSITES = (
     "enabled disabled, above below, high low, highest lowest, maximum minimum, max min, more less,"
     " most least, first last, public private, true false, allowed denied, required optional,"
-    " ascending descending, new old, newest oldest, add remove, start stop, large small"
+    " ascending descending, new old, newest oldest, add remove, start stop, large small,"
+    " over under"
 )
 _LIGHT = frozenset(
-    map(stem, words("use using used via project our live located hosted now please can get go"))
+    map(
+        stem,
+        words(
+            "use using used via project our live located hosted now please can get go btw ok okay"
+        ),
+    )
 )
 _NUMBERS = {
     word: str(value)
@@ -93,7 +99,7 @@ def exchanged(one: str, other: str) -> bool:
 
 def opposite(one: str, other: str) -> tuple[str, str] | None:
     """A word that only the first text has, with its opposite that only the second has."""
-    ours, theirs = set(terms(one)), set(terms(other))
+    ours, theirs = (set(map(term, spoken(text))) for text in (one, other))
     for pair in map(words, _OPPOSITES.split(",")):
         for word, reverse in (pair, pair[::-1]):
             if term(word) in ours - theirs and term(reverse) in theirs - ours:
