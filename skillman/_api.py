@@ -14,8 +14,10 @@ from skillman._learning.model import history
 from skillman._learning.model.history import RunDetail, RunList
 from skillman._learning.proposals import Proposal, Queue
 from skillman._learning.schedule_run import RunReport, run_due
+from skillman._learning.setting_up import SetupReport, set_up
 from skillman._learning.tidy.consolidate import consolidate
 from skillman._learning.tidy.curate import curate
+from skillman._learning.usage import UsageReport, skill_usage
 from skillman._operations import diff, merge_upstream, resolve, restore
 from skillman._operations.accept import accept
 from skillman._operations.add import add
@@ -320,6 +322,9 @@ class Library:
     def list(self) -> _List[Listed]:
         return list_skills(self._place)
 
+    def usage(self) -> UsageReport:
+        return skill_usage(self._place)
+
     def show(self, name: str) -> Described:
         return describe(self._place, name)
 
@@ -352,8 +357,17 @@ class Library:
 
     # Learn and tidy
 
-    def learn(self, *transcripts: _Path, **how: Unpack[Writing]) -> LearnReport:
-        return learn(self._place, Options(**how), [Path(it).resolve() for it in transcripts])
+    def learn(
+        self, *transcripts: _Path, again: bool = False, **how: Unpack[Writing]
+    ) -> LearnReport:
+        paths = [Path(it).resolve() for it in transcripts]
+        return learn(self._place, Options(**how), paths, again=again)
+
+    def set_up_learning(
+        self, model: str | None = None, *, memory: bool | None = None, **how: Unpack[Writing]
+    ) -> SetupReport:
+        """`memory` is whether to have the agents read the memory. With None, that is proposed."""
+        return set_up(self._place, Options(**how), model=model, memory=memory)
 
     def proposals(self, *, decided: bool = False) -> _List[Proposal]:
         """Those that wait, and with `decided` the others too."""

@@ -10,6 +10,8 @@ from skillman._learning.rules.conversation import Call, Message, Thought
 from skillman._learning.rules.policy import Value
 from skillman._learning.schedule import Slot
 from skillman._learning.schedule_run import Ran, RunReport
+from skillman._learning.setting_up import SetupReport
+from skillman._learning.usage import SkillUse, UsageReport
 from skillman._operations.change.report import Outcome, PathChange, Report
 from skillman._operations.check import CheckReport
 from skillman._operations.diff import Diff
@@ -66,14 +68,17 @@ __all__ = [
     "RunList",
     "RunReport",
     "RunSummary",
+    "SetupReport",
     "Skill",
     "SkillNews",
+    "SkillUse",
     "SkillmanError",
     "Slot",
     "SourceCommit",
     "SourceNews",
     "Status",
     "Thought",
+    "UsageReport",
     "Value",
     "Writing",
 ]

@@ -1,4 +1,4 @@
-"""The optional `model` extra."""
+"""The optional `model` extra, which has the providers' client libraries."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -12,8 +12,6 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
-from skillman._learning.extra import model_extra
-
 MARK = "[REDACTED]"
 _WINDOW = 1000
 
@@ -151,10 +149,9 @@ def _random(line: str, rules: _Rules) -> Iterator[tuple[int, int]]:
 
 @cache
 def _rules() -> _Rules:
-    with model_extra("Redacting secrets"):
-        from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
-        from detect_secrets.plugins.high_entropy_strings import Base64HighEntropyString
-        from detect_secrets.plugins.keyword import DENYLIST
+    from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
+    from detect_secrets.plugins.high_entropy_strings import Base64HighEntropyString
+    from detect_secrets.plugins.keyword import DENYLIST
 
     # An address is no secret; the other two are matched whole by the patterns above.
     left_out = ("Public IP (ipv4)", "Private Key", "Basic Auth Credentials")

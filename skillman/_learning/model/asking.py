@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from skillman._errors import SkillmanError
-from skillman._learning.extra import model_extra
 from skillman._learning.model.errors import ModelError, ToolsRefusedError
 from skillman._learning.model.runs import Conversation, OfferedTool, ToolSpec
 from skillman._learning.model.session import Session
@@ -167,7 +166,6 @@ def _schema(subject: Any) -> str:
 
 
 def _adapter(subject: Any) -> "TypeAdapter[Any]":
-    with model_extra("Asking a model"):
-        from pydantic import TypeAdapter
+    from pydantic import TypeAdapter
 
     return TypeAdapter(subject)

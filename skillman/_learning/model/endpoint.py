@@ -173,7 +173,7 @@ def _listing(choice: ModelChoice) -> Any:
 
 def _published(provider: str, model: str, usage: Usage) -> Any:
     """From the price list that ships inside genai-prices. Nothing is fetched."""
-    with model_extra("Asking a model"):
+    with model_extra("Asking a model through its API"):
         import genai_prices
 
     tokens = genai_prices.Usage(

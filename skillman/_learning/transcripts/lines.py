@@ -11,7 +11,6 @@ from typing import Any, BinaryIO, cast
 from blake3 import blake3
 
 from skillman._errors import SkillmanError
-from skillman._learning.extra import model_extra
 from skillman._rules.limits import MIB
 
 LONGEST_LINE = 8 * MIB
@@ -91,8 +90,8 @@ def open_lines(path: Path) -> Iterator[Lines]:
             if path.suffix != ".zst":
                 yield Lines(file)
                 return
-            with model_extra("Reading a compressed transcript"):
-                import zstandard
+            import zstandard
+
             errors += (zstandard.ZstdError,)
             stream = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
             yield Lines(io.BufferedReader(cast(io.RawIOBase, stream)))
