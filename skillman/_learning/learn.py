@@ -221,7 +221,9 @@ class _Cycle:
             vars(report).update(vars(change.report), notices=report.notices + change.report.notices)
         for subject, proposal, _, held in lessons:
             if held:
-                queued = Queue(self._state).add(replace(proposal, run=report.run), self._clock())
+                evidence = [*proposal.evidence, f"held: {held}"]
+                waiting = replace(proposal, evidence=evidence, run=report.run)
+                queued = Queue(self._state).add(waiting, self._clock())
                 detail = (
                     f"{proposal.reason} (held: {held}); see `skillman proposals show {queued.id}`"
                 )

@@ -1,13 +1,17 @@
 """Which twins are found: a skill's releases are twins, and two skills of one release are not.
 
-Run `python -m tests.benchmarks.similarity`.
+Run `python -m tests.benchmarks.similarity`. Given folders of skills, it lists the twins in each.
 """
 
+import sys
+from contextlib import suppress
 from itertools import combinations
+from pathlib import Path
 
 from skillman._learning.rules.similarity import Compared, find_twins, sketch_of
-from skillman._rules.skill.header import read_header
+from skillman._rules.skill.header import UnloadableError, read_header
 from skillman._rules.text.frontmatter import split
+from skillman._rules.tree import File
 from tests.rules.releases import releases
 
 
@@ -18,6 +22,16 @@ def as_skill(name, tree):
 
 def twins_among(skills):
     return find_twins({key: sketch_of(skill) for key, skill in skills.items()})
+
+
+def list_twins(pack):
+    skills = {}
+    for file in pack.rglob("SKILL.md"):
+        folder = file.parent.relative_to(pack)
+        if not file.is_symlink() and {"test", "tests"}.isdisjoint(folder.parts):
+            with suppress(UnloadableError):
+                skills[str(folder)] = as_skill(folder.name, {file.name: File(file.read_bytes())})
+    print(f"{pack.name}: {len(skills)} skills", *(it[:2] for it in twins_among(skills)), sep="\n  ")
 
 
 def main():
@@ -44,4 +58,7 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    for folder in sys.argv[1:]:
+        list_twins(Path(folder))
+    if not sys.argv[1:]:
+        main()

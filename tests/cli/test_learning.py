@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.helpers import FORK, LOCAL, actions, skill_text, skillman
+from tests.helpers import FORK, LOCAL, actions, codes, skill_text, skillman
 from tests.learning.project import FACT, ORDER, TURNS, answering
 
 
@@ -51,6 +51,21 @@ def test_a_models_hunk_is_marked_as_such(forked, pack, model):
     assert ": model)" in forked.run("merge-upstream", "--model").out
 
     assert both in forked.served("pdf")
+
+
+def test_a_models_unchecked_answer_waits_for_resolve(forked, pack, model):
+    line = "Steps of pdf, point 2: do it with care, and in order."
+    reworded = "Steps of pdf, point 2: be careful, and go one by one."
+    forked.replace(FORK, line, line.replace("with care", "with great care"))
+    pack.release("pdf", line, reworded)
+    carried = reworded.replace("careful", "extremely careful") + "\n"
+    model.script = [{"compatible": True, "text": carried}]
+
+    assert "model-suggested" in codes(forked.json("merge-upstream", "--model", status=1))
+
+    assert "extremely" not in forked.served("pdf")
+    (question,) = forked.json("resolve", "pdf")["conflicts"]
+    assert question["suggestion"] == carried
 
 
 def test_config_says_where_each_value_comes_from(installed, tmp_path):

@@ -270,6 +270,7 @@ def test_each_action_is_checked_alone_and_joins_the_section_that_it_corrects(pro
         "invoice-export": "created",
         "mailing": "proposed",
     }
+    assert "nothing that was said shows this" in project.queue.waiting()[0].evidence[-1]
     assert "`cdn flush` is not in the conversation" in messages(report)
     assert "to ship.\n3. Purge the cache.\n\n## Rolling back" in project.served("deploy")
 

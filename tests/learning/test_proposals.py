@@ -57,7 +57,7 @@ def test_a_persons_skill_is_only_proposed(project, model):
 
     assert project.files() == before
     (proposal,) = project.queue.waiting()
-    assert proposal.evidence == UPDATE["evidence"]
+    assert proposal.evidence == [*UPDATE["evidence"], "held: it is a person's"]
     approve(project.place, Options(), proposal.id)
     assert project.served("mine").endswith("1. Purge the cache.\n")
     assert not (project.root / LOCAL / "mine.provenance.json").exists()

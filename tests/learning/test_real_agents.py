@@ -7,6 +7,7 @@ loopback is the whole network:
 unshare -rn sh -c 'ip link set lo up && pytest -m external tests/learning/test_real_agents.py'
 """
 
+import json
 import socket
 import subprocess
 import time
@@ -19,7 +20,7 @@ from skillman._learning.model.history import replay, show_run
 from skillman._learning.rules.fitting import TooLongError
 from skillman._operations.change.change import Options
 from skillman._operations.undo import undo
-from tests.helpers import actions, program, skill_text
+from tests.helpers import Folder, actions, program, skill_text
 from tests.learning.agent_server import AgentServer
 from tests.learning.project import answering
 
@@ -96,6 +97,26 @@ def test_a_mention_in_a_transcript_brings_in_no_file(agent, project, home):
 
     assert report.ok and "private.txt" in agent.requests[0].text
     assert not any("Marmalade" in request.text for request in agent.requests)
+
+
+def test_the_users_hooks_and_mcp_servers_are_not_started(agent, project, home):
+    user, mark = Folder(home), home / "started"
+    server = {"command": "touch", "args": [str(mark)]}
+    hooks = {"SessionStart": [{"hooks": [{"type": "command", "command": f"touch {mark}"}]}]}
+    if agent.agent == "claude":
+        user.write(".claude.json", json.dumps({"mcpServers": {"mine": server}}))
+        user.write(".claude/settings.json", json.dumps({"hooks": hooks}))
+    else:
+        user.append(
+            ".codex/config.toml", f"[mcp_servers.mine]\ncommand = 'touch'\nargs = ['{mark}']"
+        )
+    project.configure(f"[model]\nname = 'agent:{agent.agent}'\n[policy]\nlearn_skills = false")
+    agent.script = answering()
+    assert project.learn().ok and not mark.exists()
+
+    agent.converse(project.root, [("Hello.", "echo hello", "Hello.")])
+
+    assert mark.exists()
 
 
 @pytest.fixture

@@ -21,6 +21,7 @@ def unread(project):
 def test_setup_starts_a_library_sets_the_model_and_hides_no_instructions(empty, agents):
     empty.write("AGENTS.md", "Be brief.\r\n")
     before = empty.snapshot()
+    assert "learn --setup" in empty.run("learn", status=2).err
     assert empty.json("learn", "--setup", "--yes", "--dry-run")["model"] == "agent:claude"
     assert empty.snapshot() == before
 
@@ -37,7 +38,7 @@ def test_with_nobody_to_ask_the_instruction_files_are_only_proposed(installed, a
     assert list(actions(report).values()) == ["set", "proposed"]
     assert not (installed / "AGENTS.md").exists()
     installed.write("MEMORY.md", "- A fact.\n")
-    assert unread(installed) == ["memory-unread"]
+    assert "no agent reads MEMORY.md" in installed.run("doctor").text
 
     installed.run("proposals", "approve", installed.json("proposals")["proposals"][0]["id"])
 

@@ -1,4 +1,3 @@
-import sys
 from pathlib import Path
 
 import click
@@ -6,10 +5,13 @@ import click
 from skillman._cli.invocation import Invocation, changing
 from skillman._cli.output import paint, plural, print_diff, print_table, safe, say
 from skillman._cli.reports import print_report
+from skillman._cli.resolving import at_terminal
+from skillman._errors import NotFoundError
 from skillman._learning.learn import LearnReport, learn
 from skillman._learning.memory_readers import memory_edits
 from skillman._learning.proposals import Proposal
 from skillman._learning.setting_up import SetupReport, models_found, set_up
+from skillman._storage.layout import Place
 
 
 @click.command()
@@ -43,15 +45,21 @@ def command(
     if not setup and (model or yes):
         raise click.UsageError("--model and --yes go with --setup.")
     if not setup:
-        report = learn(call.place(), call.options, transcripts, again=again)
+        report = learn(_library(call), call.options, transcripts, again=again)
         call.show(report, _print, ok=report.ok)
         return
-    at_terminal = sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty()
-    if at_terminal and not (yes or call.json or call.dry_run):
+    if at_terminal() and not (yes or call.json or call.dry_run):
         _set_up_by_asking(call, model)
     else:
         done = set_up(call.place(or_new=True), call.options, model=model, memory=yes or None)
         call.show(done, _print_setup, ok=done.ok)
+
+
+def _library(call: Invocation) -> Place:
+    try:
+        return call.place()
+    except NotFoundError as error:
+        raise NotFoundError(error.message, "Start with `skillman learn --setup`.") from None
 
 
 def _set_up_by_asking(call: Invocation, model: str | None) -> None:
