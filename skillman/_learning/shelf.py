@@ -1,16 +1,16 @@
 """Every skill that an agent sees here: the library's, and the user's own and plugins' beside it."""
 
-import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from skillman._errors import SkillmanError
 from skillman._rules.skill.header import SKILL_FILE, read_header, skill_file
 from skillman._rules.skill.names import key_of
 from skillman._rules.tree import File, Tree, decode
 from skillman._storage.agents import AGENTS, user_folder
+from skillman._storage.claude_plugins import installs_for
 from skillman._storage.files.disk import Disk
 from skillman._storage.layout import STORE, Place
 from skillman._storage.serving import Survey
@@ -62,19 +62,7 @@ def _skill_files(root: Path) -> Iterator[tuple[str, Path]]:
 
 
 def _installed_plugins(root: Path) -> Iterator[tuple[str, Path]]:
-    """Claude Code's, where its settings switch them on. The later settings win."""
-    enabled: dict[str, Any] = {}
-    user = Path(user_folder(".claude/settings.json"))
-    for file in (user, root / ".claude/settings.json", root / ".claude/settings.local.json"):
-        enabled |= _table(file, "enabledPlugins")
-    for id, installs in _table(user.parent / "plugins/installed_plugins.json", "plugins").items():
-        for install in installs if isinstance(installs, list) else [installs]:
-            if enabled.get(id) and isinstance(install, dict) and install.get("installPath"):
-                yield id.partition("@")[0], Path(str(install["installPath"]))
-
-
-def _table(file: Path, name: str) -> dict[str, Any]:
-    """Another program's file: what cannot be read of it is not there."""
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        return dict(json.loads(file.read_bytes())[name])
-    return {}
+    """Claude Code's, where they are switched on. `doctor` tells of records that cannot be read."""
+    with suppress(SkillmanError):
+        installs = installs_for(str(root.resolve()))
+        yield from ((it.name, Path(it.folder)) for it in installs if it.is_enabled)

@@ -114,9 +114,11 @@ def test_the_users_hooks_and_mcp_servers_are_not_started(agent, project, home):
     agent.script = answering()
     assert project.learn().ok and not mark.exists()
 
-    agent.converse(project.root, [("Hello.", "echo hello", "Hello.")])
+    agent.converse(project.root, TURNS)
 
     assert mark.exists()
+    (request,) = learn(project.place, Options(dry_run=True)).requests
+    assert all(request.user.count(f"[person] {typed}") == 1 for typed, _, _ in TURNS)
 
 
 @pytest.fixture
