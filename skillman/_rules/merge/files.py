@@ -37,6 +37,9 @@ class Follower(Protocol):
 
     def stays_deleted(self, path: str) -> bool: ...
 
+    def stays(self, path: str, base: bytes, ours: bytes) -> bool:
+        """Whether a file that upstream deleted is kept unasked."""
+
 
 def is_markdown(path: str) -> bool:
     return _suffix(path) in _MARKDOWN

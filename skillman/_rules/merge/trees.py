@@ -164,6 +164,8 @@ def _merge_file(
         take(None, "deleted", "one side renamed it and the other deleted it")
     elif theirs and not ours and follower and follower.stays_deleted(theirs.path):
         take(None, DECLINED, "deleted in the fork, changed upstream")
+    elif base and ours and follower and follower.stays(ours.path, base.file.data, ours.file.data):
+        take(ours, DECLINED, "overridden in the fork, deleted upstream")
     else:
         reason = (
             "both sides added it"

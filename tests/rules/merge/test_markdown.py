@@ -25,6 +25,7 @@ TABLE = (
     "| flag | meaning | default |\n|---|---|---|\n| `-a` | all files | off |\n| `-q` | quiet | on |"
 )
 WRAPPED = "Read the plan before you start and\nask about every unclear step. Then\nwork through it."
+ASK = "Ask the owner of the service before you start."
 STEPS = "1. Fetch.\n2. Build.\n3. Ship."
 SECTIONS = "# T\n\n## A\n\nAlpha text.\n\n## B\n\nBeta text.\n\n## C\n\nGamma text."
 
@@ -80,6 +81,18 @@ MERGED = {
         "Read the whole plan first. Ask about unclear steps early.",
         ("first. ", "first.\n\n"),
         ("early", "at once"),
+    ),
+    "sentences: an edit that the other side also made": (
+        "Push to staging with care.",
+        "Push to production with care.",
+        "Push to production with great care.",
+        "Push to production with great care.",
+    ),
+    "example: steps of a template": edited(
+        "```markdown\n- one\n- two\n```", ("one", "first"), ("two", "second")
+    ),
+    "listing: remarks on two files": edited(
+        "```\n├── a.py  # reads\n└── b.py  # writes\n```", ("reads", "loads"), ("writes", "saves")
     ),
     "cells: two": edited(TABLE, ("all files", "every file"), ("| off", "| on")),
     "cells: escaped pipes": edited(
@@ -176,12 +189,35 @@ def test_merges(name):
             "# Sign\n\nGPG.\n\n",
             "# Lint\n\nRuff.\n\n# Sign\n\nGPG.\n\n# Z",
         ),
+        *(
+            ("# T@", ours, theirs, f"# T{ours}{theirs}")
+            for ours, theirs in [
+                (f"\n\n## Deploy\n\n{ASK} Push it.", f"\n\n## Backup\n\n{ASK} Dump tables."),
+                (f"\n\n## Deploy\n\n- {ASK}\n- Push it.", f"\n\n## Backup\n\n- {ASK}\n- Dump."),
+                ("\n\n## Build\n\n```sh\nmake\n```", "\n\n## Lint\n\n```sh\nruff check\n```"),
+                ("\n\nBuild it:\n\n```sh\nmake\n```", "\n\nAsk Ops about quotas."),
+            ]
+        ),
     ],
 )
 def test_joint_additions_are_both_kept_with_ours_first(base, ours, theirs, both):
     merged = merge(*(base.replace("@", added) for added in ("", ours, theirs)))
     assert merged.data.decode() == f"{both}\n"
     assert [hunk.rule for hunk in merged.hunks] == ["additions"]
+
+
+@pytest.mark.parametrize(
+    ("base", "ours", "theirs", "both"),
+    [
+        ("Lint js, css@.", ", html", ", svg", "Lint js, css, html, svg."),
+        ("It supports npm/yarn@ here.", "/pnpm", "/bun", "It supports npm/yarn/pnpm/bun here."),
+        ("Pass `-a`, @or `-b`.", "`-c`, ", "`-d`, ", "Pass `-a`, `-c`, `-d`, or `-b`."),
+        ("For Go, C@ and Zig.", ", Visual Basic", ", Ada", "For Go, C, Visual Basic, Ada and Zig."),
+    ],
+)
+def test_both_sides_lengthen_an_enumeration(base, ours, theirs, both):
+    merged = merge(*(base.replace("@", added) for added in ("", ours, theirs)))
+    assert merged.data.decode() == f"{both}\n"
 
 
 def test_steps_added_at_two_places_are_renumbered():
@@ -244,6 +280,37 @@ CONFLICTS = {
         "| a | b |\n|---|---|\n| x | 1 |",
         "| a | c | b |\n|---|---|---|\n| x | 0 | 1 |",
         "| a | b |\n|---|---|\n| x | 1 |\n| y | 2 |",
+    ),
+    **{
+        f"an enumeration: {text}": tuple(text.replace("@", it) for it in ("", ours, theirs))
+        for text, ours, theirs in [
+            ("Never touch logs, caches@.", ", keys", ", builds"),
+            ("Use only npm/yarn@.", "/pnpm", "/bun"),
+            ("Run all three: lint, test@.", ", sign", ", pack"),
+            ("Run 3 checks, lint, test@.", ", sign", ", pack"),
+            ("If it fails, retry@.", ", twice", ", forever"),
+            ("Save it in docs/plans@.", "/old", "/new"),
+            ("Keep `src/app@` clean.", "/a", "/b"),
+            ("Retry after 1, 2@ seconds.", ", 4", ", 60"),
+            ("Reset cache, queue@.", ", on staging", ", database"),
+            ("Leere Cache, Logs@.", ", nicht", ", Daten"),
+        ]
+    },
+    "and against or": ("Get a, b and c.", "Get a, b, d and c.", "Get a, b, e or c."),
+    "a file's name and the next one's remark": edited(
+        "```\n├── old/  # unused\n│   └── a  # keep\n```", ("old/", "live/"), ("keep", "delete")
+    ),
+    "a lead-in within a template": edited(
+        "```md\nOn staging:\n- Reset.\n```", ("staging", "live"), ("Reset", "Drop")
+    ),
+    "one list under opposite titles": added(
+        "# T\n", "## Allowed\n\n- force-push\n- lint", "## Banned\n\n- force-push\n- drop"
+    ),
+    "one text under opposite titles": added("# T\n", f"## Do\n\n{ASK}", f"## Never\n\n{ASK}"),
+    "opposites within two long sections": added(
+        "# T\n",
+        "## Style\n\nAlways squash commits. " + "".join(f"Name{n} well. " for n in range(9)),
+        "## History\n\nNever squash commits. " + "".join(f"Tag{n} it. " for n in range(9)),
     ),
     "a heading": edited("# Set up. Run", ("Set up", "Install"), ("Run", "Start")),
     "one line of a fence": edited("```\nGo. Stop.\n```", ("Go", "Run"), ("Stop", "End")),

@@ -32,7 +32,7 @@ def test_the_score_on_real_merges():
                 case["path"], *(case[v].encode() for v in ("base", "ours", "theirs"))
             )
             verdicts[judge(case, merged.data.decode() if merged.clean else None)] += 1
-    assert verdicts["both-matched"] >= 67
+    assert verdicts["both-matched"] >= 70
     assert verdicts["both-differs"] <= 2
     assert verdicts["clean-same"] >= 100
     assert verdicts["lossy"] == 0

@@ -59,6 +59,19 @@ MERGED = {
         "description: New",
         'description: "New"',
     ),
+    "a block and text": (
+        "description: Reads PDFs and forms.",
+        "description: >\n  Reads PDFs and forms.",
+        "description: Reads big PDFs and forms.",
+        "description: >\n  Reads big PDFs and forms.",
+    ),
+    "quotes that change how the text is spelled": (
+        "title: Old",
+        "title: 'Old'",
+        "title: Bob's",
+        "title: 'Bob''s'",
+    ),
+    "a style that cannot say the text": ('t: "a"', "t: a", 't: "b: c"', 't: "b: c"'),
     "not quite YAML": (
         "d: Rule: x\na: 1",
         "d: Rule: y\na: 1",

@@ -55,7 +55,7 @@ class Alignment:
             for b, other, others in news:
                 score, shared = likeness(about, others), len(about & others)
                 is_held = shared > 2 and shared >= _HELD * min(len(about), len(others))
-                if _family(unit) == _family(other) and (score >= _RELATED or is_held):
+                if family(unit) == family(other) and (score >= _RELATED or is_held):
                     candidates.append((-score, abs(a - before.start - b + after.start), a, b))
         for _, _, a, b in sorted(candidates):
             self._add(a, b)
@@ -78,5 +78,5 @@ class Alignment:
             self._pairs.insert(at, (a, b))
 
 
-def _family(unit: Unit) -> str:
+def family(unit: Unit) -> str:
     return "prose" if unit.kind in ("paragraph", "item") else unit.kind

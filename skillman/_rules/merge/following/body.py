@@ -12,10 +12,11 @@ from skillman._rules.merge.following.blocks import Blocks, gap_between
 from skillman._rules.merge.following.leaning import has_rival, leans
 from skillman._rules.merge.following.overrides import covers
 from skillman._rules.merge.following.places import Place, Places
-from skillman._rules.merge.lines import merge_lines
+from skillman._rules.merge.lines import counterparts, lines_of, merge_lines
+from skillman._rules.merge.markdown.fences import merge_fenced
 from skillman._rules.merge.markdown.neighbours import merge_unit
 from skillman._rules.merge.markdown.units import Unit, filled, units_of
-from skillman._rules.merge.spans import MOST_PAIRS, contains, cut
+from skillman._rules.merge.spans import MOST_PAIRS, contains, cut, edits_of
 from skillman._rules.merge.values import (
     DELETED,
     KEPT,
@@ -113,9 +114,29 @@ def _decide(places: Places, place: Place, overrides: Sequence[Override]) -> Sequ
 def _within(base: Unit, ours: Unit, theirs: Unit) -> list[Piece] | None:
     """One block on all sides: separate sentences merge, and code is asked about by line."""
     if base.kind == ours.kind == theirs.kind == "code":
-        return merge_lines(base.text, ours.text, theirs.text)
+        by_line = merge_lines(base.text, ours.text, theirs.text)
+        merged = None if settled(by_line) else merge_fenced(base.text, ours.text, theirs.text)
+        return [merged] if merged else [part for piece in by_line for part in _narrowed(piece)]
     pieces = [part.piece for part in merge_unit(base, ours, theirs)]
     return pieces if settled(pieces) else None
+
+
+def _narrowed(piece: Piece) -> list[Piece]:
+    """Only the lines of code that the fork edited, if upstream still has the first and the last."""
+    if not isinstance(piece, Conflict) or not piece.base:
+        return [piece]
+    was, mine, other = map(lines_of, (piece.base, piece.ours, piece.theirs))
+    edits = edits_of(was, mine, True)
+    start, stop = edits[0].old.start - (not edits[0].old), edits[-1].old.stop
+    revised = (it for it in edits_of(was, other, False) if it.revision)
+    now = counterparts(was, other) | {it.old.start: it.new.start for it in revised}
+    first = now.get(start) if start > 0 else 0
+    last = now.get(stop - 1) if stop < len(was) else len(other) - 1
+    if first is None or last is None or last < first or not was[max(start, 0)].strip():
+        return [piece]
+    start, own_stop = max(start, 0), len(mine) - (len(was) - stop)
+    texts = map("".join, (was[start:stop], mine[start:own_stop], other[first : last + 1]))
+    return [plain("".join(other[:first])), Conflict(*texts), plain("".join(other[last + 1 :]))]
 
 
 def _with_context(places: Places, place: Place) -> str:

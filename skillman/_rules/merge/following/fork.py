@@ -7,7 +7,7 @@ from skillman._rules.merge import saving
 from skillman._rules.merge.following.blocks import last_title
 from skillman._rules.merge.following.body import PLACED, Declinable, Finding, follow_body
 from skillman._rules.merge.following.head import follow_head, may_be_remembered
-from skillman._rules.merge.following.moves import follow_moves
+from skillman._rules.merge.following.moves import follow_moves, prose
 from skillman._rules.merge.following.overrides import carried, spots
 from skillman._rules.merge.markdown.numbering import Numbering
 from skillman._rules.merge.markdown.units import joined, units_of
@@ -48,11 +48,20 @@ def merge_into_fork(
     earlier = list(carried(standing := spots(overrides, base, fork), base, upstream, renames))
     if strategy.line_only or strategy.symmetric:
         return ForkMerge(merge_trees(base, fork, upstream, strategy), earlier, [], [], [])
-    fork, upstream, moves = follow_moves(base, fork, upstream, renames)
+    base, fork, upstream, moves = follow_moves(base, fork, upstream, renames)
     known = [it._replace(path=renames.get(it.path, it.path)) for it, _, _ in standing]
     follower = _Follower(known, may_decline=strategy.side != "theirs")
     merge = merge_trees(base, fork, upstream, strategy, follower)
-    return ForkMerge(merge, earlier, follower.declined, follower.asked, moves + follower.moves)
+    asked = [*follower.asked, *_rival_files(base, fork, upstream)]
+    return ForkMerge(merge, earlier, follower.declined, asked, moves + follower.moves)
+
+
+def _rival_files(base: Tree, fork: Tree, upstream: Tree) -> Iterator[Override]:
+    """Where both sides added a Markdown file, the passage in question is all of its text."""
+    for path in sorted({*prose(fork)} & {*prose(upstream)} - base.keys()):
+        mine, other = (saving.read(side[path].data).text for side in (fork, upstream))
+        if mine != other:
+            yield Override(path, mine, other)
 
 
 def renumbered(tree: Tree, paths: Iterable[str], fork: Tree, upstream: Tree) -> Tree:
@@ -92,6 +101,15 @@ class _Follower:
     def stays_deleted(self, path: str) -> bool:
         self.declined += [Override(path, "", "", DELETED_FILE)] * self._may_decline
         return self._may_decline
+
+    def stays(self, path: str, base: bytes, ours: bytes) -> bool:
+        """Only if the fork has already turned down all that upstream had there."""
+        was, mine = saving.read(base).text, saving.read(ours).text
+        if stays := self._may_decline and any(
+            it.upstream.strip() == was.strip() for it in self._of(path)
+        ):
+            self.declined.append(Override(path, mine, ""))
+        return stays
 
     def _of(self, path: str) -> list[Override]:
         return [override for override in self._overrides if override.path == path]

@@ -10,7 +10,7 @@ from itertools import zip_longest
 
 from skillman._rules.merge import saving
 from skillman._rules.merge.files import is_markdown
-from skillman._rules.merge.following.alignment import Alignment
+from skillman._rules.merge.following.alignment import Alignment, family
 from skillman._rules.merge.following.blocks import Blocks, conditions
 from skillman._rules.merge.markdown.neighbours import merge_unit
 from skillman._rules.merge.markdown.units import Unit
@@ -19,7 +19,7 @@ from skillman._rules.merge.values import Move, settled, text_of
 from skillman._rules.text.cues import Words, substance, topic
 from skillman._rules.text.frontmatter import split
 from skillman._rules.text.meaning import governs
-from skillman._rules.text.words import likeness
+from skillman._rules.text.words import likeness, shingles, words
 from skillman._rules.tree import LINK, File, Tree, is_text, saved_like
 
 # A shorter text, such as "Run the tests.", turns up again without having moved.
@@ -56,11 +56,16 @@ class _File:
 
 def follow_moves(
     base: Tree, ours: Tree, theirs: Tree, renames: dict[str, str]
-) -> tuple[Tree, Tree, list[Move]]:
-    """The fork and upstream, with those edits moved over. `renames` are upstream's."""
-    changed = [path for path in _prose(base) if base[path] != theirs.get(path)]
-    edited = [path for path in _prose(ours) if path in changed and ours[path] != base[path]]
-    mine, other, moves = dict(ours), dict(theirs), []
+) -> tuple[Tree, Tree, Tree, list[Move]]:
+    """The three versions, with those edits moved over. `renames` are upstream's.
+
+    Where both changed a passage that went to another file, the base's and the fork's versions of it
+    are put there too, so that the question is asked in the new place.
+    """
+    changed = [path for path in prose(base) if base[path] != theirs.get(path)]
+    edited = [path for path in prose(ours) if path in changed and ours[path] != base[path]]
+    was, mine, other, moves = dict(base), dict(ours), dict(theirs), []
+    contested: dict[str, dict[range, tuple[str, str]]] = defaultdict(dict)
     upstream = _Upstream(base, theirs, renames)
     for path in edited:
         old, fork, own = upstream.before(path), _File(ours[path]), renames.get(path, path)
@@ -69,20 +74,27 @@ def follow_moves(
             if not there or (target != own and ours.get(target) != base.get(target)):
                 continue
             file = upstream.file(target)
-            text = _edit_made(old, fork.blocks, edit, cut(file.blocks.units, there))
-            if text is None or file.replaced.keys() & there:
+            if file.replaced.keys() & there or any({*it} & {*there} for it in contested[target]):
                 continue
-            file.put(
-                there if edit.old else range(there.stop, there.stop),
-                text,
-                fork.blocks.gaps[edit.new.start],
-            )
+            text = _edit_made(old, fork.blocks, edit, cut(file.blocks.units, there))
+            if text is not None:
+                place = there if edit.old else range(there.stop, there.stop)
+                file.put(place, text, fork.blocks.gaps[edit.new.start])
+            elif edit.old and target != own and target not in renames.values():
+                contested[target][there] = old.text(edit.old), fork.blocks.text(edit.new)
+            else:
+                continue
             fork.put(edit.new, old.text(edit.old), old.gaps[edit.old.start])
             mine[path], other[target] = fork.file(), file.file()
             moves.append(Move(target, file.blocks.title_above(there.start + 1)))
         if mine[path] != ours[path] and _File(mine[path]).blocks.keys == old.keys:
             mine[path] = _with_body_of(base[path], mine[path])
-    return mine, other, moves
+    for target, passages in contested.items():
+        for side, tree in enumerate((was, mine)) if passages else ():
+            for there, texts in passages.items():
+                upstream.file(target).put(there, texts[side], "")
+            tree[target] = upstream.file(target).file()
+    return was, mine, other, moves
 
 
 class _Upstream:
@@ -100,16 +112,22 @@ class _Upstream:
         keys = cut(old.keys, part)
         if self._stayed(path) & {*part} or old.keys.count(keys[0]) > 1:
             return None
-        about, unit = topic(keys[0]), old.units[part.start]
+        about, phrases = topic(keys[0]), shingles(words(keys[0]))
+
+        def is_it(blocks: Blocks, at: int, others: Words) -> bool:
+            if blocks.keys[at : at + len(keys)] == keys:
+                return True
+            if len(keys) > 1 or family(blocks.units[at]) != family(old.units[part.start]):
+                return False
+            # Upstream may have reworded it, or written more into it.
+            if (score := likeness(about, others)) >= _SAME or score < _SAME / 2:
+                return score >= _SAME
+            return len(phrases & shingles(words(blocks.keys[at]))) > _SAME * len(phrases)
+
         found = [
             (target, range(at, at + len(keys)))
             for target, at, others in self._new_blocks
-            if (blocks := self.file(target).blocks).keys[at : at + len(keys)] == keys
-            or (
-                len(keys) == 1
-                and blocks.units[at].kind == unit.kind
-                and likeness(about, others) >= _SAME
-            )
+            if is_it(self.file(target).blocks, at, others)
         ]
         if len(found) != 1:
             return None
@@ -124,17 +142,17 @@ class _Upstream:
 
     def _find_stayed(self, path: str) -> set[int]:
         own = self._renames.get(path, path)
-        if own not in _prose(self._theirs):
+        if own not in prose(self._theirs):
             return set()
         return {*Alignment(self.before(path), self.file(own).blocks).forward}
 
     @cached_property
     def _new_blocks(self) -> list[tuple[str, int, Words]]:
         found, former = [], {new: old for old, new in self._renames.items()}
-        for path in _prose(self._theirs):
+        for path in prose(self._theirs):
             if self._theirs[path] != self._base.get(was := former.get(path, path)):
                 blocks = self.file(path).blocks
-                old = Alignment(self.before(was), blocks).back if was in _prose(self._base) else {}
+                old = Alignment(self.before(was), blocks).back if was in prose(self._base) else {}
                 found += [
                     (path, at, topic(it)) for at, it in enumerate(blocks.keys) if at not in old
                 ]
@@ -153,7 +171,7 @@ def _edit_made(base: Blocks, ours: Blocks, edit: Edit, moved: list[Unit]) -> str
     return text_of(pieces) if settled(pieces) else None
 
 
-def _prose(tree: Tree) -> list[str]:
+def prose(tree: Tree) -> list[str]:
     return [p for p, it in tree.items() if is_markdown(p) and it.mode != LINK and is_text(it.data)]
 
 

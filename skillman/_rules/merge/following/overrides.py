@@ -60,7 +60,8 @@ def covers(overrides: Iterable[Override], conflict: Conflict) -> bool:
     ours = {key for it in overrides for key in _keys(it.fork)}
     was, mine = set(_keys(conflict.base)), set(_keys(conflict.ours))
     # Where upstream has only deleted, no text of its own is at stake.
-    at_stake = was if conflict.theirs.strip() else was - mine
+    now = set(_keys(conflict.theirs))
+    at_stake = was - (mine & now) if now else was - mine
     return was != mine and at_stake <= theirs and mine - was <= ours
 
 

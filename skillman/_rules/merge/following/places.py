@@ -285,14 +285,18 @@ class Places:
         return place if (old, new) == (place.base, place.theirs) else self._closed(wider)
 
     def _trimmed(self, place: Place) -> Place:
-        """Less the blocks at its end that all three have."""
+        """Less the blocks at either end that all three have."""
         texts = self.base, self.ours, self.theirs
         parts = [place.base, place.ours, place.theirs]
-        while (
-            min(map(len, parts)) > 1
-            and len({it.keys[p[-1]] for it, p in zip(texts, parts, strict=True)}) == 1
-        ):
+
+        def is_shared(end: int) -> bool:
+            keys = (it.keys[part[end]] for it, part in zip(texts, parts, strict=True))
+            return min(map(len, parts)) > 1 and len({*keys}) == 1
+
+        while is_shared(-1):
             parts = [part[:-1] for part in parts]
+        while is_shared(0):
+            parts = [part[1:] for part in parts]
         return place._replace(base=parts[0], ours=parts[1], theirs=parts[2])
 
     def _in_fork(self, place: Place) -> range:

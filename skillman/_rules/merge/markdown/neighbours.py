@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from skillman._rules.merge.lines import merge_lines, one_conflict
 from skillman._rules.merge.markdown.additions import merge_additions
+from skillman._rules.merge.markdown.fences import merge_fenced
 from skillman._rules.merge.markdown.fields import merge_row
 from skillman._rules.merge.markdown.prose import merge_prose
 from skillman._rules.merge.markdown.rivals import are_rivals
@@ -121,6 +122,8 @@ def _merge_text(base: Unit, ours: Unit, theirs: Unit) -> Resolution | None:
     if kinds == {"row"}:
         merged = merge_row(base.text[:-1], ours.text[:-1], theirs.text[:-1])
         return merged and Resolution(merged.text + "\n", merged.rule)
+    if kinds == {"code"}:
+        return merge_fenced(base.text, ours.text, theirs.text)
     if not kinds <= {"paragraph", "item"}:
         return None
     texts = [

@@ -1,11 +1,12 @@
 """Edits to separate sentences of a paragraph.
 
-Nothing smaller than a sentence is merged. Any clause may be the condition of any other, and no
-list of words can tell which, so an instruction and its condition always come from one side.
+Any clause may be the condition of any other, and no list of words can tell which, so an instruction
+and its condition always come from one side. `wording` has the little that merges within a sentence.
 """
 
 from skillman._rules.merge.markdown.rewrap import merge_rewrapped, unwrapped
 from skillman._rules.merge.markdown.rivals import are_rivals
+from skillman._rules.merge.markdown.wording import merge_wording
 from skillman._rules.merge.spans import Edit, contains, cut, spans
 from skillman._rules.merge.values import Resolution, pick
 from skillman._rules.text import sentences as segments
@@ -56,6 +57,12 @@ def _merge_sentences(base: list[str], ours: list[str], theirs: list[str]) -> str
             merged += pick(was, mine, other) or min(mine, other)
         elif not was and (both := _both_added(mine, other)):
             merged += both
+        elif len(was) == len(mine) == len(other) == 1 and (
+            one := merge_wording(*was, *mine, *other)
+        ):
+            if segments.labels([one]) != segments.labels(was):
+                return None
+            merged.append(one)
         else:
             return None
     return None if are_rivals(added[True], added[False]) else "".join(merged)

@@ -8,6 +8,7 @@ from skillman._rules.merge.lines import merge_lines, one_conflict
 from skillman._rules.merge.markdown.prose import merge_prose
 from skillman._rules.merge.values import Piece, Resolution, pick, plain, settled, text_of
 from skillman._rules.merge.yaml.lists import merge_items
+from skillman._rules.merge.yaml.styles import style_of, text_in, written_like
 from skillman._rules.text import yaml_text
 from skillman._rules.text.yaml_text import Entry
 
@@ -63,7 +64,8 @@ def _merge_entry(name: str, depth: int, base: Entry, ours: Entry, theirs: Entry)
         values = base.value, ours.value, theirs.value
         if pieces := _merge_block(key, depth, *values):
             return comments + pieces
-        if value := _merge_flow(depth, *values) or _merge_scalar(name, *values):
+        value = _merge_flow(depth, *values) or _merge_scalar(name, *values)
+        if value := value or _merge_restyled(name, *values):
             return [*comments, Resolution(key + value, _RULE)]
     return comments + one_conflict(*texts)
 
@@ -129,3 +131,21 @@ def _merge_scalar(name: str, *values: str) -> str | None:
     if text is None and (merged := merge_prose(*(match[3] for match in found))):
         text = merged.text
     return text and opening + text + closing
+
+
+def _merge_restyled(name: str, base: str, ours: str, theirs: str) -> str | None:
+    """The words of one side, or the sentences of both, in the style that one of them chose."""
+    was, mine, other = map(text_in, (base, ours, theirs))
+    if was is None or mine is None or other is None:
+        return None
+    text = pick(was, mine, other)
+    if text is None and name in _PROSE_KEYS and (merged := merge_prose(was, mine, other)):
+        text = merged.text
+    if text is None:
+        return None
+    is_ours = style_of(ours) != style_of(base) or (
+        style_of(theirs) == style_of(base) and mine == was
+    )
+    model, own = (ours, mine) if is_ours else (theirs, other)
+    as_written = {other: theirs, mine: ours}.get(text)
+    return model if text == own else written_like(model, text) or as_written
