@@ -146,6 +146,28 @@ def test_a_question_is_about_the_forks_edit_alone(frame):
     assert question.theirs == "- Log the size of the release.\n"
 
 
+@pytest.mark.parametrize(("title", "stands"), [("Release", True), ("Never", False)])
+def test_an_override_outlasts_a_new_title_unless_that_turns_it_round(title, stands):
+    fork, upstream = BASE.replace(PASSAGE, MINE), BASE.replace("staging", "test")
+    kept = follow(BASE, fork, upstream, side="ours").asked
+    later = upstream.replace("Ship", title).replace("test", "edge")
+
+    result = follow(upstream, fork, later, overrides=kept)
+
+    assert (len(result.declined), len(result.merge.conflicts)) == (stands, not stands)
+
+
+def test_an_override_goes_with_its_passage_to_another_file():
+    fork, upstream = BASE.replace(PASSAGE, MINE), BASE.replace("staging", "test")
+    kept = follow(BASE, fork, upstream, side="ours").asked
+    later = {"SKILL.md": WITHOUT, "ship.md": f"# Ship\n\n{PASSAGE.replace('staging', 'edge')}\n"}
+
+    result = follow(upstream, fork, later, overrides=kept)
+
+    assert text(result, "ship.md") == f"# Ship\n\n{MINE}\n"
+    assert [it.path for it in result.declined] == ["ship.md"]
+
+
 def test_a_file_that_both_added_is_asked_about_once():
     base, fork = {"a.md": "A.\n"}, {"a.md": "A.\n", "b.md": "Use vim.\n"}
     upstream = base | {"b.md": "Use nano.\n"}

@@ -88,9 +88,8 @@ def _decide(places: Places, place: Place, overrides: Sequence[Override]) -> Sequ
     if place.base and not places.aligned.gap(place.base)[1] and contains(words(was), words(mine)):
         return [Resolution("", DELETED)]
     if place.tied or places.is_retitled(place):
-        return [
-            Declinable(question, KEPT) if is_known and not places.is_retitled(place) else question
-        ]
+        stands = is_known and not places.has_other_condition(place)
+        return [Declinable(question, KEPT) if stands else question]
     if is_untouched:
         if is_known or not (has_rival(places, place) or (not place.base and leans(places, place))):
             return [Resolution(mine, "neighbours" if place.base else PLACED)]

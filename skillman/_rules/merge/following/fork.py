@@ -50,6 +50,8 @@ def merge_into_fork(
         return ForkMerge(merge_trees(base, fork, upstream, strategy), earlier, [], [], [])
     base, fork, upstream, moves = follow_moves(base, fork, upstream, renames)
     known = [it._replace(path=renames.get(it.path, it.path)) for it, _, _ in standing]
+    # An override goes with its passage, which is known by its text.
+    known += [it._replace(path=path) for path in {move.path for move in moves} for it in known]
     follower = _Follower(known, may_decline=strategy.side != "theirs")
     merge = merge_trees(base, fork, upstream, strategy, follower)
     asked = [*follower.asked, *_rival_files(base, fork, upstream)]
@@ -125,5 +127,4 @@ class _Follower:
             yield piece
 
     def _override(self, path: str, conflict: Conflict, rule: str) -> Override:
-        before = (it.base for it in self._of(path) if it.upstream.strip() == conflict.base.strip())
-        return Override(path, conflict.ours, conflict.theirs, rule, next(before, conflict.base))
+        return Override(path, conflict.ours, conflict.theirs, rule, conflict.base)

@@ -28,14 +28,16 @@ class Spot(NamedTuple):
 
 
 def spots(overrides: Iterable[Override], base: Tree, fork: Tree) -> list[Spot]:
-    """Those that still stand. Of two for one place, the first counts."""
+    """Those that still stand. Two that overlap become one."""
     found: list[Spot] = []
     for path, group in groupby(sorted(overrides, key=lambda it: it.path), lambda it: it.path):
         if path in base and path in fork:
             pair, here = _Pair(_text(base, path), _text(fork, path)), list[Spot]()
             for spot in filter(None, map(pair.spot, group)):
-                if not any(_overlap(spot, other) for other in here):
-                    here.append(spot)
+                for other in [it for it in here if _overlap(spot, it)]:
+                    here.remove(other)
+                    spot = pair.joined(other, spot)
+                here.append(spot)
             found += sorted(here, key=lambda spot: (spot.fork.start, spot.base.start))
         elif path in base and any(it.rule == DELETED_FILE for it in group):
             found.append(Spot(Override(path, "", "", DELETED_FILE), range(0), range(0)))
@@ -117,6 +119,12 @@ def _overlap(one: Spot, other: Spot) -> bool:
     return bool({*one.fork} & {*other.fork} or {*one.base} & {*other.base})
 
 
+def _hull(one: range, other: range) -> range:
+    if not one or not other:
+        return one or other
+    return range(min(one.start, other.start), max(one.stop, other.stop))
+
+
 class _Lines:
     """A text's lines. Blank ones count for nothing, since any two texts share them."""
 
@@ -171,6 +179,14 @@ class _Pair:
             return None
         texts = override._replace(fork=self._new.text(fork), upstream=self._old.text(base))
         return Spot(texts, fork, base)
+
+    def joined(self, first: Spot, second: Spot) -> Spot:
+        """The first gives the rule, and the second, which is the older, the text departed from."""
+        fork, base = _hull(first.fork, second.fork), _hull(first.base, second.base)
+        override = first.override._replace(
+            fork=self._new.text(fork), upstream=self._old.text(base), base=second.override.base
+        )
+        return Spot(override, fork, base)
 
     def successor(self, part: range, like: str = "") -> range:
         """What stands for these old lines in the new version, less what was added beside them."""

@@ -17,6 +17,7 @@ from skillman._rules.merge.markdown.rivals import are_rivals
 from skillman._rules.merge.markdown.units import TOP_RANK
 from skillman._rules.merge.spans import Edit, cut, edits_of
 from skillman._rules.text.cues import topic
+from skillman._rules.text.meaning import governs
 from skillman._rules.text.words import likeness
 
 _MOSTLY = 1 / 2
@@ -69,6 +70,14 @@ class Places:
         heading = self.theirs.heading_above(now)
         before = None if was is None else self.base.units[was]
         return wording(before) != wording(None if heading is None else self.theirs.units[heading])
+
+    def has_other_condition(self, place: Place) -> bool:
+        """Whether its heading is retitled, and forbids or sets a condition before or after."""
+        titles = (
+            self.base.title_above(place.base.start),
+            self.theirs.title_above(place.theirs.start),
+        )
+        return self.is_retitled(place) and any(map(governs, titles))
 
     def _opens_section(self, at: int) -> bool:
         return self.ours.units[at].kind == "heading"
