@@ -3,6 +3,7 @@
 import re
 import shutil
 import sys
+from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
 import click
@@ -23,10 +24,10 @@ def chooser(call: Invocation, no_input: bool) -> "Chooser | None":
 
 def _choose(source: str, skills: dict[str, str]) -> list[str]:
     keys = list(skills)
-    say(paint(f"{source} has {plural(len(keys), 'skill')} that you do not have:", bold=True))
+    say(paint(f"{source} offers {plural(len(keys), 'new skill')}:", bold=True))
     rows = [(f"{number:>3}", key, skills[key]) for number, key in enumerate(keys, 1)]
     print_table(rows, room=shutil.get_terminal_size().columns)
-    question = "Install which? Numbers, ranges such as 2-5, names, all or none"
+    question = "Install which? Numbers (1 4-7), names (pdf test-*), all or none"
     chosen: list[str] = click.prompt(question, "all", value_proc=lambda text: picked(text, keys))
     return chosen
 
@@ -36,8 +37,8 @@ def picked(answer: str, keys: list[str]) -> list[str]:
     for word in answer.lower().replace(",", " ").split():
         span = re.fullmatch(r"([0-9]{1,6})(?:-([0-9]{1,6}))?", word)
         first, last = (int(span[1]), int(span[2] or span[1])) if span else (0, 0)
-        if word in keys:
-            chosen.add(word)
+        if named := [key for key in keys if fnmatchcase(key, word)]:
+            chosen.update(named)
         elif 0 < first <= last <= len(keys):
             chosen.update(keys[first - 1 : last])
         elif word in ("all", "y", "yes"):

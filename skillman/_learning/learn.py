@@ -121,7 +121,7 @@ class _Cycle:
         if self._policy.distill:
             questions.append(reviewer.distilling(transcripts, self._teacher.memory(), self._budget))
         if self._policy.learn_skills:
-            questions.append(reviewer.reviewing(transcripts, shelf_of(self._place), self._budget))
+            questions.append(reviewer.reviewing(transcripts, self._shelf(), self._budget))
         for question in questions:
             system, user = opening(question, self._settings.model.takes_tools).history
             size = system.tokens + user.tokens
@@ -143,6 +143,11 @@ class _Cycle:
     def tell(self, level: Level, code: str, message: str, hint: str = "") -> None:
         self.report.notices.append(Notice(level, code, message, hint=hint))
 
+    def _shelf(self) -> Shelf:
+        shelf = shelf_of(self._place)
+        self.report.notices += shelf.notices
+        return shelf
+
     def _gather(self) -> Material:
         paths = self._named or find_transcripts(Path(self._place.root))
         if not paths:
@@ -162,7 +167,7 @@ class _Cycle:
     def _consult(self, transcripts: list[Transcript]) -> None:
         teacher, budget = self._teacher, self._budget
         memory = teacher.memory() if self._policy.distill else ""
-        shelf, witness = shelf_of(self._place), reviewer.witness_of(transcripts)
+        shelf, witness = self._shelf(), reviewer.witness_of(transcripts)
         distilled = review = None
         with open_session(
             self._settings, self._state, "learn", clock=self._clock, capped=True

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skillman._errors import SkillmanError
+from skillman._rules.notice import Notice
 from skillman._rules.skill.header import SKILL_FILE, read_header, skill_file
 from skillman._rules.skill.names import key_of
 from skillman._rules.tree import File, Tree, decode
 from skillman._storage.agents import AGENTS, user_folder
-from skillman._storage.claude_plugins import installs_for
+from skillman._storage.claude_plugins import Install, installs_for
 from skillman._storage.files.disk import Disk
 from skillman._storage.layout import STORE, Place
 from skillman._storage.serving import Survey
@@ -23,6 +24,7 @@ class Shelf(NamedTuple):
     descriptions: Mapping[str, str]
     files_of: Callable[[str], Tree]
     outside: frozenset[str] = frozenset()
+    notices: tuple[Notice, ...] = ()
 
     def text_of(self, name: str) -> str:
         tree = self.files_of(name)
@@ -33,7 +35,13 @@ def shelf_of(place: Place) -> Shelf:
     disk = Disk(place)
     own = {it.key: (it.description, it.serving) for it in Survey(LibraryView(disk))}
     others: dict[str, tuple[str, Tree]] = {}
-    for prefix, file in _skill_files(Path(place.root)):
+    installs, notices = [], []
+    try:
+        installs = installs_for(place.root)
+    except SkillmanError as error:
+        message = f"the skills of Claude Code's plugins are not in the inventory: {error.message}"
+        notices.append(Notice("warning", "plugin", message, hint=error.hint))
+    for prefix, file in _skill_files(Path(place.root), installs):
         with suppress(OSError, SkillmanError):
             if not file.resolve().is_relative_to(place.absolute(STORE)):
                 tree = {SKILL_FILE: File(file.read_bytes())}
@@ -46,23 +54,16 @@ def shelf_of(place: Place) -> Shelf:
         return ((folder := own[name][1]) and disk.read_folder(folder)) or {}
 
     descriptions = {name: description for name, (description, _) in (others | own).items()}
-    return Shelf(descriptions, files_of, frozenset(others.keys() - own.keys()))
+    return Shelf(descriptions, files_of, frozenset(others.keys() - own.keys()), tuple(notices))
 
 
-def _skill_files(root: Path) -> Iterator[tuple[str, Path]]:
+def _skill_files(root: Path, installs: list[Install]) -> Iterator[tuple[str, Path]]:
     """Each SKILL.md in an agent's folders, with what its plugin puts before its name."""
     folders = {root / folder for agent in AGENTS.values() for folder in agent.project}
     folders |= {Path(user_folder(folder)) for agent in AGENTS.values() for folder in agent.user}
-    plugins = list(_installed_plugins(root))
+    plugins = [(it.name, Path(it.folder)) for it in installs if it.is_enabled]
     for folder in sorted(folders):
         yield from (("", file) for file in sorted(folder.glob(f"*/{SKILL_FILE}")))
         plugins += [(it.parent.name, it.parent) for it in folder.glob("*/.claude-plugin")]
     for plugin, folder in plugins:
         yield from ((f"{plugin}:", file) for file in sorted(folder.glob(f"skills/*/{SKILL_FILE}")))
-
-
-def _installed_plugins(root: Path) -> Iterator[tuple[str, Path]]:
-    """Claude Code's, where they are switched on. `doctor` tells of records that cannot be read."""
-    with suppress(SkillmanError):
-        installs = installs_for(str(root.resolve()))
-        yield from ((it.name, Path(it.folder)) for it in installs if it.is_enabled)

@@ -1,8 +1,7 @@
 """`add`: installing a source's skills."""
 
 import posixpath
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
 
 from skillman._errors import NotFoundError, SkillmanError
 from skillman._operations.change.change import Change, Options
@@ -10,8 +9,8 @@ from skillman._operations.change.frame import changing
 from skillman._operations.change.report import Report
 from skillman._operations.skills.dangling import install_hint
 from skillman._operations.skills.rewriting import rewrites_for
-from skillman._operations.sources.asking import asked_for
-from skillman._operations.sources.catalog import Catalog, Chooser
+from skillman._operations.sources.asking import asked_for, require_offered
+from skillman._operations.sources.catalog import Catalog, Chooser, usable_catalog
 from skillman._operations.sources.installing import install, refuse_if_risky
 from skillman._operations.sources.plugins import left_out
 from skillman._rules.notice import Notice
@@ -20,7 +19,7 @@ from skillman._storage import layout
 from skillman._storage.config import Source, add_command, parse_config
 from skillman._storage.files.disk import Disk
 from skillman._storage.layout import Place
-from skillman._storage.sources.addresses import Address, location_of, parse_address, require_ref
+from skillman._storage.sources.addresses import Address, is_same_source, parse_address, require_ref
 from skillman._storage.sources.opening import Sources
 
 _MANY_SKILLS = 15
@@ -47,17 +46,27 @@ def add(
     sources = Sources(place, options.progress)
     address = locate(sources, parse_address(typed, place, start), ref)
     source = address.source._replace(path=(path or address.source.path).strip("/"))
-    name = key_of(name) if name else _name_for(place, address._replace(source=source))
+    data = Disk(place).read_file(layout.CONFIG)
+    known = parse_config(data).sources if data else {}
+    name = key_of(name) if name else _name_for(place, known, address._replace(source=source))
     skills = [*skills, *address.skills]
-    # Before a repository is made or the lock taken, so that a wrong address leaves nothing behind.
-    sources.latest(source)
+    # Before a repository is made or the lock taken, so that a mistake leaves nothing behind, and
+    # nobody waits while a person chooses.
+    contents, fresh = sources.latest(source), None
+    if name not in known:
+        fresh = usable_catalog(contents, name, source, {})
+        require_offered(fresh, name, skills, plugins)
+        offered = [key for key, offer in fresh.offers.items() if not offer.optional]
+        if choose and not (skills or plugins) and len(offered) > _MANY_SKILLS:
+            if not (chosen := [*choose(name, fresh.described(offered))]):
+                return Report(f"add {name}", options.dry_run)
+            skills = chosen if len(chosen) < len(offered) else []
     with changing(place, options, f"add {name}", create=True, sources=sources) as change:
         is_new = name not in change.library.config.sources
-        source, catalog = asked_for(change, name, _known(change, name, source), skills, plugins)
-        offered = [key for key, offer in catalog.offers.items() if not offer.optional]
-        if choose and is_new and source.skills is None and len(offered) > _MANY_SKILLS:
-            chosen = [*choose(name, catalog.described(offered))]
-            source = source._replace(skills=chosen if len(chosen) < len(offered) else None)
+        if fresh and is_new and not (skills or plugins or name in change.library.lock):
+            catalog = fresh
+        else:
+            source, catalog = asked_for(change, name, _known(change, name, source), skills, plugins)
         install(change, name, source, catalog)
         if not (change.library.lock[name].skills or change.library.lock[name].plugins):
             reasons = [it.message for it in change.report.notices if it.code == "refused-skill"]
@@ -65,7 +74,7 @@ def add(
             message = f"There is no skill that loads in {source.url}."
             raise NotFoundError(message, "; ".join(reasons))
         if is_new and source.skills is None:
-            change.report.notices += _passed_over(catalog)
+            change.report.notices += [*catalog.elsewhere.values(), *_passed_over(catalog)]
         change.report.notices += left_out(change, name, catalog, add_command(source, name))
         change.report.notices += _missing_siblings(change, name)
         if strict:
@@ -87,12 +96,10 @@ def locate(sources: Sources, address: Address, ref: str | None) -> Address:
     return address._replace(source=source._replace(ref=ref or source.ref))
 
 
-def _name_for(place: Place, address: Address) -> str:
+def _name_for(place: Place, known: Mapping[str, Source], address: Address) -> str:
     """The name that the library has for this source, else the first that is free."""
-    data = Disk(place).read_file(layout.CONFIG)
-    known = parse_config(data).sources if data else {}
     names = [name for name in (address.name, address.other_name) if name]
-    same = [name for name, it in known.items() if _is_same(it, address.source, place)]
+    same = [name for name, it in known.items() if is_same_source(it, address.source, place)]
     if same:
         return next((name for name in names if name in same), same[0])
     return next((name for name in names if name not in known), address.name)
@@ -103,18 +110,12 @@ def _known(change: Change, name: str, source: Source) -> Source:
     known = change.library.config.sources.get(name)
     if known is None:
         return source._replace(skills=[])
-    if not _is_same(known, source, change.place):
+    if not is_same_source(known, source, change.place):
         raise SkillmanError(
             f"The library has another source named '{name}': {known.url}.",
             "Give this one another name with --as NAME.",
         )
     return known._replace(ref=source.ref or known.ref)
-
-
-def _is_same(one: Source, other: Source, place: Place) -> bool:
-    with suppress(SkillmanError):
-        return (location_of(one, place), one.path) == (location_of(other, place), other.path)
-    return False
 
 
 def _passed_over(catalog: Catalog) -> list[Notice]:

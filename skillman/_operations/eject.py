@@ -7,7 +7,7 @@ import re
 from skillman._operations.change.change import Change, Options
 from skillman._operations.change.frame import changing
 from skillman._operations.change.report import Report
-from skillman._operations.hook import HOOKS, _edit_settings, _mentions_us
+from skillman._operations.hook import remove_hooks
 from skillman._operations.skills.standalone import standalone
 from skillman._rules.tree import LINK, File, Tree, decode, digest, encode, is_text
 from skillman._storage import layout
@@ -26,9 +26,7 @@ def eject(place: Place, options: Options) -> Report:
     """What serves stays, as plain folders. Work that does not serve is set aside."""
     with changing(place, options, "eject") as change:
         _Ejector(change).run()
-        for agent in HOOKS:
-            if _mentions_us(change, agent):
-                _edit_settings(change, agent, False)
+        remove_hooks(change)
         # Last, since until the plan is done its `ignore` says whose each file is.
         change.draft.remove(layout.CONFIG)
     return change.report
@@ -51,7 +49,8 @@ class _Ejector:
         self._served = [
             it for it in self._survey if it.serving and not self._library.is_disabled(it.key)
         ]
-        self._trees = {it.key: standalone(self._library, it) for it in self._served}
+        home = "~/" * self._library.place.is_user + layout.SERVED
+        self._trees = {it.key: standalone(self._library, it, home) for it in self._served}
 
     def run(self) -> None:
         for skill in self._served:

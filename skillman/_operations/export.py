@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from skillman._errors import NotFoundError, SkillmanError
 from skillman._operations.skills.reading import settled_library
-from skillman._operations.skills.standalone import standalone
+from skillman._operations.skills.standalone import standalone, tied_to_their_folder
 from skillman._rules.notice import Notice
 from skillman._rules.tree import LINK, Tree, decode
 from skillman._storage import layout
@@ -55,6 +55,9 @@ def export(
         ]
         trees[key] = {path: file for path, file in tree.items() if path not in outward}
         notices += _lacks(skill, trees[key], outward, others)
+        for path in tied_to_their_folder(library, skill, tree):
+            message = f"{path} names other files from its own folder, so it must be run there"
+            notices.append(Notice("warning", "script-path", message, key))
     if not dry_run and is_archive:
         write_atomically(to, _zipped(trees))
     elif not dry_run:

@@ -61,7 +61,7 @@ def set_hook(
     summary = f"hook {'install' if installed else 'uninstall'}"
     # The user's hook guards their projects too, so it needs no skill of their own.
     with changing(place, options, summary, create=installed and place.is_user) as change:
-        found = [name for name in HOOKS if not installed and _mentions_us(change, name)]
+        found = [] if installed else _hooked(change)
         for name in dict.fromkeys(names or found or ["claude"]):
             _edit_settings(change, name, installed)
         if installed and shutil.which("skillman") is None:
@@ -70,12 +70,18 @@ def set_hook(
     return change.report
 
 
+def remove_hooks(change: Change) -> None:
+    for agent in _hooked(change):
+        _edit_settings(change, agent, False)
+
+
 def _settings_path(place: Place, agent: str) -> str:
     return user_folder(HOOKS[agent].settings) if place.is_user else HOOKS[agent].settings
 
 
-def _mentions_us(change: Change, agent: str) -> bool:
-    return b"sync --hook" in (change.draft.read_file(_settings_path(change.place, agent)) or b"")
+def _hooked(change: Change) -> list[str]:
+    texts = {agent: change.draft.read_file(_settings_path(change.place, agent)) for agent in HOOKS}
+    return [agent for agent, text in texts.items() if b"sync --hook" in (text or b"")]
 
 
 def _edit_settings(change: Change, agent: str, installed: bool) -> None:
@@ -91,7 +97,10 @@ def _edit_settings(change: Change, agent: str, installed: bool) -> None:
     if not has_changed:
         change.did("hook", "unchanged", f"{'already' if installed else 'not'} in {path}")
         return
-    change.draft.write_file(path, saved_like(old, json_like(decode(old), settings)))
+    if settings or change.draft.kind(path) == "link":
+        change.draft.write_file(path, saved_like(old, json_like(decode(old), settings)))
+    else:
+        change.draft.remove(path)
     detail = f"{path}, which had an older one" if installed and was_there else path
     change.did("hook", "installed" if installed else "uninstalled", detail)
     if installed and HOOKS[agent].next_step:

@@ -1,6 +1,7 @@
 """`update`: bringing the upstream copies to their sources' newest version."""
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 
 from skillman._errors import SkillmanError, unknown
 from skillman._operations.change.capture import capture_edits
@@ -14,7 +15,7 @@ from skillman._storage.config import EVERY_SKILL, Source
 from skillman._storage.files.disk import Disk
 from skillman._storage.git.command import without_credentials
 from skillman._storage.layout import Place
-from skillman._storage.sources.addresses import require_ref, source_named
+from skillman._storage.sources.addresses import require_ref, sources_named
 from skillman._storage.sources.opening import Sources
 from skillman._storage.view import LibraryView
 
@@ -31,7 +32,7 @@ def update(
     """Replace the sources' upstream copies with their newest version."""
     recover_if_needed(place)
     known = LibraryView(Disk(place)).config.sources
-    chosen = [_source_name(name, known, place) for name in names] or list(known)
+    chosen = [*dict.fromkeys(it for name in names for it in _named(name, known, place))] or [*known]
     require_ref(ref)
     if ref and len(chosen) != 1:
         raise SkillmanError(
@@ -40,6 +41,7 @@ def update(
     sources = Sources(place, options.progress)
     for name in chosen:
         sources.prefetch(known[name]._replace(ref=ref or known[name].ref))
+    choose = choose and _asked_ahead(place, sources, chosen, ref, choose)
     summary = f"update {', '.join(chosen)}"
     with changing(place, options, summary, capture=False, sources=sources) as change:
         if change.draft.kind(layout.LOCK) is None:
@@ -85,9 +87,29 @@ def update_sources(
         raise failures[0]
 
 
-def _source_name(typed: str, known: Mapping[str, Source], place: Place) -> str:
-    if name := source_named(typed, known, place):
-        return name
+def _asked_ahead(
+    place: Place, sources: Sources, names: Sequence[str], ref: str | None, choose: Chooser
+) -> Chooser:
+    """A person may take their time, so they are asked in a rehearsal, which holds no lock."""
+    answers: dict[str, Collection[str]] = {}
+
+    def ask(name: str, skills: dict[str, str]) -> Collection[str]:
+        return answers.setdefault(name, choose(name, skills))
+
+    with changing(place, Options(dry_run=True), "", capture=False, sources=sources) as change:
+        change.refused = True
+        for name in names:
+            with suppress(SkillmanError):
+                source, pinned = change.library.config.sources[name], change.library.lock.get(name)
+                catalog = catalog_of(change, name, source._replace(ref=ref or source.ref), None)
+                if not pinned or catalog.offers.keys() - {*pinned.skills, *pinned.others.values()}:
+                    update_sources(change, [name], ref, choose=ask)
+    return lambda name, skills: answers.get(name, skills)
+
+
+def _named(typed: str, known: Mapping[str, Source], place: Place) -> list[str]:
+    if names := sources_named(typed, known, place):
+        return names
     raise unknown(
         "source", without_credentials(typed), known, f"{layout.CONFIG} lists the sources."
     )

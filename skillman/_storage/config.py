@@ -26,6 +26,10 @@ copies = false
 human = []
 """
 
+_COMMENTS = {
+    "disabled": "Out of the agents' view, until `skillman enable`.",
+    "held": "Kept at their present version, until `skillman hold --off`.",
+}
 _SINCE_FORMAT_2 = ("disabled", "held")
 _SOURCE_SINCE_FORMAT_2 = ("names", "plugins", "new_skills")
 _FORMAT_1 = ("format", "agents", "copies", "commit", "ignore", "human", "sources", "policy")
@@ -144,7 +148,13 @@ def raise_format(document: "TOMLDocument") -> None:
 
 def set_member(document: "TOMLDocument", setting: str, value: str, present: bool) -> None:
     """Add to or remove from a top-level list, in place."""
-    if present and value not in document.get(setting, []):
+    if present and setting not in document and setting in _COMMENTS:
+        import tomlkit
+
+        entries = tomlkit.item([value])
+        entries.trivia.indent = f"\n# {_COMMENTS[setting]}\n"
+        document[setting] = entries
+    elif present and value not in document.get(setting, []):
         document.setdefault(setting, []).append(value)
     elif not present and value in document.get(setting, []):
         document[setting].remove(value)

@@ -21,6 +21,7 @@ from tests.helpers import (
     skill_text,
     skillman,
 )
+from tests.operations.packs import running_pack
 
 pytestmark = pytest.mark.external
 
@@ -112,6 +113,19 @@ def test_claude_reads_a_support_file_through_a_rewritten_path(empty, shop, how):
 
     assert link != "../../NOTES.md"
     assert "Notes on sales." in read and "Notes on sales." in ran and "Ran for sales." in ran
+
+
+@pytest.mark.parametrize("then", ["sync", "fork", "eject", "export"])
+def test_claude_runs_a_skills_commands_and_its_hook(empty, tmp_path, then):
+    empty.run("add", running_pack(tmp_path / "kit").url)
+    project = Folder(tmp_path / "other") if then == "export" else empty
+    arguments = {"fork": ["main"], "export": ["--to", project / ".claude/skills"]}
+    empty.run(then, *arguments.get(then, []))
+
+    _, loaded, _ = converse("claude", project.root, load("main"), shell("claude", "ls"))
+
+    assert "First shared, then own.\\nThird shared, fourth shared.\\n\\nother" in loaded
+    assert project.read("hooked.txt") == "shared\n"
 
 
 @pytest.mark.parametrize("damage", ["shell", "failing shell", "write"])

@@ -295,6 +295,17 @@ def test_the_inventory_has_the_users_and_plugins_skills_and_those_used(project, 
     assert "nearly the same" in messages(report) and "outside the library" in messages(report)
 
 
+def test_it_is_said_when_plugins_are_missing_from_the_inventory(project, model, home):
+    installs = {"plugins": {"kit@shop": [{"installPath": str(home)}]}}
+    Folder(home).write(".claude/plugins/installed_plugins.json", json.dumps(installs))
+    Folder(home).write(".claude/settings.json", '{"enabledPlugins": {},}')
+    model.script = answering(CREATE)
+
+    told = messages(project.learn())
+
+    assert "not in the inventory" in told and "settings.json cannot be read" in told
+
+
 @pytest.mark.parametrize(
     ("old", "named"), [("The database is Postgres 15.", ""), ("We run MySQL.", "We run MySQL.")]
 )

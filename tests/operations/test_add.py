@@ -10,7 +10,7 @@ def test_add_starts_a_library_pins_and_serves(empty, pack):
     result = empty.run("add", pack.url)
 
     assert result.out.splitlines()[:2] == ["added  notes", "added  pdf"]
-    assert "skill-library/upstream/ skill-library/.base/" in result.err
+    assert "skill-library/upstream/ skill-library/.*/" in result.err
     lock = json.loads(empty.read("skillman.lock"))
     assert lock["sources"]["pack"]["commit"] == pack.git("rev-parse", "HEAD")
     for folder in (".agents", ".claude"):
@@ -79,7 +79,7 @@ def test_skills_are_found_at_any_depth_and_in_a_marketplace(empty, tmp_path):
     result = empty.run("add", pack.url)
 
     assert list(empty.states()) == ["hidden", "sheets"]
-    assert "Add it as a source of its own: team/far" in result.err
+    assert "Add it as a source of its own: skillman add team/far" in result.err
 
 
 def test_a_mistyped_skill_or_ref_gets_a_suggestion(empty, pack):

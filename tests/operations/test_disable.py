@@ -32,3 +32,25 @@ def test_one_skill_of_a_disabled_source_comes_back_alone(installed):
     installed.run("undo")
     installed.run("undo")
     assert installed.snapshot() == before
+
+
+def test_a_mark_goes_where_its_skill_goes(installed, pack):
+    installed.run("disable", "pdf", "notes")
+    assert "human = []\n\n# Out of the agents' view" in installed.read("skillman.toml")
+    pack.release("notes", "name: notes", "name: jottings")
+    pack.git("rm", "-qr", "skills/pdf")
+    pack.commit()
+
+    installed.run("update")
+
+    assert 'disabled = ["jottings"]' in installed.read("skillman.toml") and not served(installed)
+    installed.run("hold", "pack")
+    installed.run("remove", "pack")
+    assert "disabled = []" in installed.read("skillman.toml")
+    assert "held = []" in installed.read("skillman.toml")
+
+
+def test_a_name_that_is_left_over_can_be_taken_off(installed):
+    installed.replace("skillman.toml", "human =", 'disabled = ["gone", "old/*"]\nhuman =')
+    installed.run("enable", "gone", "old/*")
+    assert "disabled = []" in installed.read("skillman.toml")

@@ -1,8 +1,12 @@
+import os
+import re
+import subprocess
 import zipfile
 
 import pytest
 
 from tests.helpers import FORK, LOCAL, STUB, Folder, Project, codes
+from tests.operations.packs import running_pack
 
 
 @pytest.mark.parametrize("target", ["out", "out.zip"])
@@ -60,3 +64,48 @@ def test_a_quarantined_fork_is_not_what_is_exported(forked, tmp_path):
     forked.write(FORK, STUB)
     assert "not-the-fork" in codes(forked.json("export", "--to", tmp_path / "out"))
     assert "Setup of pdf" in (tmp_path / "out/pdf/SKILL.md").read_text()
+
+
+@pytest.mark.parametrize("forks", [False, True])
+@pytest.mark.parametrize("command", ["export", "eject"])
+def test_what_is_run_still_runs(empty, tmp_path, command, forks):
+    empty.run("add", running_pack(tmp_path / "kit").url)
+    if forks:
+        empty.run("fork", "main")
+    folder = empty / ".claude/skills/main" if command == "eject" else tmp_path / "out/main"
+
+    empty.run(command, *["--to", folder.parent] * (command == "export"))
+
+    def run(line, *variables):
+        variables = os.environ | dict.fromkeys(variables, str(folder))
+        return subprocess.check_output(line, shell=True, cwd=empty.root, env=variables, text=True)
+
+    text = (folder / "SKILL.md").read_text()
+    commands = re.findall(r"!`(.*?)`", text) + re.findall(r"```!\n(.*?)\n", text)
+    said = [run(it, "CLAUDE_SKILL_DIR").strip() for it in commands]
+    assert said == ["shared", "own", "shared", "shared", "other"]
+    assert f"Bash({commands[0]})" in text and "Read `_support/bin/shared.sh`" in text
+    assert run(re.search(r"command: (.*?) >", text)[1], "CLAUDE_PLUGIN_ROOT") == "shared\n"
+
+
+def test_a_script_that_finds_files_from_the_project_is_named(empty, tmp_path):
+    kit = running_pack(tmp_path / "kit")
+    kit.write("skills/main/wrap.sh", "${CLAUDE_PLUGIN_ROOT}/bin/shared.sh\n", 0o755)
+    kit.commit()
+    empty.run("add", kit.url)
+
+    [notice] = empty.json("export", "--to", tmp_path / "out")["notices"]
+    empty.run("eject")
+
+    assert notice["code"] == "script-path" and "wrap.sh" in notice["message"]
+    assert subprocess.check_output(["sh", ".claude/skills/main/wrap.sh"], cwd=empty.root)
+
+
+def test_a_variable_is_not_written_where_yaml_would_take_it_for_syntax(empty, pack, tmp_path):
+    pack.release("pdf", "name:", "allowed-tools: [Read, Bash(skills/pdf/scripts/fill.py)]\nname:")
+    empty.run("add", pack.url)
+    empty.run("fork", "pdf")
+
+    empty.run("export", "--to", tmp_path / "out")
+
+    assert "[Read, Bash(scripts/fill.py)]" in (tmp_path / "out/pdf/SKILL.md").read_text()

@@ -110,6 +110,32 @@ def test_choosing_at_add_and_at_update(empty, tmp_path):
     assert "unwanted" not in empty.states()
 
 
+def test_nobody_waits_while_a_person_chooses(installed, tmp_path):
+    def choose(_, skills):
+        installed.run("new", f"mine-{len(skills)}", "--description", "Use for my work.")
+        return picked("s1*", [*skills])
+
+    many = with_skills(tmp_path / "p", **{f"s{n}": f"s{n}" for n in range(16)})
+    place = place_at(str(installed))
+    add(place, Options(), many.url, start=".", choose=choose)
+    pack = Pack(tmp_path / "pack", "s100", "unwanted")
+    update(place, Options(), [pack.url], choose=choose)
+
+    chosen = {"s1", *(f"s1{n}" for n in range(6)), "s100"}
+    assert installed.states().keys() == {"notes", "pdf", "mine-16", "mine-2", *chosen}
+
+
+def test_an_add_that_comes_to_nothing_leaves_nothing(empty, tmp_path):
+    many = with_skills(tmp_path / "p", **{f"s{n}": f"s{n}" for n in range(16)})
+
+    report = add(place_at(str(empty)), Options(), many.url, start=".", choose=lambda *_: [])
+    empty.run("add", many.url, "--skill", "typo", status=2)
+    empty.run("add", many.url, "--plugin", status=2)
+    empty.run("add", Pack(tmp_path / "bare").url, status=2)
+
+    assert report.ok and not report.skills and not any(empty.root.iterdir())
+
+
 def test_a_source_may_say_that_new_skills_stay_out(installed, pack):
     installed.append("skillman.toml", "new_skills = false\n")
     pack.write("skills/new/SKILL.md", skill_text("new"))

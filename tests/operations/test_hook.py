@@ -94,7 +94,7 @@ def test_each_agent_gets_its_own_events_and_all_are_uninstalled(installed):
 
     installed.write(FILES["claude"], "{ // not JSON, and no hook of ours")
     installed.run("hook", "uninstall")
-    assert installed.read(FILES["codex"]) == installed.read(FILES["gemini"]) == "{}\n"
+    assert not (installed / ".codex").exists() and not (installed / ".gemini").exists()
 
 
 @pytest.mark.parametrize("program", ["skillman", "/opt/tools/skillman"])

@@ -96,6 +96,8 @@ def test_a_marketplace_may_be_all_that_defines_a_plugin(empty, pack):
     report = empty.json("add", pack.url, "--plugin")
 
     assert "risk-hooks" in codes(report) and entries(empty, ".claude/skills/docs/skills") == ["pdf"]
-    [hint] = [it["hint"] for it in report["notices"] if it["code"] == "remote-plugin"]
+    assert "remote-plugin" not in codes(report) + codes(empty.json("update"))
+    hint = empty.run("add", pack.url, "--plugin", "far", status=2).err
     empty.run(*hint.partition("skillman ")[2].split(), "--as", "far")
     assert list(empty.states()) == ["notes", "pdf"]
+    assert "remote-plugin" in codes(empty.json("add", pack.url, "--as", "whole"))

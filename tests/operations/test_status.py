@@ -114,3 +114,4 @@ def test_a_source_out_of_reach_does_not_hide_the_rest(installed, pack):
     assert installed.json("status")["ok"]
     screen = installed.run("status", "--remote", status=1).out
     assert "2 skills from 1 source" in screen and "cannot be fetched" in screen
+    assert "fatal" not in screen and "access rights" not in screen

@@ -49,3 +49,12 @@ def test_a_skill_that_goes_and_a_stranger_that_comes_are_no_rename(forked, pack)
 
     assert actions(forked.json("update")) == {"sheets": "added", "pdf": "deleted"}
     assert (forked / FORK).exists()
+
+
+def test_an_address_stands_for_every_source_at_it(empty, pack):
+    for name in ("pdf", "notes"):
+        empty.run("add", pack.url, "--path", f"skills/{name}", "--as", name)
+        pack.release(name, "point 1", "point one")
+    pack.release("notes", "point 2", "point two")
+
+    assert actions(empty.json("update", pack.url)) == {"pdf": "updated", "notes": "updated"}

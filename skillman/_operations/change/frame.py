@@ -11,6 +11,7 @@ from skillman._operations.change.capture import capture_edits
 from skillman._operations.change.change import Change, Options
 from skillman._operations.change.relink import relink
 from skillman._operations.change.report import PathChange
+from skillman._operations.skills.marking import follow_marks
 from skillman._rules.notice import Notice
 from skillman._rules.tree import LINK
 from skillman._storage import layout
@@ -90,6 +91,7 @@ def changing(
             capture_edits(change)
         yield change
         if not change.refused:
+            follow_marks(change)
             in_sandbox = partial(sandbox.carry_out_in_sandbox, commits=commits_later)
             _finish(change, in_sandbox if is_sandboxed else _carry_out)
 
@@ -127,8 +129,8 @@ def _scaffold(change: Change) -> None:
             "note",
             "formatters",
             f"started a library in {change.place.root}",
-            hint="Keep formatters off its pristine copies. In .prettierignore and the like, add: "
-            f"{layout.UPSTREAM}/ {layout.BASE}/",
+            hint="Keep formatters off its pristine and generated files. In .prettierignore and the "
+            f"like, add: {layout.UPSTREAM}/ {layout.STORE}/.*/ .agents/ .claude/skills/",
         )
     if change.draft.kind(layout.ATTRIBUTES) is None:
         change.draft.write_file(layout.ATTRIBUTES, ATTRIBUTES)

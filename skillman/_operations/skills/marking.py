@@ -5,6 +5,7 @@ from typing import Literal
 
 from skillman._errors import unknown
 from skillman._operations.change.change import Change
+from skillman._storage import layout
 from skillman._storage.config import EVERY_SKILL, set_member
 from skillman._storage.sources.addresses import source_named
 
@@ -16,12 +17,14 @@ def mark(
     library = change.library
     entries = {*getattr(library.config, setting)}
     for name in names:
-        entry, before = _entry(change, name), {*entries}
+        # One that names nothing any more can still be taken off.
+        is_stale = not on and name in entries and not change.survey().get(name)
+        entry, before = name if is_stale else _entry(change, name), {*entries}
         source = entry.removesuffix(EVERY_SKILL)
         if on:
             entries.add(entry)
         elif source != entry:
-            entries -= {entry, *library.lock[source].skills}
+            entries -= {entry, *(it.key for it in library.originals_from(source))}
         else:
             for original in library.originals.get(entry, []):
                 if (whole := original.source + EVERY_SKILL) in entries:
@@ -34,6 +37,24 @@ def mark(
         with change.editing_config() as document:
             for entry in sorted(changed):
                 set_member(document, setting, entry, entry in entries)
+
+
+def follow_marks(change: Change) -> None:
+    """A mark goes with a skill that the change renames, and away with one that it takes out."""
+    config = change.library.config
+    if not (config.disabled or config.held) or change.draft.kind(layout.CONFIG) is None:
+        return
+    touched, survey = {it.name for it in change.report.skills}, change.survey()
+    for setting, entries in (("disabled", config.disabled), ("held", config.held)):
+        for entry in entries:
+            source = entry.removesuffix(EVERY_SKILL)
+            is_there = survey.get(entry) if source == entry else source in config.sources
+            is_gone = not is_there and (source != entry or entry in {*touched, *change.heirs})
+            heir = change.heirs.get(entry)
+            if is_gone or heir:
+                with change.editing_config() as document:
+                    set_member(document, setting, heir or entry, True)
+                    set_member(document, setting, entry, not is_gone)
 
 
 def _entry(change: Change, name: str) -> str:

@@ -15,6 +15,9 @@ def asked_for(
 ) -> tuple[Source, Catalog]:
     """The source with what is asked for now, and all that it had before."""
     pinned, known = change.library.lock.get(name), change.library.config.sources.get(name)
+    if plugins and change.library.config.copies:
+        hint = "Add its skills without --plugin, or serve links: `skillman init --links`."
+        raise SkillmanError("A plugin is served by links, and this library serves copies.", hint)
     if not skills and not plugins:
         source = source._replace(skills=None, exclude=())
         return source, catalog_of(change, name, source, None)
@@ -23,6 +26,15 @@ def asked_for(
         with suppress(NotFoundError):
             return _widened(change, name, source, skills, plugins, pinned.commit)
     return _widened(change, name, source, skills, plugins, None)
+
+
+def require_offered(
+    catalog: Catalog, name: str, skills: Sequence[str], plugins: Sequence[str]
+) -> None:
+    for typed in skills:
+        _offer_named(catalog, name, typed)
+    for typed in plugins:
+        _plugin_named(catalog, typed)
 
 
 def _widened(
@@ -52,9 +64,7 @@ def _widened(
         skills=None if source.skills is None else [*dict.fromkeys(source.skills + wanted)],
         exclude=tuple(key for key in source.exclude if key not in wanted),
         plugins=(
-            *dict.fromkeys(
-                [*source.plugins, *(_plugin_named(change, catalog, it) for it in plugins)]
-            ),
+            *dict.fromkeys([*source.plugins, *(_plugin_named(catalog, it) for it in plugins)]),
         ),
         names=names,
     )
@@ -78,10 +88,9 @@ def _offer_named(catalog: Catalog, source: str, typed: str) -> Offer:
     raise unknown(f"skill in {source}", typed, [] if refusals else catalog.offers, hint)
 
 
-def _plugin_named(change: Change, catalog: Catalog, typed: str) -> str:
-    if change.library.config.copies:
-        hint = "Add its skills without --plugin, or serve links: `skillman init --links`."
-        raise SkillmanError("A plugin is served by links, and this library serves copies.", hint)
+def _plugin_named(catalog: Catalog, typed: str) -> str:
+    if notice := catalog.elsewhere.get(typed.lower()):
+        raise NotFoundError(f"The plugin '{typed}' is kept in another repository.", notice.hint)
     known = sorted(catalog.plugins)
     listing = f"It has: {', '.join(known[:30])}." if known else "It has no .claude-plugin folder."
     if not typed and len(known) != 1:

@@ -47,6 +47,7 @@ class Catalog(NamedTuple):
     """`refused` has the reason for each folder whose skill does not load.
 
     `rivals` lost to another of their key. `names` is the source's setting as it should now be.
+    `elsewhere` tells of each plugin that its marketplace has in another repository.
     """
 
     contents: Contents
@@ -56,6 +57,7 @@ class Catalog(NamedTuple):
     rivals: list[Offer]
     plugins: dict[str, Plugin]
     names: dict[str, str]
+    elsewhere: dict[str, Notice]
 
     def every(self) -> list[Offer]:
         return [*self.offers.values(), *self.rivals]
@@ -84,8 +86,8 @@ def read_catalog(
 ) -> Catalog:
     """`source` has the names that were given to its skills, and the plugins that are wanted."""
     pinned = {pin.path: pin for pin in pins.values()}
-    skills, plugins, notices = discover(contents, start, pinned)
-    catalog = Catalog(contents, {}, {}, notices, [], plugins, {})
+    skills, plugins, elsewhere, notices = discover(contents, start, pinned)
+    catalog = Catalog(contents, {}, {}, notices, [], plugins, {}, elsewhere)
     names = _names_followed(source.names if source else {}, skills, pinned)
     wanted = [plugins[it] for it in (source.plugins if source else ()) if it in plugins]
     by_key: dict[str, list[Offer]] = {}
@@ -185,6 +187,10 @@ def _duplicate(key: str, winner: Offer, loser: Offer) -> Notice:
 def catalog_of(change: Change, name: str, source: Source, commit: str | None) -> Catalog:
     contents = (commit and change.sources.at(source, commit)) or change.sources.latest(source)
     pins = change.library.lock[name].skills if name in change.library.lock else {}
+    return usable_catalog(contents, name, source, pins)
+
+
+def usable_catalog(contents: Contents, name: str, source: Source, pins: dict[str, Pin]) -> Catalog:
     catalog = read_catalog(contents, name, source.path, pins, source)
     # A commit with no skills is upstream's decision. An empty folder is more likely a mishap.
     if (
@@ -193,7 +199,8 @@ def catalog_of(change: Change, name: str, source: Source, commit: str | None) ->
         and not (pins and (contents.commit or catalog.refused))
     ):
         reasons = [f"{path or name}: {reason}." for path, reason in catalog.refused.items()]
-        reasons += [f"{n.message}. {n.hint}".strip() for n in catalog.notices]
+        notices = *catalog.elsewhere.values(), *catalog.notices
+        reasons += [f"{n.message}. {n.hint}".strip() for n in notices]
         hint = " ".join(reasons[:5]) or "A skill is a folder with a SKILL.md."
         raise NotFoundError(f"There is no skill that loads in {source.url}.", hint)
     return catalog

@@ -22,7 +22,8 @@ _SCRIPT = re.compile(
 _HOOK_FILES = ("hooks.json", ".mcp.json", ".lsp.json")
 _MANIFEST_COMMANDS = ("hooks", "mcpServers", "lspServers")
 _TOOL = re.compile(r"[^\s,()]+(?:\([^()]*\))?")
-_LOAD_COMMAND = re.compile(rb"!(?:(?<!\S!)`[^`\n]{1,500}`|(?<=```!)\s[^`]{1,2000})")
+LOAD_COMMAND = r"!(?:(?<!\S!)`[^`\n]{1,500}`|(?<=```!)\s[^`]{1,2000})"
+_LOAD_COMMAND = re.compile(LOAD_COMMAND.encode())
 _MOST_LISTED = 5
 
 

@@ -67,17 +67,23 @@ def parse_address(typed: str, place: Place, start: str) -> Address:
     return address._replace(source=address.source._replace(ref=ref))
 
 
-def source_named(
-    text: str, sources: Mapping[str, Source], place: Place, start: str = "."
-) -> str | None:
-    """Which of a library's sources is meant by its name, or by any form of its address."""
+def source_named(text: str, sources: Mapping[str, Source], place: Place) -> str | None:
+    found = sources_named(text, sources, place)
+    if found[1:]:
+        message = f"Several sources are at {without_credentials(text)}: {', '.join(found)}."
+        raise SkillmanError(message, "Give the name of one.")
+    return next(iter(found), None)
+
+
+def sources_named(text: str, sources: Mapping[str, Source], place: Place) -> list[str]:
+    """Which of a library's sources are meant by a name, or by any form of an address."""
     if text.lower() in sources:
-        return text.lower()
+        return [text.lower()]
     try:
-        address = parse_address(text, place, start)
+        address = parse_address(text, place, ".")
         wanted = _identity(address.source, place)
     except SkillmanError:
-        return None
+        return []
     same: dict[str, Source] = {}
     for name, source in sources.items():
         with suppress(SkillmanError):
@@ -88,10 +94,7 @@ def source_named(
         same = {n: it for n, it in same.items() if it.path and path.endswith(f"/{it.path}")} or {
             name: it for name, it in same.items() if not it.path
         }
-    if len(same) > 1:
-        message = f"Several sources are at {without_credentials(text)}: {', '.join(same)}."
-        raise SkillmanError(message, "Give the name of one.")
-    return next(iter(same), None)
+    return [*same]
 
 
 def is_same_source(one: Source, other: Source, place: Place) -> bool:

@@ -39,6 +39,7 @@ class Discovery(NamedTuple):
 
     skills: list[Found]
     plugins: dict[str, Plugin]
+    elsewhere: dict[str, Notice]
     notices: list[Notice]
 
 
@@ -93,8 +94,8 @@ def discover(contents: Contents, start: str, pinned: Collection[str] = ()) -> Di
     skills = sorted(found.values(), key=_precedence)
     if all(skill.aside for skill in skills):
         skills = [skill._replace(aside=False) for skill in skills]
-    plugins, of_plugins = read_plugins(contents, top[0], manifests)
-    return Discovery(skills, plugins, of_plugins + notices)
+    plugins, elsewhere, of_plugins = read_plugins(contents, top[0], manifests)
+    return Discovery(skills, plugins, elsewhere, of_plugins + notices)
 
 
 def _is_skill(children: dict[str, Node]) -> bool:

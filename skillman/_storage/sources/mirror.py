@@ -26,6 +26,7 @@ _EVERY_REF = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
 _COMMIT = re.compile(r"[0-9a-f]{40}")
 # An abbreviated commit, a HEAD that leads nowhere, or a server that gives only whole refs.
 _NEEDS_MORE = re.compile(r"remote ref|not our ref|unadvertised|shallow|invalid refspec")
+_PADDING = re.compile(r" fatal: Could not read from remote.*|fatal: |unable to access '\S*': ")
 _DENIED = re.compile(r"(?i)prompts disabled|authentication|permission denied|host key|\b40[13]\b")
 
 # Left alone, libgit2 keeps every page of a pack that it has read in memory.
@@ -190,7 +191,8 @@ class Mirror:
                     "It is private or does not exist, and no credentials were at hand. "
                     "Set up a git credential helper or an SSH key."
                 )
-            raise SkillmanError(f"{self._shown} cannot be fetched: {error}", hint) from None
+            reason = _PADDING.sub("", error.message)
+            raise SkillmanError(f"{self._shown} cannot be fetched: {reason}", hint) from None
 
     def _clear_stale_locks(self) -> None:
         """Only a holder of our lock runs git here, so any lock of git's is a dead one's."""

@@ -54,9 +54,12 @@ class Plugin(NamedTuple):
 
 def read_plugins(
     contents: Contents, top: str, folders: Iterable[str]
-) -> tuple[dict[str, Plugin], list[Notice]]:
-    """`folders` may each have a manifest. `top` may have a marketplace."""
-    plugins, notices = [], []
+) -> tuple[dict[str, Plugin], dict[str, Notice], list[Notice]]:
+    """Those that are here, those that the marketplace has elsewhere, and what is wrong.
+
+    `folders` may each have a manifest. `top` may have a marketplace.
+    """
+    plugins, elsewhere, notices = [], {}, []
     for folder in folders:
         with suppress(*_MALFORMED):
             if manifest := _read_json(contents, folder, MANIFEST):
@@ -65,7 +68,9 @@ def read_plugins(
     try:
         for entry in _read_json(contents, top, MARKETPLACE).get("plugins", []):
             if isinstance(source := entry.get("source"), dict):
-                notices.append(_kept_elsewhere(entry.get("name"), source))
+                elsewhere[str(entry.get("name")).lower()] = _kept_elsewhere(
+                    entry.get("name"), source
+                )
             elif (found := contents.resolve(f"{top}/{source}")) and found[0] not in described:
                 manifest = {k: it for k, it in entry.items() if k not in _ONLY_IN_A_MARKETPLACE}
                 listed = [*map(str, typed(entry.get("skills", []), list))] or ["skills"]
@@ -73,7 +78,7 @@ def read_plugins(
     except _MALFORMED:
         message = f"{MARKETPLACE} is malformed, and was ignored"
         notices.append(Notice("warning", "marketplace", message))
-    return {plugin.name: plugin for plugin in reversed(plugins)}, notices
+    return {plugin.name: plugin for plugin in reversed(plugins)}, elsewhere, notices
 
 
 def _read_json(contents: Contents, folder: str, name: str) -> dict[str, Any]:
@@ -91,7 +96,6 @@ def _kept_elsewhere(name: object, source: dict[str, Any]) -> Notice:
         words = [address]
         for flag, value in (("--path", source.get("path")), ("--ref", source.get("ref"))):
             words += [flag, value] if value else []
-        hint = f"Add it as a source of its own: {shlex.join(map(str, words))}"
-        hint = hint.replace(": ", ": skillman add ", 1) if words[1:] else hint
+        hint = f"Add it as a source of its own: skillman add {shlex.join(map(str, words))}"
     message = f"the marketplace's plugin '{name}' is kept elsewhere"
     return Notice("warning", "remote-plugin", message, hint=hint)
