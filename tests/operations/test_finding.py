@@ -35,6 +35,12 @@ def test_a_root_skill_beside_others(empty, tmp_path):
     assert empty.json("update")["changes"] == []
 
 
+def test_a_root_skill_brings_no_fixture_and_no_namesake_into_view(empty, tmp_path):
+    folders = {"a": "examples/a skills/a", "b": "examples/b", "bad": "tests/fixtures/bad"}
+    empty.run("add", with_skills(tmp_path / "p", top=".", **folders).url)
+    assert list(empty.json("show", "top")["files"]) == ["SKILL.md", "examples/b/SKILL.md"]
+
+
 def test_examples_fixtures_and_internal_skills_are_had_by_name(empty, tmp_path):
     folders = {"a": "examples/a skills/a", "bad": "tests/fixtures/bad", "unit": "skills/tests/unit"}
     pack = with_skills(tmp_path / "p", own="skills/own", **folders)

@@ -3,6 +3,7 @@
 import os
 import re
 from pathlib import Path
+from urllib.parse import unquote
 
 import pytest
 
@@ -73,6 +74,23 @@ def test_forked_or_not_and_in_a_clone(empty, kit, tmp_path, serving):
         assert {*codes(clone.json("check"))} <= {"spec", "dangling"}
 
     assert not list(empty.root.rglob("unused.md")) and empty.git("status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize("then", ["sync", "fork", "eject"])
+def test_a_name_with_a_space(empty, pack, then):
+    links = "[a](<../../my docs/a b.md#top>), [c](../../my%20docs/c%20d.md), `../../e.md f.md`\n"
+    pack.append("skills/notes/SKILL.md", links)
+    for path in ("my docs/a b.md", "my docs/c d.md", "e.md"):
+        pack.write(path, "Here.\n")
+    pack.commit()
+    empty.run("add", pack.url)
+    assert "dangling" not in codes(empty.json("check"))
+
+    empty.run(then, *["notes"] * (then == "fork"))
+
+    paths = re.search(r"<(.*)#top>.*\((.*)\), `(.*) f.md`", empty.served("notes")).groups()
+    assert [empty.served("notes", unquote(it)) for it in paths] == ["Here.\n"] * 3
+    assert " " not in paths[1]
 
 
 def test_in_the_users_library(home, kit):

@@ -2,6 +2,7 @@
 
 import re
 from typing import Literal
+from urllib.parse import unquote
 
 from skillman._operations.skills.rewriting import support_relocation
 from skillman._operations.sources.support import Gatherer
@@ -22,8 +23,9 @@ _PLACE = re.compile(
     r"(?:(?:(?P<own>\$\{?\w*SKILL\w*\}?/)|(?<=[^.]/)|(?<![\w./-]))(?P<up>(?:\.\./)+)"
     r"|(?<![\w./-])(?:~/|\./)?)"
     rf"(?P<area>{re.escape(layout.SERVED)}|{layout.LOCAL}|{re.escape(layout.SERVED_SUPPORT)})"
-    r"/(?P<name>[\w.-]*\w)(?P<inner>/[\w./-]*)?"
+    r"/(?P<name>[\w.-]*\w)(?P<inner>/[\w%./-]*)?"
 )
+_REST_OF_NAME = re.compile(r""" [^<>"'`#\n]{1,300}(?=[>"'`#])""")
 
 _Use = Literal["prose", "command", "hook", "code"]
 # What Claude Code calls a skill's folder. It has another name for it in the skill's hooks.
@@ -44,7 +46,11 @@ def standalone(library: LibraryView, skill: Standing, home: str | None = None) -
         if match["area"] == layout.SERVED_SUPPORT and library.files.kind(folder):
             contents = FolderContents(library.place.absolute(folder))
             gatherer = gatherers.setdefault(source, Gatherer(contents, library.files.ownership, ()))
-            gatherer.take((match["inner"] or "").rstrip(".").strip("/"))
+            inner = match["inner"] or ""
+            rest = _REST_OF_NAME.match(match.string, match.end())
+            spellings = [inner + rest[0]] if rest else []
+            spellings += [inner.rstrip("."), unquote(inner)]
+            any(gatherer.take(it.strip("/")) for it in spellings)
     for source, gatherer in gatherers.items():
         support = gatherer.close(support_relocation(library, source))
         tree |= {f"{INSIDE}/{path}": file for path, file in support.items()}

@@ -67,10 +67,17 @@ class Catalog(NamedTuple):
         return {key: header.description if header else "" for key, header in headers}
 
     def read(self, offer: Offer, ownership: Ownership, installed: Collection[str] = ()) -> Reading:
-        """A skill at the root is without the others, unless it was installed with them."""
+        """A skill at the root is without the others, unless it was installed with them.
+
+        Its examples are its own. But some agents list a nested skill, so a fixture goes, and so
+        does an example that has another skill's name.
+        """
         contents = self.contents
         if not offer.found.path:
-            inner = {it.found.path for it in self.every() if not it.found.aside}
+            others = [
+                it for it in self.offers.values() if it.found.is_fixture or not it.found.aside
+            ]
+            inner = {it.found.path for it in (*others, *self.rivals)}
             kept = {folder.rstrip("/") for folder in with_folders(installed)}
 
             def is_another(path: str) -> bool:

@@ -11,6 +11,8 @@ _REWRITTEN = (
     re.compile(r"skill-library/local/(?<![\w./-].{20})[\w./-]*\w"),
     re.compile(r"\.\./(?<![\w./-].{3})(?:\.\./)*\.agents/(?:skills|support)/[\w./-]*\w"),
 )
+# The rest of a name that has spaces, or is percent-encoded.
+_GOES_ON = re.compile(r"""/?(?:%| [^<>"'`\n]{1,300}\.\w+[>"'`#])""")
 _FENCE = re.compile(r"\n *(?:```|~~~)")
 
 
@@ -28,7 +30,8 @@ def references(text: str) -> list[Reference]:
         match.start(1): Reference(match[1], match.start(1), False) for match in _SPAN.finditer(text)
     }
     for pattern in _REWRITTEN:
-        found |= {m.start(): Reference(m[0], m.start(), False) for m in pattern.finditer(text)}
+        whole = (m for m in pattern.finditer(text) if not _GOES_ON.match(text, m.end()))
+        found |= {m.start(): Reference(m[0], m.start(), False) for m in whole}
     found |= {m.start(1): Reference(m[1], m.start(1), True) for m in _LINK.finditer(text)}
     return [found[start] for start in sorted(found)]
 

@@ -7,6 +7,7 @@ rewritten copy lies as deep as `.agents/skills/NAME`, so that both ways reach th
 import posixpath
 import re
 from collections.abc import Callable, Collection, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from skillman._rules.skill.header import skill_file
@@ -23,6 +24,8 @@ _PATH = r"(?:\$\{\w+\}|[\w$~%+./-]|:(?=//))+"
 _PLUGIN_ROOTS = ("${CLAUDE_PLUGIN_ROOT}/", "$CLAUDE_PLUGIN_ROOT/")
 # As in `$HERE/../x` and `$(dirname "$0")/../x`.
 _OWN_FOLDER = re.compile(r"(?:\$\{?\w+\}?)?/(?=\.\./)")
+# Between quotes or angle brackets, a path may have spaces.
+_QUOTED = re.compile(r"""(?<=[<"'`])[^<>"'`#]{1,300}(?=[>"'`#])""")
 _FORKS = "skill-library/local"
 
 
@@ -108,6 +111,7 @@ class _Planner:
         return not self._move.source_path and path.lower().endswith(".md")
 
     def _of_line(self, path: str, number: int, line: str) -> Iterator[Rewrite]:
+        done = 0
         for match in re.finditer(self._pattern, line):
             reference, column, start = match[0].rstrip("."), match.start(), path
             if not reference.startswith(_PLUGIN_ROOTS) and (lead := _OWN_FOLDER.match(reference)):
@@ -115,13 +119,17 @@ class _Planner:
                 start = "SKILL.md" if "SKILL" in lead[0] else path
             # What comes after a variable is not known until it runs.
             known = re.sub(r"(?<=/)[^/]*\$.*", "", reference)
-            if reference.startswith(("../", "./../")):
-                change = self._relative(known, start)
-            else:
-                change = self._from_plugin_root(known, path) or self._own(reference, path)
+            is_upward = reference.startswith(("../", "./../"))
+            find = self._relative if is_upward else self._from_plugin_root
+            spaced = _QUOTED.match(line, column) if line.startswith(" ", match.end()) else None
+            change = (spaced and find(spaced[0], start)) or find(known, start)
+            change = change or _percent_encoded(known, partial(find, path=start))
+            if not is_upward:
+                change = change or self._own(reference, path)
                 if not change and self._reaches_down(path) and re.search(r"\.\w+$", reference):
                     change = self._relative(reference, path)
-            if change and change[0] != change[1]:
+            if change and change[0] != change[1] and column >= done:
+                done = column + len(change[0])
                 yield Rewrite(number, column, len(change[0]), change[1])
 
     def _own(self, reference: str, path: str) -> tuple[str, str] | None:
@@ -182,6 +190,18 @@ class _Planner:
     def _has(self, path: str) -> bool:
         path = posixpath.normpath(path)
         return path == "." or path in self._entries or f"{path}/" in self._entries
+
+
+def _percent_encoded(
+    link: str, find: Callable[[str], tuple[str, str] | None]
+) -> tuple[str, str] | None:
+    if "%" not in link:
+        return None
+    from urllib.parse import quote, unquote
+
+    if not (found := find(unquote(link))):
+        return None
+    return "/".join(link.split("/")[: found[0].count("/") + 1]), quote(found[1])
 
 
 def _own_places(move: Relocation) -> list[str]:

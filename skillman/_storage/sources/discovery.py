@@ -19,7 +19,8 @@ from skillman._storage.sources.plugins import Plugin, read_plugins
 
 _NEVER_SEARCHED = {".git", "node_modules", "__pycache__", ".venv"}
 _LIBRARYS_OWN = (layout.BASE, layout.STAND_IN, layout.REWRITTEN, layout.SUPPORT, layout.PLUGINS)
-_FOR_SHOW = {"example", "examples", "test", "tests", "__tests__", "testdata", "fixtures"}
+_FOR_TESTS = {"test", "tests", "__tests__", "testdata", "fixtures"}
+_FOR_SHOW = {"example", "examples", *_FOR_TESTS}
 _PARTS_OF_A_SKILL = {"assets", "references", "scripts", "templates"}
 
 
@@ -32,6 +33,10 @@ class Found(NamedTuple):
     path: str
     tree: str
     aside: bool = False
+
+    @property
+    def is_fixture(self) -> bool:
+        return self.aside and not _FOR_TESTS.isdisjoint(self.path.lower().split("/")[:-1])
 
 
 class Discovery(NamedTuple):
