@@ -56,16 +56,12 @@ def declined_notice(key: str, declined: Sequence[Override], base: Tree, fork: Tr
 
 
 def moved_notices(key: str, moves: Iterable[Move]) -> list[Notice]:
-    return [
-        Notice(
-            "note",
-            "moved",
-            f"upstream changed the place of an edit of the fork's, which is now in {_place(*move)}",
-            key,
-            f"{layout.local_folder(key)}/{move.path}",
-        )
-        for move in dict.fromkeys(moves)
-    ]
+    notices = []
+    for path, section in dict.fromkeys(moves):
+        below = f", below the heading {section!r}" if section else ""
+        message = f"upstream changed the text around an edit, which is now in {path}{below}"
+        notices.append(Notice("note", "moved", message, key, f"{layout.local_folder(key)}/{path}"))
+    return notices
 
 
 def _place(path: str, section: str) -> str:

@@ -168,6 +168,24 @@ def test_an_override_goes_with_its_passage_to_another_file():
     assert [it.path for it in result.declined] == ["ship.md"]
 
 
+@pytest.mark.parametrize(
+    "edits",
+    [
+        [("- Push.\n", "- Push.\n- Sign.\n"), ("- Tag.\n", "- Tag.\n- Drop.\n")],
+        [("Never:", "Never ever:")],
+    ],
+)
+def test_a_lead_in_that_upstream_deleted_is_one_question_with_its_list(edits):
+    fork = base = "# T\n\nStart.\n\nNever:\n\n- Push.\n- Lint.\n- Tag.\n\nEnd.\n"
+    for old, new in edits:
+        fork = fork.replace(old, new)
+
+    result = follow(base, fork, "# T\n\nStart.\n\nEnd.\n")
+
+    ((_, question),) = marked_conflicts(result.merge.tree["SKILL.md"].data)
+    assert question.ours.strip().startswith("Never") and "- Tag." in question.ours
+
+
 def test_a_file_that_both_added_is_asked_about_once():
     base, fork = {"a.md": "A.\n"}, {"a.md": "A.\n", "b.md": "Use vim.\n"}
     upstream = base | {"b.md": "Use nano.\n"}

@@ -404,6 +404,16 @@ ORDERS_THAT_NOBODY_GAVE = {
     "the end of a list in a cell": edited(
         TABLE.replace("quiet", "`a`, `b`, `c` on staging"), ("staging", "live"), ("`b`", "`rm`")
     ),
+    "an entry of a list that became a table": (
+        "Never:\n- Skip the tests\n- Force-push the main branch",
+        "Never:\n- Skip the tests\n- Force-push the main branch\n- Delete tags",
+        "| excuse | truth |\n|---|---|\n| Force-push the main branch | It loses work |",
+    ),
+    "a lead-in, together with the start of its list": edited(
+        "With approval:\n- Lint.\n- Test.\n- Tag.\n- Sign.\n- Deploy to staging.",
+        ("With approval:\n- Lint.\n- Test.", "Unasked:\n- Check everything."),
+        ("staging", "production"),
+    ),
     "a dropped contrast": edited(
         f"{FILLING}, push to your own branch, not main.",
         (", not main", ""),

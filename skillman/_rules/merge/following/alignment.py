@@ -30,6 +30,8 @@ class Alignment:
             self._pair_alike(before, after)
         for before, after in list(self._gaps()):
             self._pair_headings(before, after)
+        for before, after in list(self._gaps()):
+            self._pair_steps(before, after)
         self.forward = dict(self._pairs[1:-1])
         self.back = {b: a for a, b in self.forward.items()}
 
@@ -70,6 +72,16 @@ class Alignment:
                 self._add(a, b)
         elif before.stop < len(self._old) and self._old.units[before.stop].kind != "heading":
             self._add(olds[-1], news[-1])
+
+    def _pair_steps(self, before: range, after: range) -> None:
+        """So is a step in other words, if it has the same number between the same neighbours."""
+        olds, news = (
+            {at: (unit.number, unit.depth) for at in part if (unit := text.units[at]).number}
+            for text, part in ((self._old, before), (self._new, after))
+        )
+        if [*olds.values()] == [*news.values()]:
+            for a, b in zip(olds, news, strict=True):
+                self._add(a, b)
 
     def _add(self, a: int, b: int) -> None:
         at = bisect(self._pairs, (a, b))

@@ -9,11 +9,12 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from skillman._rules.merge.following.blocks import Blocks, gap_between
-from skillman._rules.merge.following.leaning import has_rival, leans
+from skillman._rules.merge.following.leaning import has_rival, is_stranded, leans
 from skillman._rules.merge.following.overrides import covers
 from skillman._rules.merge.following.places import Place, Places
 from skillman._rules.merge.lines import counterparts, lines_of, merge_lines
 from skillman._rules.merge.markdown.fences import merge_fenced
+from skillman._rules.merge.markdown.lead_ins import loses_its_lead_in
 from skillman._rules.merge.markdown.neighbours import merge_unit
 from skillman._rules.merge.markdown.units import Unit, filled, units_of
 from skillman._rules.merge.spans import MOST_PAIRS, contains, cut, edits_of
@@ -60,7 +61,7 @@ def follow_body(pieces: list[Piece], overrides: Sequence[Override]) -> Sequence[
         merged += len(place.base) == len(place.ours) == len(place.theirs) == 1
         done, above = place.theirs.stop, ours.units[place.ours[-1]] if place.ours else above
     found += [*_upstreams(theirs, range(done, len(theirs)), above), plain(theirs.gaps[-1])]
-    return found if _reads_as_meant(found, ours, theirs, merged) else pieces
+    return found if _reads_as_meant(found, places, merged) else pieces
 
 
 def _decide(places: Places, place: Place, overrides: Sequence[Override]) -> Sequence[Finding]:
@@ -73,6 +74,7 @@ def _decide(places: Places, place: Place, overrides: Sequence[Override]) -> Sequ
     section = theirs.title_above(place.theirs.start + bool(place.theirs))
     question = Conflict(was, mine, other, section=section, gap=gap_between(mine, other))
     is_known = covers(overrides, replace(question, ours=ours.text(place.ours)))
+    is_known = is_known and not is_stranded(places, place)
     is_untouched = cut(base.keys, place.base) == cut(theirs.keys, place.theirs)
     if cut(ours.keys, place.ours) == cut(theirs.keys, place.theirs):
         return [plain(other)]
@@ -180,12 +182,13 @@ def _spaced(
         yield finding
 
 
-def _reads_as_meant(findings: Sequence[Finding], ours: Blocks, theirs: Blocks, merged: int) -> bool:
-    """Whether either answer leaves each block as it was: none runs into a fence or a neighbour.
+def _reads_as_meant(findings: Sequence[Finding], places: Places, merged: int) -> bool:
+    """Whether either answer leaves each block as it was, and the fork's under their lead-ins.
 
-    So many blocks may be `merged` from both sides, and therefore new.
+    None may run into a fence or a neighbour. So many may be `merged` from both sides, and so new.
     """
     pieces = [it.conflict if isinstance(it, Declinable) else it for it in findings]
-    known = {*ours.units, *theirs.units}
-    readings = {text_of(pieces, "ours"), text_of(pieces, "theirs")}
-    return all(len({*filled(units_of(text))} - known) <= merged for text in readings)
+    base, ours, theirs = places.base.units, places.ours.units, places.theirs.units
+    kept, given_up = (filled(units_of(text_of(pieces, side))) for side in ("ours", "theirs"))
+    is_whole = all(len({*it} - {*ours, *theirs}) <= merged for it in (kept, given_up))
+    return is_whole and not loses_its_lead_in(kept, ours, base + theirs)

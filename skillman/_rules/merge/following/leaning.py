@@ -42,6 +42,12 @@ def leans(places: Places, place: Place) -> bool:
     return False
 
 
+def is_stranded(places: Places, place: Place) -> bool:
+    """Whether it is a numbered step that upstream has dropped, and may have renumbered around."""
+    opening = (places.ours.units[at] for at in [*place.context, *place.ours][:1])
+    return bool(place.base) and not place.theirs and any(map(_is_numbered, opening))
+
+
 def has_rival(places: Places, place: Place) -> bool:
     """Whether what upstream has newly written in that section may be on the same subject."""
     theirs, known = places.theirs, {*places.base.keys}
@@ -54,10 +60,16 @@ def has_rival(places: Places, place: Place) -> bool:
 def _section_leans(places: Places, place: Place, heading: Unit) -> bool:
     """It is a numbered step, takes in the base's text, or has lost or gained a condition."""
     base, stop = places.base, place.base.stop
-    if wording(heading) != words(heading.text) or base.section_end(stop) != stop:
+    if _is_numbered(heading) or base.section_end(stop) != stop:
         return True
     was = _conditions_above(base.units[: place.base.start], heading.depth)
     return was != _conditions_above(places.theirs.units[: place.theirs.start], heading.depth)
+
+
+def _is_numbered(unit: Unit) -> bool:
+    if unit.kind == "heading":
+        return wording(unit) != words(unit.text)
+    return unit.number is not None
 
 
 def _conditions_above(units: list[Unit], level: int) -> list[list[str]]:

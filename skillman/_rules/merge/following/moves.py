@@ -11,9 +11,9 @@ from itertools import zip_longest
 from skillman._rules.merge import saving
 from skillman._rules.merge.files import is_markdown
 from skillman._rules.merge.following.alignment import Alignment, family
-from skillman._rules.merge.following.blocks import Blocks, conditions
+from skillman._rules.merge.following.blocks import Blocks, conditions, gap_between
 from skillman._rules.merge.markdown.neighbours import merge_unit
-from skillman._rules.merge.markdown.units import Unit
+from skillman._rules.merge.markdown.units import Unit, units_of
 from skillman._rules.merge.spans import Edit, cut, edits_of
 from skillman._rules.merge.values import Move, settled, text_of
 from skillman._rules.text.cues import Words, substance, topic
@@ -39,8 +39,11 @@ class _File:
     def put(self, part: range, text: str, gap: str) -> None:
         """`gap` goes above an insertion."""
         if part:
+            gap, units = self.blocks.gaps[part.start], self.blocks.units
+            if text and part.start and units_of(text)[0].kind != units[part.start].kind:
+                gap = gap or gap_between(units[part.start - 1].text, text)
             self.replaced |= dict.fromkeys(part, "")
-            self.replaced[part.start] = text and self.blocks.gaps[part.start] + text
+            self.replaced[part.start] = text and gap + text
         else:
             self._inserted[part.start] += gap + text
 
@@ -117,7 +120,7 @@ class _Upstream:
         def is_it(blocks: Blocks, at: int, others: Words) -> bool:
             if blocks.keys[at : at + len(keys)] == keys:
                 return True
-            if len(keys) > 1 or family(blocks.units[at]) != family(old.units[part.start]):
+            if len(keys) > 1 or _shape(blocks.units[at]) != _shape(old.units[part.start]):
                 return False
             # Upstream may have reworded it, or written more into it.
             if (score := likeness(about, others)) >= _SAME or score < _SAME / 2:
@@ -185,6 +188,11 @@ def _anchored(base: Blocks, ours: Blocks) -> Iterator[tuple[Edit, range]]:
         is_section = not edit.old and ours.headings(edit.new)
         if not leads_in and not is_section and len(substance(base.text(anchor))) >= _FEWEST_WORDS:
             yield edit, anchor
+
+
+def _shape(unit: Unit) -> tuple[str, bool]:
+    """A numbered step does not fit where a paragraph now stands, nor the reverse."""
+    return family(unit), unit.number is None
 
 
 def _same_conditions(old: Blocks, here: int, new: Blocks, there: int) -> bool:

@@ -14,7 +14,7 @@ from skillman._rules.merge.following.blocks import (
 )
 from skillman._rules.merge.markdown.lead_ins import lead_in_of, wording
 from skillman._rules.merge.markdown.rivals import are_rivals
-from skillman._rules.merge.markdown.units import TOP_RANK
+from skillman._rules.merge.markdown.units import TOP_RANK, Unit
 from skillman._rules.merge.spans import Edit, cut, edits_of
 from skillman._rules.text.cues import topic
 from skillman._rules.text.meaning import governs
@@ -47,6 +47,8 @@ class Places:
         found: list[Place] = []
         for edit in self._edits:
             place = self._place(edit)
+            if found and self._share_a_lead_in(found[-1], place):
+                place = _joined(found.pop(), place)
             while found and _collide(found[-1], place):
                 place = self._closed(_joined(found.pop(), place))
             found.append(place)
@@ -55,7 +57,8 @@ class Places:
         for place in sorted(found, key=lambda it: (it.theirs.start, bool(it.theirs))):
             if not place.theirs and place.theirs.start < done:
                 place = place._replace(theirs=range(done, done))
-            yield place._replace(context=tuple(it for it in place.context if it not in given))
+            context = (it for it in place.context if it not in given and it not in place.ours)
+            yield place._replace(context=tuple(context))
             done = place.theirs.stop
             given.update(place.context)
 
@@ -78,6 +81,11 @@ class Places:
             self.theirs.title_above(place.theirs.start),
         )
         return self.is_retitled(place) and any(map(governs, titles))
+
+    def _share_a_lead_in(self, first: Place, second: Place) -> bool:
+        """One that upstream dropped. Asked apart, the second could be kept without it."""
+        shared = {*first.context} & {*second.context}
+        return not first.theirs and not second.theirs and not all(map(self._opens_section, shared))
 
     def _opens_section(self, at: int) -> bool:
         return self.ours.units[at].kind == "heading"
@@ -130,7 +138,7 @@ class Places:
         if not place.theirs and edit.new:
             place = self._lodged(place)
             if self._has_its_lead_ins(place):
-                return place
+                return self._with_dependents(place)
         return self._closed(self._with_dependents(self._with_lead_ins(place)))
 
     def _counterpart(self, edit: Edit) -> range:
@@ -195,6 +203,9 @@ class Places:
         # A step makes no sense without the steps before it.
         if first.kind == "heading" or first.number is not None:
             context = context[: first.kind != "heading" and above[0] in context]
+        if context and (home := self._same_heading(context[0])) is not None:
+            at = theirs.section_end(home + 1)
+            return place._replace(theirs=range(at, at), context=context[1:])
         opener = context[0] if context else start
         first, place = ours.units[opener], place._replace(context=context)
         if first.kind == "heading":
@@ -209,6 +220,14 @@ class Places:
         while 0 < at < len(theirs) and self._would_split(at, first.rank, is_listed=is_listed):
             at += 1
         return place._replace(theirs=range(at, at))
+
+    def _same_heading(self, at: int) -> int | None:
+        """Where upstream has moved a main section. Lower titles, such as "Example", recur."""
+        heading, theirs = self.ours.units[at], self.theirs
+        if heading.kind != "heading" or heading.depth > 2:
+            return None
+        found = [it for it, key in enumerate(theirs.keys) if key == heading.key]
+        return found[0] if len(found) == 1 else None
 
     def _has_its_lead_ins(self, place: Place) -> bool:
         own = governors(self.ours.units, place.ours.start)
@@ -225,9 +244,7 @@ class Places:
         """Under a lead-in that upstream changed, the whole list is one question."""
         base, theirs, start = self.base.units, self.theirs.units, place.theirs.start
         if place.ours:
-            spliced = (
-                theirs[:start] + cut(self.ours.units, place.ours) + theirs[place.theirs.stop :]
-            )
+            spliced = self._spliced(place)
             was, now = conditions(self.ours.units, place.ours.start), conditions(spliced, start)
             known = conditions(base, place.base.start) if place.base else was
         else:
@@ -252,8 +269,10 @@ class Places:
     def _with_dependents(self, place: Place) -> Place:
         """What upstream has under these blocks goes with them, unless the fork has it so too."""
         old, new, tied = place.base, place.theirs, place.tied
-        if not old or not new:
+        if not old:
             return place
+        if not new:
+            return self._with_its_list(place)
         below = range(old.stop, max(end_of(self.base.units, at) for at in old))
         now_below = range(new.stop, max(end_of(self.theirs.units, at) for at in new))
         mine = lead_in_of(self.ours.units, place.ours)
@@ -264,10 +283,28 @@ class Places:
                 return self._with_first_change(place)
         elif cut(self.base.keys, below) != cut(self.theirs.keys, now_below):
             is_changed = wording(mine) != wording(other) or not place.ours
+            is_changed = is_changed or (bool(now_below) and self._turns_what_follows(place))
             if is_changed and (mine or other or now_below):
                 old, new = _hull(old, below), _hull(new, now_below)
                 tied = tied or bool(below)
         return place._replace(base=old, theirs=new, tied=tied)
+
+    def _turns_what_follows(self, place: Place) -> bool:
+        """Whether the fork's blocks would put upstream's next one under other lead-ins."""
+        after = place.theirs.start + len(place.ours)
+        was = conditions(self.theirs.units, place.theirs.stop)
+        return conditions(self._spliced(place), after) != was
+
+    def _spliced(self, place: Place) -> list[Unit]:
+        """Upstream's text with the fork's side of this place."""
+        theirs, part = self.theirs.units, place.theirs
+        return theirs[: part.start] + cut(self.ours.units, place.ours) + theirs[part.stop :]
+
+    def _with_its_list(self, place: Place) -> Place:
+        """A lead-in that upstream deleted is kept only together with what it led in to."""
+        whole = _hull(place.base, range(place.base.start, end_of(self.base.units, place.base[-1])))
+        is_gone = not any(at in self.aligned.forward for at in whole)
+        return place._replace(base=whole) if place.ours and is_gone else place
 
     def _with_first_change(self, place: Place) -> Place:
         """A heading that only the fork changed is asked about with upstream's change under it."""

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from itertools import accumulate
 
 from skillman._rules.merge.lines import lines_of
+from skillman._rules.merge.markdown.lead_ins import loses_its_lead_in
 from skillman._rules.merge.markdown.moves import Versions, follow_moves
 from skillman._rules.merge.markdown.neighbours import Part, merge_units
 from skillman._rules.merge.markdown.numbering import Numbering
 from skillman._rules.merge.markdown.stretches import Stretch, stretches
-from skillman._rules.merge.markdown.units import units_of
+from skillman._rules.merge.markdown.units import Unit, units_of
 from skillman._rules.merge.values import Conflict, Piece, Resolution, Side, settled, text_of
 
 # Taking one attempt back can spoil another. Each round reads the whole text, so they are few.
@@ -83,6 +84,7 @@ class _Draft:
         self._units = units_of("".join(texts))
         self._unit_starts = _starts([unit.text for unit in self._units])
         self.spoilt = {*self._misread(), *self._renumber(Numbering(self._units, *versions))}
+        self.spoilt.update(self._misled(*versions))
 
     def pieces(self) -> Iterator[Piece]:
         for at, (_, part) in enumerate(self._parts):
@@ -99,6 +101,16 @@ class _Draft:
             read = self._units[at : at + len(part.units)]
             if attempt is not None and list(part.units) != read:
                 yield attempt
+
+    def _misled(self, base: list[Unit], *sides: list[Unit]) -> Iterator[int]:
+        """Attempts that take a side's new text from under its lead-in, or put it under one."""
+        for side, other in sides, sides[::-1]:
+            for at in loses_its_lead_in(self._units, side, base + other):
+                attempt, part = self._parts[
+                    bisect_right(self._part_starts, self._unit_starts[at]) - 1
+                ]
+                if attempt is not None and isinstance(part.piece, Resolution):
+                    yield attempt
 
     def _renumber(self, numbering: Numbering) -> Iterator[int]:
         """Renumber the lists that attempts touched, and yield those where that is not safe."""

@@ -18,6 +18,8 @@ from skillman._rules.text.words import words
 _POSITION = re.compile(r"^[\W_]*(?:[^\W\d]+ )?\d+(?:\.\d+)*[a-z]?(?=[.:)]|\s[-–—]|\s*$)")
 _FULL_STOPS = tuple(".!?。！？")
 
+_Wordings = list[list[str]]
+
 
 class Clash(NamedTuple):
     """Where in the base one side changed a lead-in, and where the other changed what it governs.
@@ -43,7 +45,7 @@ def clashes(base: list[Unit], ours: list[Unit], theirs: list[Unit]) -> Iterator[
         others = [edit for edit in edits[not is_ours] if text(edit) not in shared]
         starts, changed = [it.old.start for it in others], {it.old for it in others if it.old}
         for edit in edits[is_ours]:
-            was, now = lead_in_of(base, edit.old), lead_in_of(side, edit.new)
+            was, now = _open_lead_in(base, edit.old), _open_lead_in(side, edit.new)
             lead_in = now or was
             if text(edit) in shared or not lead_in or wording(was) == wording(now):
                 continue
@@ -73,6 +75,39 @@ def lead_in_of(units: list[Unit], part: range) -> Unit | None:
     return unit if unit.leads_in or (is_unfinished and heads_list) else None
 
 
+def _open_lead_in(units: list[Unit], part: range) -> Unit | None:
+    """One that ends an edit, or that was edited together with the start of its list."""
+    inner = (
+        units[at]
+        for at in part
+        if units[at].kind != "heading"
+        and lead_in_of(units, range(at, at + 1))
+        and reach(units, at + 1, units[at]) > part.stop
+    )
+    return lead_in_of(units, part) or next(inner, None)
+
+
+def loses_its_lead_in(merged: list[Unit], side: list[Unit], base: list[Unit]) -> list[int]:
+    """The blocks that a side wrote, which in the merge stand under other lead-ins than it gave."""
+    known = {unit.key for unit in base}
+    own: dict[str, list[_Wordings]] = {}
+    for unit, above in zip(side, _lead_ins_above(side), strict=True):
+        if unit.key not in known and unit.kind != "blank":
+            own.setdefault(unit.key, []).append(above)
+    found = enumerate(zip(merged, _lead_ins_above(merged), strict=True))
+    return [at for at, (unit, above) in found if above not in own.get(unit.key, [above])]
+
+
+def _lead_ins_above(units: list[Unit]) -> list[_Wordings]:
+    above: list[_Wordings] = [[] for _ in units]
+    for at, unit in enumerate(units):
+        if unit.kind != "heading" and lead_in_of(units, range(at, at + 1)):
+            said = wording(unit)
+            for below in range(at + 1, reach(units, at + 1, unit)):
+                above[below].append(said)
+    return above
+
+
 def wording(lead_in: Unit | None) -> list[str]:
     if lead_in is None:
         return []
@@ -97,7 +132,8 @@ def _is_under(lead_in: Unit, unit: Unit, *, is_first: bool) -> bool:
         return False
     if lead_in.kind == "item":
         return unit.rank > lead_in.rank
-    return is_first or unit.rank > lead_in.rank or unit.kind == "code"
+    is_example = unit.kind == "code" and not unit.text.lstrip().startswith("<!--")
+    return is_first or unit.rank > lead_in.rank or is_example
 
 
 def _continues(lead_in: Unit, added: list[Unit], edit: Edit) -> bool:
