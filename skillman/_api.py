@@ -41,13 +41,14 @@ from skillman._operations.list import Listed, list_skills
 from skillman._operations.load import load_skills
 from skillman._operations.log import LogEntry, log
 from skillman._operations.new import new
+from skillman._operations.overview.values import Status
 from skillman._operations.remove import remove
 from skillman._operations.rename import rename
 from skillman._operations.resolve import Answers, Questions
 from skillman._operations.search import Matches, search
 from skillman._operations.show import Described, describe
 from skillman._operations.skills import edits
-from skillman._operations.status import Status, status
+from skillman._operations.status import status
 from skillman._operations.sync import sync
 from skillman._operations.undo import undo
 from skillman._operations.unfork import unfork

@@ -20,12 +20,11 @@ from skillman._operations.export import Exported
 from skillman._operations.gc import Freed
 from skillman._operations.list import Listed
 from skillman._operations.log import LogEntry
+from skillman._operations.overview.values import News, SkillNews, SourceNews, Status
 from skillman._operations.resolve import Questions
 from skillman._operations.search import Match, Matches
 from skillman._operations.show import Described
 from skillman._operations.skills.questions import Question
-from skillman._operations.sources.news import News, SkillNews, SourceNews
-from skillman._operations.status import Status
 from skillman._rules.merge.values import FileMerge, Hunk
 from skillman._rules.notice import Notice
 from skillman._storage.sources.commits import SourceCommit

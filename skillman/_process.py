@@ -1,4 +1,53 @@
 """Whose process this is. What a whole process shares is a host's to set, not a library's."""
 
+import os
+import sys
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
 is_ours = False
 """True under the `skillman` command."""
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+_ITEMS_WORTH_A_CORE = 100
+
+
+def on_every_core(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
+    """`map`, for work that only reads. It forks, which is safe on Linux alone, and in no host.
+
+    `multiprocessing` needs shared semaphores, which agents' sandboxes refuse.
+    """
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" and is_ours else 1
+    count = max(1, min(cores, len(items) // _ITEMS_WORTH_A_CORE))
+    own, *others = (
+        items[len(items) * n // count : len(items) * (n + 1) // count] for n in range(count)
+    )
+    started = [_in_a_child(work, share) for share in others]
+    return [*map(work, own), *(result for collect in started for result in collect())]
+
+
+def _in_a_child(
+    work: Callable[[_Item], _Result], items: Sequence[_Item]
+) -> Callable[[], list[_Result]]:
+    import pickle
+
+    reader, writer = os.pipe()
+    if not (child := os.fork()):
+        try:
+            os.close(reader)
+            with open(writer, "wb") as pipe:
+                pickle.dump(list(map(work, items)), pipe)
+            os._exit(0)
+        finally:
+            os._exit(1)
+    os.close(writer)
+
+    def collect() -> list[_Result]:
+        with open(reader, "rb") as pipe:
+            data = pipe.read()
+        # What failed there is done again here, and so raises its error to the caller.
+        has_failed = os.waitpid(child, 0)[1]
+        return list(map(work, items) if has_failed else pickle.loads(data))
+
+    return collect

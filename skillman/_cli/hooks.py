@@ -10,7 +10,7 @@ from typing import Any
 from skillman._cli.invocation import Invocation
 from skillman._cli.output import one_line, print_json
 from skillman._errors import SkillmanError, explained
-from skillman._storage.last_sync import read_last_sync
+from skillman._storage.findings import last_finding
 from skillman._storage.layout import Place, find_place
 
 _START = "SessionStart"
@@ -31,7 +31,7 @@ def answer_hook(call: Invocation, agent: str) -> None:
         error = explained(failure) if isinstance(failure, OSError) else failure
         places, for_person = [], [f"{error.message} {error.hint}"] if name == _START else []
     for place in places:
-        last = read_last_sync(place)
+        last = last_finding(place, "sync")
         if name == _START or not (last and last.still_holds(place)):
             from skillman._operations.briefing import after_tool, at_start
 

@@ -11,7 +11,7 @@ from skillman._operations.change.report import Report
 from skillman._operations.sync import sync
 from skillman._rules.notice import Notice
 from skillman._storage.files.disk import Disk
-from skillman._storage.last_sync import LastSync, save_last_sync
+from skillman._storage.findings import Finding, save_finding
 from skillman._storage.layout import Place
 from skillman._storage.serving import Standing, Survey
 from skillman._storage.view import LibraryView
@@ -35,7 +35,7 @@ def at_start(place: Place, options: Options) -> Briefing:
     return Briefing(_at_most(_lines(report)), [], bool(report.changes))
 
 
-def after_tool(place: Place, options: Options, last: LastSync | None) -> Briefing:
+def after_tool(place: Place, options: Options, last: Finding | None) -> Briefing:
     """Only what is news: what the last `sync` did not find, and what this one moved."""
     report = _sync(place, options)
     moved = {posixpath.basename(change.path) for change in report.changes}
@@ -57,7 +57,7 @@ def _sync(place: Place, options: Options) -> Report:
         error = explained(failure) if isinstance(failure, OSError) else failure
     stopped = Notice("error", "stopped", error.message.rstrip("."), hint=error.hint)
     if not options.dry_run:
-        save_last_sync(place, LastSync([stopped]))
+        save_finding(place, "sync", Finding([stopped]))
     return Report("sync", notices=[stopped])
 
 

@@ -16,6 +16,7 @@ from skillman._operations.skills.notices import (
     still_tracked,
 )
 from skillman._operations.skills.past import Past
+from skillman._process import on_every_core
 from skillman._rules.limits import UnreadableError
 from skillman._rules.notice import Level, Notice
 from skillman._rules.skill.header import UnloadableError, read_header
@@ -61,13 +62,12 @@ def check(
     progress: Progress | None = None,
 ) -> CheckReport:
     """Local skills are compared with the revision `since`, or else with the last commit."""
-    library = LibraryView(Disk(place))
-    checker = _Checker(library, Past(library, since))
+    checker = Checker(LibraryView(Disk(place)), since)
     survey = checker.survey
     keys = list(dict.fromkeys(survey.find(name).key for name in names)) or survey.names()
     notices = [] if names else list(checker.whole_library())
-    for key in keys:
-        notices += checker.skill(survey.find(key))
+    for found in on_every_core(lambda key: list(checker.skill(survey.find(key))), keys):
+        notices += found
     if remote:
         from skillman._operations.sources.remote import moved_sources
 
@@ -75,10 +75,10 @@ def check(
     return CheckReport(len(keys), strict, notices)
 
 
-class _Checker:
-    def __init__(self, library: LibraryView, past: Past) -> None:
+class Checker:
+    def __init__(self, library: LibraryView, since: str | None = None) -> None:
         self._library = library
-        self._past = past
+        self._past = Past(library, since)
         self._files = library.files
         self._folders = served_folders(library)[0]
         self._extras = besides_skills(library, self._folders)[0]

@@ -1,4 +1,4 @@
-"""The stat cache behind `sync`: whatever could change its answer must end it."""
+"""The stat cache behind `sync` and `status`: whatever could change an answer must end it."""
 
 import os
 import shutil
@@ -8,20 +8,21 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skillman._storage.files import stamps
-from skillman._storage.last_sync import read_last_sync
+from skillman._storage.findings import last_finding
 from skillman._storage.layout import place_at
 from tests.helpers import FORK, LOCAL, UPSTREAM, Folder, codes
 
 
-def is_cached(project):
+def is_cached(project, command="sync"):
     place = place_at(str(project))
-    return bool((last := read_last_sync(place)) and last.still_holds(place))
+    return bool((last := last_finding(place, command)) and last.still_holds(place))
 
 
 def settle(project):
     for _ in range(2):  # The first may have work to do.
         project.run("sync", status=None)
-    assert is_cached(project)
+    project.run("status", status=None)
+    assert is_cached(project) and is_cached(project, "status")
 
 
 def disguised_edit(path):
@@ -61,7 +62,34 @@ def test_each_input_ends_the_cache(forked, change):
     forked.write(f"{LOCAL}/pdf/.env", "A=1\n")
     settle(forked)
     CHANGES[change](forked)
-    assert not is_cached(forked)
+    assert not is_cached(forked) and not is_cached(forked, "status")
+
+
+STATUS_ALONE = {
+    "the base": lambda it: disguised_edit(it / "skill-library/.base/pdf/SKILL.md"),
+    "a commit": lambda it: it.git("commit", "--allow-empty", "-m", "more"),
+    "a branch": lambda it: it.git("checkout", "-b", "other"),
+    "a waiting merge": lambda it: it.write(".git/skillman/conflict-inputs/pdf/branch", "main"),
+}
+
+
+@pytest.mark.parametrize("change", STATUS_ALONE)
+def test_status_has_further_inputs(forked, change):
+    settle(forked)
+    STATUS_ALONE[change](forked)
+    assert not is_cached(forked, "status")
+
+
+def test_status_without_a_sync_before_it_watches_the_links_and_says_the_same_twice(forked, pack):
+    pack.release("pdf", "## Setup", "## Set-up")
+    forked.run("update")
+    first = forked.json("status", status=None)
+    assert is_cached(forked, "status") and first["drifted"] == ["pdf"]
+    assert forked.json("status", status=None) == first
+
+    (forked / ".claude/skills/notes").unlink()
+
+    assert codes(forked.json("status", status=None)) == ["unsynced"]
 
 
 def test_other_work_leaves_it_and_its_notices_are_repeated(forked):

@@ -17,8 +17,8 @@ from skillman._cli.output import (
     say,
 )
 from skillman._cli.reports import notices_counted
-from skillman._operations.sources.news import News, SkillNews, SourceNews
-from skillman._operations.status import WINDOW, Status, status
+from skillman._operations.overview.values import WINDOW, News, SkillNews, SourceNews, Status
+from skillman._operations.status import status
 from skillman._rules.notice import Notice
 
 _LABEL = len("descriptions  ")

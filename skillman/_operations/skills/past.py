@@ -11,6 +11,7 @@ from skillman._rules.notice import Notice
 from skillman._rules.skill.rewrite import apply_rewrites
 from skillman._rules.tree import Tree, changed_paths
 from skillman._storage import layout
+from skillman._storage.git.objects import node_of
 from skillman._storage.provenance import parse_provenance
 from skillman._storage.serving import Standing
 from skillman._storage.view import LibraryView
@@ -29,10 +30,12 @@ class Past:
             raise SkillmanError(f"'{revision}' is no commit of this repository.", hint)
 
     def losses(self, skill: Standing) -> list[Notice]:
-        if not skill.local:
+        if not skill.local or not self._files:
             return []
         try:
-            before = self._files and self._files.read_folder(skill.local)
+            if self._files.node(skill.local) == node_of(skill.tree):
+                return []
+            before = self._files.read_folder(skill.local)
             if not before or not changed_paths(before, skill.tree):
                 return []
             old_base = self._base(skill.key) if skill.kind == "fork" else {}

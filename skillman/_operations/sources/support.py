@@ -9,7 +9,12 @@ from skillman._operations.change.report import placed
 from skillman._operations.skills.rewriting import relocation, support_relocation
 from skillman._rules.limits import LimitError
 from skillman._rules.risk.changes import is_script, risk_notices
-from skillman._rules.skill.relocation import Relocation, plan_rewrites, works_in_place
+from skillman._rules.skill.relocation import (
+    Relocation,
+    may_reach_out,
+    plan_rewrites,
+    works_in_place,
+)
 from skillman._rules.skill.rewrite import apply_rewrites
 from skillman._rules.tree import FOLDER, File, Tree, fingerprints, with_folders
 from skillman._storage import layout
@@ -34,7 +39,9 @@ class Gatherer:
         self._taken: dict[str, bool] = {}
 
     def scan(self, tree: Tree, move: Relocation) -> bool:
-        """Whether the tree has any path to rewrite."""
+        """Whether the tree has any path to rewrite but its own, which nothing around it moves."""
+        if not may_reach_out(tree, move):
+            return False
 
         def support_at(path: str) -> str | None:
             known = move.support_at(path)

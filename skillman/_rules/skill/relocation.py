@@ -65,6 +65,13 @@ def plan_rewrites(tree: Tree, move: Relocation) -> Rewrites:
     return planned
 
 
+def may_reach_out(tree: Tree, move: Relocation) -> bool:
+    """A quick look. If not, `works_in_place` holds, and no path leads to another skill or file."""
+    signs = b"../", b"CLAUDE_PLUGIN_ROOT", encode(_FORKS)
+    has_sign = (sign in file.data for file in tree.values() for sign in signs)
+    return move.renamed or not move.source_path or any(has_sign)
+
+
 def works_in_place(tree: Tree, rewrites: Rewrites, move: Relocation) -> bool:
     """Whether the pristine copy will do, behind a link in a folder with its siblings' links.
 

@@ -53,6 +53,7 @@ def carry_out(disk: Disk, repository: Repository, plan: Plan) -> Done:
     id = str(int(next(iter(operation_ids(disk.place)), 0)) + 1)
     mark, branch = os.urandom(6).hex(), branch_of(disk.place)
     operation = Operation(id, int(time.time()), plan, head and head.id, branch, mark)
+    repository.objects.flush()
     records.write_atomically(disk.place.journal, dump_operation(disk.place, operation))
     transaction = _Transaction(disk, repository, operation)
     return Done(transaction.run(0), transaction.displaced)

@@ -6,7 +6,8 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 from skillman._errors import SkillmanError
 
@@ -66,6 +67,24 @@ def run_git(
     if git.returncode:
         raise GitError(" ".join(complaints[:3]))
     return output
+
+
+def feed_git(git_dir: str, arguments: list[str], chunks: Iterable[bytes]) -> None:
+    """Git works on each chunk while the next is being made."""
+    with subprocess.Popen(
+        ["git", f"--git-dir={git_dir}", *arguments],
+        env=_environment(),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+    ) as git:
+        assert git.stdin
+        with suppress(BrokenPipeError):  # It has stopped, and says why.
+            git.stdin.writelines(chunks)
+        complaint = git.communicate()[1].decode(errors="replace").strip()
+    if git.returncode:
+        hint = "Check the disk's free space, and try again. Nothing is lost."
+        raise GitError(f"Git could not do its part: {complaint}.", hint)
 
 
 def ask_git(

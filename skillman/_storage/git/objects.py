@@ -8,13 +8,12 @@ from hashlib import sha1
 from typing import TYPE_CHECKING, NamedTuple
 
 from skillman._rules.tree import FOLDER, File, Tree, decode, encode
+from skillman._storage.git.spool import Spool
 from skillman._storage.records import read_bytes, write_atomically
 
 if TYPE_CHECKING:
     import pygit2
 
-_TYPE_NUMBERS = {b"commit": 1, b"tree": 2, b"blob": 3}
-_KEPT_BYTES = 16 * 1024 * 1024
 _FIXED_SIGNATURE = "skillman <skillman@localhost> 946684800 +0000"
 
 
@@ -45,9 +44,7 @@ class Objects:
         self._shelf = shelf
         self._open_repository = open_repository
         self._fetch = fetch
-        # What a plan puts is soon read again, and git would have to inflate and hash it.
-        self._kept: dict[str, bytes] = {}
-        self._room = _KEPT_BYTES
+        self._spool = Spool()
         # A plan looks up thousands of paths in the same few folders.
         self._recent = lru_cache(32)(self.children)
 
@@ -57,6 +54,10 @@ class Objects:
 
     def put(self, content: File | Tree) -> Node:
         return _build(content, self._write)
+
+    def flush(self) -> None:
+        """Until this is called, what was put is known only here."""
+        self._spool.deliver(self._open_repository())
 
     def shelve(self, file: File) -> Node:
         node = node_of(file)
@@ -135,17 +136,12 @@ class Objects:
 
     def _write(self, kind: bytes, data: bytes) -> str:
         id = _hash(kind, data)
-        if id not in self._kept:
-            if not self._odb.exists(id):
-                self._odb.write(_TYPE_NUMBERS[kind], data)
-            if len(data) < self._room:
-                self._kept[id] = data
-                self._room -= len(data)
+        self._spool.add(id, kind, data)
         return id
 
     def read_raw(self, id: str) -> bytes:
-        if id in self._kept:
-            return self._kept[id]
+        if id in self._spool:
+            return self._spool.read(id)[1]
         try:
             return self._odb.read(id)[1]
         except (KeyError, ValueError):

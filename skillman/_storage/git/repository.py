@@ -16,7 +16,7 @@ from skillman._errors import BusyError, SkillmanError
 from skillman._rules.tree import FOLDER, decode
 from skillman._storage.git.command import GitError, ask_git, run_git
 from skillman._storage.git.config import GitConfig, common_dir
-from skillman._storage.git.objects import Node, Objects
+from skillman._storage.git.objects import Node, Objects, node_of
 from skillman._storage.layout import Place
 from skillman._storage.records import read_bytes
 
@@ -56,6 +56,14 @@ def branch_of(place: Place) -> str:
     if head == b"refs/heads/.invalid":  # A reftable has the real one.
         head = ask_git(place.root, "symbolic-ref", "HEAD").strip()
     return decode(head.removeprefix(b"refs/heads/")) if head.startswith(b"refs/") else "HEAD"
+
+
+def head_files(place: Place) -> set[str]:
+    """Those that change when HEAD comes to name another commit, however refs are stored."""
+    common = common_dir(place)
+    shared = f"refs/heads/{branch_of(place)}", "packed-refs", "reftable/tables.list"
+    own = "HEAD", "reftable/tables.list"
+    return {f"{common}/{name}" for name in shared} | {f"{place.git_dir}/{name}" for name in own}
 
 
 @contextmanager
@@ -229,6 +237,7 @@ class Repository:
 
     def set_ref(self, name: str, commit: str | None) -> None:
         if commit:
+            self.objects.flush()
             self._git.references.create(name, commit, force=True)
         elif name in self._git.references:
             self._git.references.delete(name)
@@ -237,7 +246,7 @@ class Repository:
         """The files under these paths that the index has otherwise than HEAD."""
         head = self.head()
         options = ["--cached", "--relative", "--no-renames", "--ita-invisible-in-index", "-z"]
-        tree = head.tree if head else self.objects.put({}).id
+        tree = head.tree if head else node_of({}).id  # Git knows the empty tree by heart.
         output = ask_git(self.place.root, "diff-index", *options, tree, "--", *paths)
         fields = decode(output).split("\0")[:-1]
         found: dict[str, Node | None] = {}
@@ -268,6 +277,7 @@ class Repository:
         with self._index_lock() as index_path:
             head = self.head()
             tree = self.tree_with(head, changes)
+            self.objects.flush()
             new_index = self._index_with(index_path, {**changes, **staged})
             if head is None or tree != head.tree:
                 self._advance_head(tree, head, message)

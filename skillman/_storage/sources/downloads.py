@@ -28,6 +28,7 @@ class _Downloaded(Mirror):
 
     def _record(self, tree: Node, *refs: str) -> None:
         commit = self.objects.put_fixed_commit(tree.id, "a download")
+        self.objects.flush()
         with self._locked():
             for ref in refs:
                 self._git.references.create(ref, commit, force=True)

@@ -31,6 +31,8 @@ _DENIED = re.compile(r"(?i)prompts disabled|authentication|permission denied|hos
 
 # Left alone, libgit2 keeps every page of a pack that it has read in memory.
 if _process.is_ours:
+    # Git has checked each object's hash as it came in.
+    pygit2.settings.enable_strict_hash_verification(False)
     pygit2.settings.mwindow_size = 2 * 1024 * 1024
     pygit2.settings.mwindow_mapped_limit = 8 * 1024 * 1024
 

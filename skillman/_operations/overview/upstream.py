@@ -1,48 +1,18 @@
 """What upstream has that the library lacks, found by rehearsing the update and the merges."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from skillman._errors import SkillmanError
 from skillman._operations.change.change import Change, Options
 from skillman._operations.change.frame import changing
 from skillman._operations.merge_upstream import merge_fork
+from skillman._operations.overview.values import News, SkillNews, SourceNews
 from skillman._operations.update import update_sources
 from skillman._rules.notice import Notice
 from skillman._storage.git.command import Progress
 from skillman._storage.layout import Place
 from skillman._storage.sources.addresses import kind_at, location_of
-from skillman._storage.sources.commits import Commits, SourceCommit
-
-
-@dataclass(frozen=True)
-class SkillNews:
-    """`action` is what `update` would report, were the skill not `held`."""
-
-    name: str
-    action: str
-    held: bool
-    commits: list[SourceCommit]
-
-
-@dataclass(frozen=True)
-class SourceNews:
-    """`commits` counts all that are new, also those that touch no installed skill."""
-
-    name: str
-    pinned: str | None
-    latest: str | None
-    commits: int
-    skills: list[SkillNews]
-
-
-@dataclass(frozen=True)
-class News:
-    """Of the forks that are behind, `clean` would merge with no question, and `conflicting` not."""
-
-    sources: list[SourceNews]
-    clean: list[str]
-    conflicting: list[str]
-    notices: list[Notice]
+from skillman._storage.sources.commits import Commits
 
 
 def upstream_news(place: Place, progress: Progress | None) -> News:
