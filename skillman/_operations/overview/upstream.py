@@ -56,14 +56,11 @@ def _of_source(change: Change, name: str) -> SourceNews:
     update_sources(change, [name])
     new, source = library.lock[name], library.config.sources[name]
     has_history = kind_at(location_of(source, change.place)) == "git"
-    ranges: dict[str, Commits] = {}
 
     def since(commit: str | None) -> Commits | None:
         if not (has_history and commit and new.commit):
             return None
-        if commit not in ranges:
-            ranges[commit] = Commits(change.sources.mirror(source), commit, new.commit)
-        return ranges[commit]
+        return change.sources.commits(source, commit, new.commit)
 
     skills, pinned = [], old.commit if old else None
     for outcome in change.report.skills:

@@ -1,23 +1,37 @@
 """Upstream's commits between a fork's base and its original, to say why a text changed."""
 
+from contextlib import suppress
 from functools import cached_property
 
 from skillman._errors import SkillmanError
 from skillman._operations.change.change import Change
 from skillman._rules.merge.values import Conflict
+from skillman._storage.config import Source
 from skillman._storage.provenance import Origin
 
-_PLAIN = ("--no-merges", "--no-show-signature", "--no-color", "--no-ext-diff", "--no-textconv")
+_PATCHES = (
+    *("--no-merges", "--no-show-signature", "--no-color", "--no-ext-diff", "--no-textconv"),
+    *("--format=%x00%s", "--unified=0"),
+)
 
 
 class UpstreamLog:
     """Subjects, newest first. A source without history, or one that is not cached, has none."""
 
     def __init__(self, change: Change, old: Origin | None, new: Origin | None) -> None:
-        self._change, self._old, self._new = change, old, new
+        self._sources = change.sources
+        self._span: tuple[Source, str, str] | None = None
+        self._folders = [it.path for it in (old, new) if it]
+        if old and new and old.commit and new.commit and old.source == new.source:
+            source = change.library.config.sources.get(new.source)
+            self._span = source and (source, old.commit, new.commit)
 
     def subjects(self) -> list[str]:
-        return self._log("-z", "--format=%s").split("\0")[:-1]
+        with suppress(SkillmanError, OSError):
+            if self._span:
+                commits = self._sources.commits(*self._span).touching(self._folders)
+                return [commit.subject for commit in commits]
+        return []
 
     def behind(self, conflict: Conflict) -> tuple[str, ...]:
         """Those that wrote or removed a line in which upstream's side differs from the base."""
@@ -27,23 +41,19 @@ class UpstreamLog:
     @cached_property
     def _changes(self) -> list[tuple[str, set[str]]]:
         found = []
-        for commit in self._log("--format=%x00%s", "--unified=0").split("\0")[1:]:
+        for commit in self._patches().split("\0")[1:]:
             subject, *patch = commit.split("\n")
             changed = (line[1:] for line in patch if line.startswith(("+", "-")))
             found.append((subject, _lines("\n".join(changed))))
         return found
 
-    def _log(self, *options: str) -> str:
-        old, new = self._old, self._new
-        if not (old and new and old.commit and new.commit and old.source == new.source):
-            return ""
-        source = self._change.library.config.sources.get(new.source)
-        try:
-            mirror = source and self._change.sources.mirror(source)
-        except (SkillmanError, OSError):
-            return ""
-        paths = [f":(literal){path}" for path in (old.path, new.path) if path]
-        return mirror.log(old.commit, new.commit, *_PLAIN, *options, paths=paths) if mirror else ""
+    def _patches(self) -> str:
+        with suppress(SkillmanError, OSError):
+            if self._span:
+                source, old, new = self._span
+                paths = [f":(literal){path}" for path in self._folders if path]
+                return self._sources.mirror(source).log(old, new, *_PATCHES, paths=paths)
+        return ""
 
 
 def _lines(text: str) -> set[str]:

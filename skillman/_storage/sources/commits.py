@@ -1,5 +1,7 @@
 """What a source's commits did to a skill."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -19,20 +21,22 @@ class Commits:
     def __init__(self, mirror: "Mirror", old: str, new: str) -> None:
         options = ["-z", "--no-merges", "--no-renames", "--no-show-signature", "--name-only"]
         log = mirror.log(old, new, *options, "--format=/%H %s")
-        self._paths: dict[SourceCommit, list[str]] = {}
-        paths: list[str] = []
-        for field in log.split("\0"):
+        self._all: list[SourceCommit] = []
+        self._by_folder: dict[str, set[int]] = defaultdict(set)
+        for field in filter(None, log.split("\0")):
             # No path starts with a slash.
             if field.startswith("/"):
                 id, _, subject = field[1:].partition(" ")
-                paths = self._paths.setdefault(SourceCommit(id, subject), [])
-            elif field:
-                paths.append(field.removeprefix("\n"))
+                self._all.append(SourceCommit(id, subject))
+                continue
+            folder = field.removeprefix("\n")
+            while folder:
+                folder = folder.rpartition("/")[0]
+                self._by_folder[folder].add(len(self._all) - 1)
 
     def __len__(self) -> int:
-        return len(self._paths)
+        return len(self._all)
 
-    def touching(self, folders: set[str]) -> list[SourceCommit]:
-        starts = tuple(f"{folder}/".lstrip("/") for folder in folders)
-        found = self._paths.items()
-        return [commit for commit, paths in found if any(it.startswith(starts) for it in paths)]
+    def touching(self, folders: Iterable[str]) -> list[SourceCommit]:
+        found = {at for folder in folders for at in self._by_folder.get(folder, ())}
+        return [self._all[at] for at in sorted(found)]

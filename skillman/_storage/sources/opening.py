@@ -10,6 +10,7 @@ from skillman._storage.git.command import Progress
 from skillman._storage.layout import Place
 from skillman._storage.sources.addresses import kind_at, location_of
 from skillman._storage.sources.cache import mark_used
+from skillman._storage.sources.commits import Commits
 from skillman._storage.sources.contents import CommitContents, Contents, FolderContents
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ class Sources:
         self._progress = progress
         self._mirrors: dict[str, Mirror] = {}
         self._fetched: dict[tuple[str, str | None], SkillmanError | None] = {}
+        self._commits: dict[tuple[str, str, str], Commits] = {}
         self.secret_urls: dict[str, str] = {}
         """URLs with a token, by the URL that is stored. They last for one command."""
 
@@ -66,6 +68,12 @@ class Sources:
             self._mirrors[location] = _mirror_for(location)(location, secret_url, self._progress)
             mark_used(location)
         return self._mirrors[location]
+
+    def commits(self, source: Source, old: str, new: str) -> Commits:
+        """One look at the log serves every skill of the source."""
+        if (span := (source.url, old, new)) not in self._commits:
+            self._commits[span] = Commits(self.mirror(source), old, new)
+        return self._commits[span]
 
     def _as_folder(self, source: Source) -> Contents | None:
         location = location_of(source, self._place)

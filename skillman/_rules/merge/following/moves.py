@@ -3,6 +3,8 @@
 It is taken out of the fork and made in upstream's text, and then the merge goes as usual.
 """
 
+import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, cached_property
@@ -12,6 +14,7 @@ from skillman._rules.merge import saving
 from skillman._rules.merge.files import is_markdown
 from skillman._rules.merge.following.alignment import Alignment, family
 from skillman._rules.merge.following.blocks import Blocks, conditions, gap_between
+from skillman._rules.merge.lines import counterparts, lines_of, matches
 from skillman._rules.merge.markdown.neighbours import merge_unit
 from skillman._rules.merge.markdown.units import Unit, units_of
 from skillman._rules.merge.spans import Edit, cut, edits_of
@@ -25,6 +28,7 @@ from skillman._rules.tree import LINK, File, Tree, is_text, saved_like
 # A shorter text, such as "Run the tests.", turns up again without having moved.
 _FEWEST_WORDS = 4
 _SAME = 2 / 3
+_WORD = re.compile(r"\w")
 
 
 class _File:
@@ -71,7 +75,10 @@ def follow_moves(
     contested: dict[str, dict[range, tuple[str, str]]] = defaultdict(dict)
     upstream = _Upstream(base, theirs, renames)
     for path in edited:
-        old, fork, own = upstream.before(path), _File(ours[path]), renames.get(path, path)
+        own = renames.get(path, path)
+        if own in theirs and _edits_are_in_place(base[path], ours[path], theirs[own]):
+            continue
+        old, fork = upstream.before(path), _File(ours[path])
         for edit, anchor in _anchored(old, fork.blocks):
             target, there = upstream.destination(path, anchor) or (own, range(0))
             if not there or (target != own and ours.get(target) != base.get(target)):
@@ -98,6 +105,20 @@ def follow_moves(
                 upstream.file(target).put(there, texts[side], "")
             tree[target] = upstream.file(target).file()
     return was, mine, other, moves
+
+
+def _edits_are_in_place(base: File, ours: File, theirs: File) -> bool:
+    """Whether upstream has left the lines at and around each edit. Then no parse is needed."""
+    was, mine, other = (lines_of(saving.read(it.data).text) for it in (base, ours, theirs))
+    # A blank line or a fence finds a counterpart anywhere.
+    worded = [at for at, line in enumerate(was) if _WORD.search(line)]
+    stayed, done = counterparts(was, other), (0, 0)
+    for start, new_start, size in matches(was, mine):
+        around = worded[max(0, bisect_left(worded, done[0]) - 1) : bisect_left(worded, start) + 1]
+        if (start, new_start) != done and not all(at in stayed for at in around):
+            return False
+        done = start + size, new_start + size
+    return True
 
 
 class _Upstream:
