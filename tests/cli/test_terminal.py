@@ -102,6 +102,8 @@ def test_every_command_takes_json_and_each_that_changes_takes_dry_run():
 def test_the_demo(tmp_path):
     steps = skillman("demo", "--json", "--keep", tmp_path / "demo").json["steps"]
 
-    assert "quarantined" in next(it["output"] for it in steps if it["status"] == 1)
+    question, damage = (it["output"] for it in steps if it["status"] == 1)
+    assert "conflict" in question and "quarantined" in damage
+    assert any("changes were declined" in it["output"] for it in steps)
     text = (tmp_path / "demo/project/.agents/skills/release-notes/SKILL.md").read_text()
     assert "4. Thank new contributors.\n5. Put security fixes first.\n" in text

@@ -178,7 +178,7 @@ def test_answers_may_come_one_by_one_and_each_id_serves_once(rivals, pack):
     assert "run tool-b twice.\n\n" in rivals.served("pdf") and "Only theirs" in rivals.served("pdf")
     assert [(it["path"], it["action"]) for it in report["skills"][0]["files"]] == [
         ("SKILL.md", "merged"),
-        ("logo.png", "merged"),
+        ("logo.png", "theirs"),
     ]
     assert rivals.served("pdf", "logo.png") == "\0theirs"
 
@@ -283,17 +283,38 @@ def test_a_resumed_merge_reports_the_files_that_it_changed(rivals, pack):
     pack.git("rm", "-q", "skills/pdf/logo.png")
     pack.git("mv", "skills/pdf/forms.md", "skills/pdf/paper.md")
     pack.write("skills/pdf/new.md", "New.\n")
+    pack.append("skills/pdf/scripts/fill.py", "print('more')\n")
+    for folder, skill, text in (pack, "skills/pdf", "a"), (rivals, f"{LOCAL}/pdf", "b"):
+        folder.write(f"{skill}/both.txt", text)
+    rivals.write(f"{LOCAL}/pdf/mine.md", "Mine.\n")
     pack.commit()
-    rivals.run("merge-upstream", status=1)
+    assert " in .git/skillman/conflicts/pdf " in rivals.run("merge-upstream", status=1).err
 
     files = rivals.json("merge-upstream", "--continue", "--ours")["skills"][0]["files"]
 
     assert {it["path"]: it["action"] for it in files} == {
         "SKILL.md": "merged",
+        "both.txt": "ours",
         "logo.png": "deleted",
+        "mine.md": "kept",
+        "scripts/fill.py": "updated",
         "new.md": "added",
         "paper.md": "renamed",
     }
+
+
+def test_what_merges_cleanly_but_does_not_fit_together_is_warned_of(forked, pack):
+    forked.append(FORK, "\n## Limits\n\nSee `forms.md`, but not old/logo.png.\n")
+    pack.git("rm", "-q", "skills/pdf/forms.md", "skills/pdf/logo.png")
+    pack.release("pdf", "## Steps", "## Limits\n\nTen pages.\n\n## Steps")
+
+    notices = forked.json("merge-upstream")["notices"]
+
+    lines = forked.read(FORK).splitlines()
+    assert [(it["code"], lines[it["line"] - 1][:14]) for it in notices] == [
+        ("doubled", "## Limits"),
+        ("dangling", "See `forms.md`"),
+    ]
 
 
 def test_a_conflict_beside_an_example_of_markers_is_still_a_conflict(empty, pack):

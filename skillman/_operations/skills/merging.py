@@ -1,5 +1,6 @@
 """One fork's merge with its upstream: whole, or waiting for a person while the fork serves."""
 
+import os
 import shlex
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
@@ -9,7 +10,7 @@ from functools import partial
 from skillman._errors import SkillmanError
 from skillman._operations.accept import require_servable
 from skillman._operations.change.change import Change
-from skillman._operations.change.report import Outcome
+from skillman._operations.change.report import Outcome, placed
 from skillman._operations.skills import guarding
 from skillman._operations.skills.notices import failure_notices, orphan_notices
 from skillman._operations.skills.overrides import declined_notice, moved_notices
@@ -31,6 +32,7 @@ from skillman._rules.gate.hollowing import hollowing_warnings, waivers
 from skillman._rules.gate.judge import Failure, Guard, Losses, Measure, Waiver, judge, losses
 from skillman._rules.merge.following.fork import merge_into_fork, renumbered
 from skillman._rules.merge.following.overrides import spots, upstreams_text, was_kept, with_answers
+from skillman._rules.merge.following.seams import seam_warnings
 from skillman._rules.merge.trees import Arbiter, Strategy, TreeMerge, merge_trees
 from skillman._rules.merge.values import (
     DECLINED,
@@ -156,7 +158,7 @@ class ForkMerger:
             raise SkillmanError(message, self._start_again)
         change.draft.objects.put(waiting.upstream)
         waiting = waiting._replace(next=_with_losses_carried(waiting.next, self._previous, {}))
-        changed = _what_changed(self._fork.tree, since.tree, notes.files)
+        changed = _what_changed(self._fork.tree, since.tree, theirs, notes.files)
         if failures := self._finish(waiting, since.tree, changed):
             save_progress(change, key, resolved, notes)
             self._report_waiting(_would_fail(failures), notes, by_gate=True)
@@ -212,6 +214,8 @@ class ForkMerger:
             Outcome(key, "merged", "; ".join(details), tuple(files), None, tuple(notes.commits))
         )
         change.report.notices += moved_notices(key, notes.moves)
+        for warning in seam_warnings(tree, self._fork.tree, theirs):
+            change.report.notices.append(placed(warning, key, layout.local_folder(key)))
         if notes.declined:
             change.report.notices.append(declined_notice(key, notes.declined, theirs, tree))
         return []
@@ -257,7 +261,8 @@ class ForkMerger:
         folder, name = waiting_folder(change.draft, key), shlex.quote(key)
         detail, commits = "the fork serves unchanged", tuple(notes.commits)
         change.report.skills.append(Outcome(key, "conflict", detail, files, folder, commits))
-        edit = f"the files in {folder} and run `skillman merge-upstream {name} --continue`"
+        shown = folder.removeprefix(change.place.root + os.sep)
+        edit = f"the files in {shown} and run `skillman merge-upstream {name} --continue`"
         hint = f"Run `skillman resolve {name}`, or edit {edit}. Or use --ours, --theirs or --abort."
         if by_gate:
             hint = f"Edit {edit}. Or use --continue --accept-loss or --abort."
@@ -297,18 +302,30 @@ def _choices(merge: TreeMerge) -> list[FileChoice]:
     ]
 
 
-def _what_changed(before: Tree, after: Tree, planned: list[FileMerge]) -> list[FileMerge]:
+def _what_changed(
+    before: Tree, after: Tree, theirs: Tree, planned: list[FileMerge]
+) -> list[FileMerge]:
     """A resumed merge's report, by the files themselves, since a person may have edited any."""
-    plain = {it.path: it for it in planned if it.action in ("updated", "renamed")}
-    sources = {it.detail.removeprefix("from ") for it in plain.values() if it.path in after}
+    plan = {it.path: it for it in planned}
+    renamed = {it.detail.rpartition("from ")[2] for it in planned if it.path in after}
+    asked = {it.path for it in planned if it.action == "conflict"}
 
     def line(path: str) -> FileMerge:
-        if path not in after:
+        old, new, other = (tree.get(path) for tree in (before, after, theirs))
+        was = plan.get(path, FileMerge(path, ""))
+        if path in asked and new in (old, other):
+            return FileMerge(path, "ours" if new == old else "theirs", was.detail)
+        if new == old or (new == other and was.action == "renamed"):
+            return was
+        if not new:
             return FileMerge(path, "deleted")
-        return plain.get(path) or FileMerge(path, "merged" if path in before else "added")
+        if was.action == "merged" or path in asked:
+            return FileMerge(path, "merged", was.detail)
+        return FileMerge(path, "added" if not old else "updated" if new == other else "merged")
 
-    changed = [line(it) for it in changed_paths(before, after) if it in after or it not in sources]
-    return changed + [it for it in planned if it.action == DECLINED and it.path not in after]
+    changed = {it for it in changed_paths(before, after) if it in after or it not in renamed}
+    unchanged = {it.path for it in planned if it.action in ("kept", "same", DECLINED)}
+    return [*map(line, sorted(changed | asked | unchanged))]
 
 
 def _with_losses_carried(

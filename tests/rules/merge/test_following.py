@@ -186,6 +186,31 @@ def test_a_lead_in_that_upstream_deleted_is_one_question_with_its_list(edits):
     assert question.ours.strip().startswith("Never") and "- Tag." in question.ours
 
 
+def test_a_kept_passage_goes_to_its_section_where_upstream_moved_that():
+    rest = "## End\n\nClose the ticket.\n\nThen rest.\n"
+    base = f"## Ship\n\n{PASSAGE}\n\n# Later\n\n{rest}"
+    fork, upstream = base.replace(PASSAGE, MINE), base.replace("staging", "test")
+    kept = follow(base, fork, upstream, side="ours").asked
+    later = f"{rest}\n## Ship\n\nAsk Ops.\n"
+
+    assert text(follow(upstream, fork, later, overrides=kept)) == f"{later}\n{MINE}\n"
+
+
+@pytest.mark.parametrize(
+    ("steps", "is_asked"), [("1. Lint.\n2. Ask Ops.\n3. Tag.\n", False), ("Ask Ops.\n", True)]
+)
+def test_a_kept_step_stands_only_while_upstream_has_that_step(steps, is_asked):
+    frame = "# T\n\nStart.\n\n{}\nEnd.\n"
+    base = frame.format(f"1. Lint.\n2. {PASSAGE}\n3. Tag.\n")
+    fork, upstream = base.replace(PASSAGE, MINE), base.replace("staging", "test")
+    kept = follow(base, fork, upstream, side="ours").asked
+
+    result = follow(upstream, fork, frame.format(steps), overrides=kept)
+
+    assert bool(result.merge.conflicts) == is_asked
+    assert is_asked or text(result) == fork
+
+
 def test_a_file_that_both_added_is_asked_about_once():
     base, fork = {"a.md": "A.\n"}, {"a.md": "A.\n", "b.md": "Use vim.\n"}
     upstream = base | {"b.md": "Use nano.\n"}
