@@ -138,6 +138,10 @@ def find_place(start: str, *, or_new: bool = False, or_undone: bool = False) -> 
             break
     if or_new:
         return here
+    # An `eject` that was cut short may have taken the config already.
+    for place in map(place_at, [here.root] if here.is_user else _upwards(here.root)):
+        if place.git_dir and place.git_dir == here.git_dir and os.path.exists(place.journal):
+            return place
     flag = " -g" if here.is_user else ""
     raise NotFoundError(
         f"There is no {CONFIG} in {here.root} or above it.",

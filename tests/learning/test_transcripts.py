@@ -1,6 +1,9 @@
 import json
 import re
 import tracemalloc
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 import zstandard
@@ -8,10 +11,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skillman._errors import SkillmanError
-from skillman._learning.rules.turns import Utterance, entries_of, render
+from skillman._learning.rules.turns import Utterance, entries_of, render, skills_used
 from skillman._learning.transcripts import lines
 from skillman._learning.transcripts.finding import find_transcripts
 from skillman._learning.transcripts.reading import Offsets, commit_offsets, load_offsets, read_new
+from tests.mutations import mutated
 
 
 def jsonl(*records):
@@ -106,6 +110,40 @@ JSON = st.recursive(
 @given(st.dictionaries(st.sampled_from(KEYS.split()), JSON))
 def test_a_record_of_any_shape_is_read_or_passed_over(record):
     assert all(entry.text.strip() for entry in entries_of(record))
+
+
+_USE = {"type": "tool_use", "id": "1", "name": "Skill", "input": {"skill": "pdf"}}
+SOUND = [
+    claude("user", "<command-message>pdf</command-message><command-name>/pdf</command-name>"),
+    claude("user", [{"type": "text", "text": "Go."}], uuid="u", cwd="/p", origin={"kind": "human"}),
+    claude("assistant", [{"type": "text", "text": "Yes."}, _USE]),
+    claude("user", [{"type": "tool_result", "tool_use_id": "1", "content": "ok"}]),
+    {"type": "attachment", "attachment": {"type": "queued_command", "prompt": "And lint."}},
+    codex("session_meta", cwd="/p", source={"cli": {}}),
+    codex("event_msg", type="item_completed", item={"type": "UserMessage", "content": "Go."}),
+    codex("response_item", type="function_call", name="sh", arguments="cat pdf/SKILL.md"),
+    codex("response_item", type="message", role="user", content="<skill><name>pdf</name>"),
+    {"role": "assistant", "content": "On it.", "tool_calls": [{"function": {"name": "sh"}}]},
+]
+
+
+@settings(max_examples=40)
+@given(
+    st.lists(st.sampled_from(SOUND).flatmap(mutated), max_size=6), st.binary(max_size=9), st.data()
+)
+def test_a_damaged_transcript_reads_the_same_at_once_or_as_it_grows(records, noise, data):
+    whole = said("Hello.") + jsonl(*records[:3]) + noise + b"\n" + jsonl(*records[3:])
+    cut = data.draw(st.integers(0, len(whole)))
+    with TemporaryDirectory() as one, TemporaryDirectory() as other:
+        Path(one, "t.jsonl").write_bytes(whole)
+        at_once, in_parts = read(Path(one, "t.jsonl"))[0], []
+        for part in (whole[:cut], whole):
+            Path(other, "t.jsonl").write_bytes(part)
+            with suppress(SkillmanError):  # Not one whole line yet.
+                in_parts += read(Path(other, "t.jsonl"))[0]
+
+    assert {*in_parts} == {*at_once} and "Hello." in at_once
+    assert all(isinstance(name, str) for it in records for name in skills_used(it))
 
 
 def test_a_tool_cannot_speak_as_the_person():

@@ -6,13 +6,25 @@ from itertools import count
 
 import pytest
 
-from tests.helpers import SKILLMAN, Project
+from tests.helpers import FORK, SKILLMAN, Folder, Project
 from tests.survival.faults import NO_SUCH_WRITE, run_with_fault
-from tests.survival.scenes import COMMANDS, Scene
+from tests.survival.scenes import COMMANDS, OTHER_COMMANDS, Scene
+
+FAULTS = [("kill", 1), ("full", 5)]
 
 
-@pytest.mark.parametrize("command", COMMANDS)
-@pytest.mark.parametrize(("fault", "stride"), [("kill", 1), ("full", 5)])
+@pytest.mark.parametrize(
+    ("command", "fault", "stride"),
+    [
+        *((command, *it) for command in COMMANDS for it in FAULTS),
+        *((command, "kill", 7) for command in OTHER_COMMANDS),
+        *(
+            pytest.param(command, *it, marks=pytest.mark.external)
+            for command in OTHER_COMMANDS
+            for it in FAULTS
+        ),
+    ],
+)
 def test_a_fault_at_every_write(empty, pack, command, fault, stride):
     scene = Scene(command, empty, pack)
 
@@ -27,6 +39,55 @@ def test_a_fault_at_every_write(empty, pack, command, fault, stride):
     print(f"{command}: {number} writes")
     assert number > 10
     assert empty.git("fsck", "--no-dangling") == ""
+
+
+def kills(reset, *arguments):
+    for number in count():
+        reset()
+        if (status := run_with_fault("kill", number, *arguments)) == NO_SUCH_WRITE:
+            assert number > 1
+            return
+        assert status == -signal.SIGKILL
+        yield
+
+
+@pytest.mark.parametrize("to", ["out", "out/pdf.zip"])
+def test_a_killed_export_leaves_the_old_one_or_the_new(installed, pack, tmp_path, to):
+    out, command = Folder(tmp_path / "out"), ["export", "pdf", "--to", tmp_path / to, "--force"]
+
+    def seen():
+        return {path: it for path, it in out.snapshot().items() if path.startswith("pdf")}
+
+    installed.run(*command)
+    old, backup = seen(), shutil.copytree(out.root, tmp_path / "backup")
+    pack.release("pdf", "point 1", "point one")
+    installed.run("update")
+    installed.run(*command)
+    new = seen()
+
+    def reset():
+        shutil.rmtree(out.root)
+        shutil.copytree(backup, out.root)
+
+    for _ in kills(reset, "-C", installed.root, *command):
+        assert {path: it for path, it in seen().items() if "partial" not in path} in (old, new)
+
+
+def test_after_a_killed_gc_the_latest_undo_works(forked, tmp_path):
+    forked.append(FORK, "\nMine.\n")
+    forked.run("unfork", "pdf")
+    command, backup = ["gc", "--days", "0", "--keep", "1"], tmp_path / "backup"
+    shutil.copytree(forked.root, backup, symlinks=True)
+
+    def reset():
+        shutil.rmtree(forked.root)
+        shutil.copytree(backup, forked.root, symlinks=True)
+
+    for _ in kills(reset, "-C", forked.root, *command):
+        forked.run(*command)
+        forked.git("gc", "-q", "--prune=now")
+        forked.run("undo")
+        assert "Mine." in forked.served("pdf")
 
 
 @pytest.mark.external
