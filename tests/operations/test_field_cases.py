@@ -249,7 +249,7 @@ def test_upstream_deletes_the_skill(forked, pack):
     assert "deleted  pdf  (its fork keeps serving)" in forked.run("merge-upstream").out
 
     assert forked.states()["pdf"] == "fork"
-    assert forked.run("merge-upstream").text == "Nothing to do.\n"
+    assert forked.run("merge-upstream").text.startswith("Nothing to do.\nwarning: pdf: its original")
     assert codes(forked.json("check")) == []
 
 

@@ -193,7 +193,9 @@ def test_a_kept_passage_goes_to_its_section_where_upstream_moved_that():
     kept = follow(base, fork, upstream, side="ours").asked
     later = f"{rest}\n## Ship\n\nAsk Ops.\n"
 
-    assert text(follow(upstream, fork, later, overrides=kept)) == f"{later}\n{MINE}\n"
+    merged = text(follow(upstream, fork, later, overrides=kept))
+
+    assert merged == later.replace("Ask Ops.", f"{MINE}\n\nAsk Ops.")
 
 
 @pytest.mark.parametrize(
