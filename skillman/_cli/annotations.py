@@ -25,7 +25,7 @@ _RULES = {
     "markers": ("A skill has conflict markers.", "Resolve the conflict."),
     "moved": ("A source has newer commits.", "Run `skillman merge-upstream`."),
     "occupied": ("Agents load another folder in a skill's place.", "Move it, or adopt it."),
-    "plain-files": ("Git wrote links as plain files.", "Run `skillman init --copies`."),
+    "plain-files": ("Git wrote links as plain files.", _SYNC),
     "private-file": ("Git tracks a file that it ignores.", "Untrack it, and change any secret."),
     "quarantined": ("A skill fails the gate.", "Run `skillman restore` or `skillman accept`."),
     "replaced": ("Most of a fork's text was replaced.", _RESTORE),

@@ -19,6 +19,7 @@ from skillman._operations.skills.past import Past
 from skillman._process import on_every_core
 from skillman._rules.limits import UnreadableError
 from skillman._rules.notice import Level, Notice
+from skillman._rules.skill.file_names import file_name_notices
 from skillman._rules.skill.header import UnloadableError, read_header
 from skillman._rules.skill.rewrite import apply_rewrites
 from skillman._rules.skill.spec import spec_warnings
@@ -166,7 +167,7 @@ class Checker:
         if skill.local and not skill.failures:
             yield from marker_notices(skill)
             yield from self._past.losses(skill)
-            yield from self._prose(skill.key, skill.local, skill.tree)
+            yield from self._contents(skill.key, skill.local, skill.tree)
 
     def _stale_entries(self, skill: Standing) -> Iterator[Notice]:
         """Only what is there and wrong: a clone need not have every agent's folder."""
@@ -200,7 +201,7 @@ class Checker:
             if not self._library.is_pristine(tree, pin):
                 break
         else:
-            yield from self._prose(original.key, folder, tree) if serves else ()
+            yield from self._contents(original.key, folder, tree) if serves else ()
             return
         hint = (
             "`skillman sync` moves the edit into a fork. "
@@ -227,8 +228,10 @@ class Checker:
                 for notice in hollowing_warnings(unedited, skill.tree, provenance.waived):
                     yield placed(notice, skill.key, skill.local)
 
-    def _prose(self, key: str, folder: str, tree: Tree) -> Iterator[Notice]:
+    def _contents(self, key: str, folder: str, tree: Tree) -> Iterator[Notice]:
         name = folder.rpartition("/")[2]
+        for notice in file_name_notices(tree):
+            yield placed(notice, key, folder)
         try:
             header = read_header(tree, name)
         except UnloadableError:

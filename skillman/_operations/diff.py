@@ -86,7 +86,7 @@ def _base_of_fork(library: LibraryView, fork: Standing) -> Tree:
 
 
 def _own_files(library: LibraryView, skill: Standing) -> Tree:
-    if skill.provenance is None or library.keeps_modes:
+    if skill.provenance is None or library.place.git_dir:
         return skill.tree
     return with_executables(skill.tree, skill.provenance.base_executable)
 

@@ -97,9 +97,9 @@ class _Doctor:
         self._tell_rivals([view for view in views if view.served])
         self._tell_unserved(plain_files)
         self._tell_taken_plugins()
-        config = self._library.config
-        for name in filter(None, map(agent_name, config.agents)):
-            if AGENTS[name].needs_copies and not config.copies and not self._library.place.is_user:
+        library = self._library
+        for name in filter(None, map(agent_name, library.config.agents)):
+            if AGENTS[name].needs_copies and not (library.serves_copies or library.place.is_user):
                 message = f"{name} refuses links that leave its skills folder"
                 self._tell("links-refused", message, "Run `skillman init --copies`.")
         return Diagnosis(views, self._notices)

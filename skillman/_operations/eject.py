@@ -78,7 +78,7 @@ class _Ejector:
         first, *others = paths
         self._write(first, self._trees[skill.key])
         is_shared = self._send_belongings(skill.serving or "", first)
-        is_shared &= not self._library.config.copies
+        is_shared &= not self._library.serves_copies
         for path in others:
             if is_shared:
                 # There is one of each of the machine's files, and every agent must still find it.

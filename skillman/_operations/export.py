@@ -15,8 +15,7 @@ from skillman._rules.notice import Notice
 from skillman._rules.tree import LINK, Tree, decode
 from skillman._storage import layout
 from skillman._storage.agents import served_folders
-from skillman._storage.files.belongings import delete
-from skillman._storage.files.writer import write_tree
+from skillman._storage.files.writer import exchange, write_tree
 from skillman._storage.layout import Place
 from skillman._storage.records import write_atomically
 from skillman._storage.serving import Standing, Survey
@@ -120,5 +119,5 @@ def _write_folder(parent: str, name: str, tree: Tree, withheld: Mapping[str, int
     os.makedirs(parent, exist_ok=True)
     with TemporaryDirectory(prefix=".skillman-", dir=parent) as scratch:
         write_tree(f"{scratch}/{name}", tree, withheld)
-        delete(target := os.path.join(parent, name))
-        os.rename(f"{scratch}/{name}", target)
+        put = exchange if os.path.lexists(target := os.path.join(parent, name)) else os.rename
+        put(f"{scratch}/{name}", target)

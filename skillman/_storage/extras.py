@@ -20,6 +20,14 @@ def besides_skills(library: LibraryView, folders: list[str]) -> tuple[dict[str, 
         for source in library.files.entries(layout.SUPPORT)
         for folder in support_folders(library)
     }
+    plugins, members = plugin_entries(library, folders)
+    return (
+        (entries, set()) if not plugins or library.serves_copies else (entries | plugins, members)
+    )
+
+
+def plugin_entries(library: LibraryView, folders: list[str]) -> tuple[dict[str, str], set[str]]:
+    """The plugins' part of that, on a machine that makes links."""
     plugins = {
         name: plugin
         for source, pinned in library.lock.items()
@@ -29,8 +37,8 @@ def besides_skills(library: LibraryView, folders: list[str]) -> tuple[dict[str, 
     own = ".claude/skills"
     claude = plugins and real_folder(library, user_folder(own) if library.place.is_user else own)
     if claude not in folders:
-        return entries, set()
-    entries |= {f"{claude}/{name}": layout.plugin_folder(name) for name in plugins}
+        return {}, set()
+    entries = {f"{claude}/{name}": layout.plugin_folder(name) for name in plugins}
     entries[f"{claude}/{WAY_OUT}"] = WAY_OUT
     # A plugin's links lead through the first folder, so there its skills must stay.
     members = {f"{claude}/{key}" for plugin in plugins.values() for key in plugin.skills}

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from skillman._errors import SkillmanError
+from skillman._storage import system
 
 FORMAT = 1
 """What a record is written in, unless it says something that only a later format can."""
@@ -76,7 +77,7 @@ def object_id(value: object) -> str:
 
 
 def read_bytes(path: str) -> bytes:
-    with open(path, "rb", buffering=0) as file:
+    with open(system.reachable(path), "rb", buffering=0) as file:
         return file.readall()
 
 
@@ -89,7 +90,7 @@ def write_atomically(path: str, data: bytes) -> None:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        os.replace(partial, path)
+        system.replace(partial, path)
     finally:
         if os.path.exists(partial):
             os.unlink(partial)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from skillman._errors import SkillmanError
 from skillman._rules.gate.judge import Guard
+from skillman._rules.skill.file_names import is_what_twins_leave
 from skillman._rules.skill.relocation import Sibling
 from skillman._rules.tree import Tree, executables, fingerprints, with_executables, with_folders
 from skillman._storage import layout
@@ -149,10 +150,13 @@ class LibraryView:
     def matches(self, tree: Tree, recorded: dict[str, str]) -> bool:
         """Whether a tree has the recorded fingerprints, less missing files that `ignore` names."""
         found = fingerprints(tree)
+        if found == recorded:
+            return True
         covers = self.files.ownership.is_left_out
-        return found == recorded or found == {
-            path: it for path, it in recorded.items() if path in found or not covers(path)
-        }
+        expected = {path: it for path, it in recorded.items() if path in found or not covers(path)}
+        return found == expected or (
+            self.files.machine.ignores_case and is_what_twins_leave(found, expected)
+        )
 
     def is_pristine(self, tree: Tree, pin: Pin | Copy) -> bool:
         return self.matches(tree, pin.files) and (
@@ -160,11 +164,15 @@ class LibraryView:
             or not self.keeps_modes
         )
 
-    @cached_property
+    @property
     def keeps_modes(self) -> bool:
-        """False where git has found that the file system loses the executable bit."""
-        config = self.files.ownership.git_config
-        return self.place.git_dir is not None and config.flag("core.filemode", True)
+        """False where the file system loses the executable bit."""
+        return self.place.git_dir is not None and self.files.machine.keeps_modes
+
+    @property
+    def serves_copies(self) -> bool:
+        """By the library's choice, or for want of links on this machine."""
+        return self.config.copies or self.files.machine.why_no_links is not None
 
     @cached_property
     def _renamed(self) -> dict[tuple[str, str], Original]:

@@ -148,16 +148,6 @@ def test_an_edit_to_a_copy_takes_the_road_into_the_fork(forked, pack):
     assert forked.read(".claude/skills/pdf/SKILL.md") == pack.read("skills/pdf/SKILL.md")
 
 
-def test_a_clone_whose_links_are_plain_files(forked, tmp_path):
-    clone = forked.clone(tmp_path / "clone", "-c", "core.symlinks=false")
-
-    assert "Set `copies = true` in skillman.toml" in clone.run("doctor", status=1).out
-
-    clone.run("init", "--copies")
-    assert view(clone.json("doctor"), "claude") == {"notes": True, "pdf": True}
-    assert clone.git("status", "--porcelain") == ""
-
-
 def test_doctor_names_the_skill_that_beats_ours(forked, home):
     """Claude Code goes by a skill's folder, and the others by its name."""
     Folder(home).write(".claude/skills/any-folder/SKILL.md", STUB)

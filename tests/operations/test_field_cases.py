@@ -249,8 +249,10 @@ def test_upstream_deletes_the_skill(forked, pack):
     assert "deleted  pdf  (its fork keeps serving)" in forked.run("merge-upstream").out
 
     assert forked.states()["pdf"] == "fork"
-    assert forked.run("merge-upstream").text.startswith("Nothing to do.\nwarning: pdf: its original")
-    assert codes(forked.json("check")) == []
+    assert forked.run("merge-upstream").text.startswith(
+        "Nothing to do.\nwarning: pdf: its original"
+    )
+    assert codes(forked.json("check")) == ["orphan"]
 
 
 def test_an_editor_that_saves_crlf(forked, pack):

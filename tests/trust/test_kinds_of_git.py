@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.helpers import FORK, LOCAL, SKILLMAN, STUB, Project, codes, git
+from tests.helpers import FORK, LOCAL, SKILLMAN, STUB, Project, git
 
 
 def test_a_partial_clone_fetches_what_it_lacks(forked, pack, tmp_path):
@@ -36,16 +36,6 @@ def test_a_sparse_checkout_works_or_names_what_it_lacks(installed, tmp_path):
 
     assert clone.git("status", "--porcelain") == "" and not (clone / "far").exists()
     assert "far/away.txt" in clone.git("ls-tree", "-r", "--name-only", "HEAD")
-
-
-def test_without_links_there_is_one_message_and_a_way_out(installed, tmp_path):
-    clone = installed.clone(tmp_path / "clone", "-c", "core.symlinks=false")
-
-    assert codes(clone.json("sync")) == ["plain-files"]
-    assert codes(clone.json("check")).count("plain-files") == 1
-    clone.run("init", "--copies")
-
-    assert "# pdf" in clone.served("pdf")
 
 
 @pytest.mark.parametrize("kind", ["--object-format=sha256", "--ref-format=reftable"])

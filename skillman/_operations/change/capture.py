@@ -62,6 +62,7 @@ def _return_copy(change: Change, copy: Copy) -> None:
     if not edited or change.library.is_pristine(edited, copy):
         return
     copied, origin = draft.objects.find_tree(copy.tree), draft.read_folder(copy.origin)
+    edited = draft.modes.with_modes(edited, {path: it.mode for path, it in (copied or {}).items()})
     merged = _merged(copied, origin, edited) if copied and origin else None
     if merged is None or copy.origin.startswith(layout.STAND_IN):
         change.set_aside(key, edited, f"{copy.path} could not be merged into {copy.origin}")

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import partial
 from tempfile import TemporaryDirectory
 
@@ -170,7 +170,7 @@ def _carry_out(change: Change, repository: Repository, plan: Plan) -> Done:
 
 def _finish(change: Change, carry: Callable[[Change, Repository, Plan], Done]) -> None:
     change.write_lock()
-    relink(change)
+    shared_links = relink(change)
     plan, report = _plan(change), change.report
     report.summary = plan.summary
     report.changes = [_describe(step) for step in plan.steps if step.before != step.after]
@@ -178,8 +178,9 @@ def _finish(change: Change, carry: Callable[[Change, Repository, Plan], Done]) -
         return
     # Saved first, so that encoding the cache does not add to a large commit's peak memory.
     change.library.outlines.save()
-    if report.changes or plan.commit or plan.refs or plan.moves:
-        report.notices += _displaced(carry(change, change.repository, plan))
+    with shared_links.kept_in_git() if carry is _carry_out else nullcontext():
+        if report.changes or plan.commit or plan.refs or plan.moves:
+            report.notices += _displaced(carry(change, change.repository, plan))
 
 
 def _plan(change: Change) -> Plan:

@@ -8,10 +8,10 @@ from blake3 import blake3
 
 from skillman._operations.change.carry import carry
 from skillman._operations.change.change import Change
+from skillman._operations.change.shared_links import SharedLinks
 from skillman._operations.skills.notices import (
     failure_notices,
     occupied_notice,
-    plain_file_notices,
     still_tracked,
 )
 from skillman._rules.tree import Tree, decode, encode, executables, fingerprints, with_executables
@@ -28,8 +28,10 @@ from skillman._storage.serving import Standing
 _NO_SKILLS = (layout.SUPPORT, layout.PLUGINS)
 
 
-def relink(change: Change) -> None:
-    _Relinker(change).run()
+def relink(change: Change) -> SharedLinks:
+    shared = SharedLinks(change)
+    _Relinker(change).run(shared)
+    return shared
 
 
 class _Relinker:
@@ -39,11 +41,12 @@ class _Relinker:
         self._library = change.library
         self._copies = read_copies(change.draft)
         self._named = {outcome.name for outcome in change.report.skills}
-        self._plain_files: list[str] = []
+        self._has_copied = False
 
-    def run(self) -> None:
+    def run(self, shared: SharedLinks) -> None:
         change = self._change
         folders, withheld = served_folders(self._library)
+        folders += shared.behind_folder_links(folders)
         for folder in withheld:
             hint = f"If you want it served, run `skillman init --agent {folder}`."
             change.tell("warning", "outside", f"{folder} is outside the library", hint=hint)
@@ -89,7 +92,12 @@ class _Relinker:
             if serving.get(key) != layout.stand_in_folder(key):
                 self._retire_stand_in(key)
         self._hide_copies_from_git()
-        change.report.notices += plain_file_notices(self._plain_files)
+        shared.plan(self._copies, folders)
+        if self._has_copied and not self._library.config.copies:
+            why = self._draft.machine.why_no_links
+            message = f"links cannot be made here, since {why}, so agents are served copies"
+            hint = "Run `skillman sync` after a pull or an edit, or `skillman hook install` once."
+            change.tell("note", "copies", message, hint=hint)
         carry(change, serving, keys)
 
     def _report(self, standing: Standing) -> None:
@@ -111,7 +119,7 @@ class _Relinker:
             if not link or os.path.realpath(draft.locate(path)) != draft.place.absolute(serving):
                 self._tell_occupied(path, key)
             return False
-        if self._library.config.copies:
+        if self._library.serves_copies:
             return self._serve_copy(path, serving)
         self._mark_generated(path)
         draft.write_link(path, target)
@@ -125,9 +133,9 @@ class _Relinker:
         if self._copies.get(path) == copy and draft.read_folder(path):
             return False
         folder, key = path.rsplit("/", 1)
-        if not change.commits and {key, f"{key}/"} & draft.ownership.tracked_in(
-            draft.locate(folder)
-        ):
+        # Only where the whole library serves copies must a tracked link leave git first.
+        in_the_way = {f"{key}/", key} if self._library.config.copies else {f"{key}/"}
+        if not change.commits and in_the_way & draft.ownership.tracked_in(draft.locate(folder)):
             hint = "`skillman init --copies` takes the links out of git."
             change.tell(
                 "warning", "tracked", f"git tracks {path}, so no copy is put there", key, hint
@@ -138,6 +146,7 @@ class _Relinker:
         draft.write_file(record_path(draft.place, path), records.dump(copy._asdict()))
         change.committed_as[path] = None
         self._copies[path] = copy
+        self._has_copied = True
         return True
 
     def _withdraw(self, path: str) -> None:
@@ -153,7 +162,7 @@ class _Relinker:
             case "link":
                 return is_our_link(draft.place, path, draft.read_link(path))
             case "file":
-                return self._library.config.copies and unlinked_target(draft, path) is not None
+                return unlinked_target(draft, path) is not None
             case "folder" if path in self._copies:
                 tree = draft.read_folder(path)
                 return not tree or self._library.is_pristine(tree, self._copies[path])
@@ -161,11 +170,7 @@ class _Relinker:
                 return kind is None
 
     def _tell_occupied(self, path: str, key: str) -> None:
-        if path in self._copies:
-            return  # Its edit is captured by the next command.
-        if unlinked_target(self._draft, path):
-            self._plain_files.append(path)
-        else:
+        if path not in self._copies:  # Else its edit is captured by the next command.
             self._change.report.notices.append(occupied_notice(path, key))
 
     def _forget_copy(self, path: str) -> None:

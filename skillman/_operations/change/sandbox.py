@@ -71,7 +71,7 @@ def carry_out_in_sandbox(change: Change, repository: Repository, plan: Plan, com
     place = change.place
 
     def is_possible(step: Step) -> bool:
-        if step.path in change.links and not change.library.config.copies:
+        if step.path in change.links and not change.library.serves_copies:
             return os.access(os.path.dirname(place.absolute(step.path)), os.W_OK)
         return step.path.startswith(f"{layout.STORE}/")
 

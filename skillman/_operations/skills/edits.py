@@ -11,7 +11,7 @@ from skillman._rules.merge.trees import merge_trees
 from skillman._rules.skill.header import SKILL_FILE, skill_file
 from skillman._rules.skill.notes import with_addition
 from skillman._rules.skill.rewrite import apply_rewrites
-from skillman._rules.tree import LINK, File, Tree, decode, encode
+from skillman._rules.tree import LINK, File, Tree, decode, encode, executables, with_executables
 from skillman._storage import layout
 from skillman._storage.files.disk import mode_of
 from skillman._storage.files.writer import write_tree
@@ -19,6 +19,7 @@ from skillman._storage.git.command import GitError, run_git
 from skillman._storage.git.repository import Repository, create_repository
 from skillman._storage.layout import Place
 from skillman._storage.provenance import parse_provenance
+from skillman._storage.system import IS_WINDOWS
 
 Edit = Callable[[str, Tree], Tree]
 """From a skill's key and files to its new files."""
@@ -62,9 +63,10 @@ def patching(diff: bytes) -> Edit:
             patched = (
                 path for path in Path(folder).rglob("*") if not path.is_dir() or path.is_symlink()
             )
-            return {p: f for p, f in tree.items() if p not in files} | {
-                path.relative_to(folder).as_posix(): _read(path) for path in patched
-            }
+            result: Tree = {path.relative_to(folder).as_posix(): _read(path) for path in patched}
+        if IS_WINDOWS:
+            result = with_executables(result, executables(tree))
+        return {**{p: f for p, f in tree.items() if p not in files}, **result}
 
     return edit
 

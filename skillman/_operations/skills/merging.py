@@ -45,7 +45,7 @@ from skillman._rules.merge.values import (
 )
 from skillman._rules.skill.names import key_of
 from skillman._rules.skill.rewrite import apply_rewrites
-from skillman._rules.tree import Tree, changed_paths, with_executables
+from skillman._rules.tree import Tree, changed_paths
 from skillman._storage import layout
 from skillman._storage.merge_notes import FileChoice, Notes
 from skillman._storage.provenance import Provenance
@@ -101,7 +101,6 @@ class ForkMerger:
         origin = guarding.origin_of(original)
         log = UpstreamLog(change, previous.origin, origin)
         ours, theirs = self._fork.tree, apply_rewrites(upstream, rewrites)
-        ours = ours if library.keeps_modes else with_executables(ours, previous.base_executable)
         clerk = _Clerk(self._strategy.arbiter, log)
         merge, earlier, declined, asked, moves = merge_into_fork(
             apply_rewrites(base, previous.rewrites),

@@ -106,10 +106,7 @@ def plain_file_notices(paths: list[str], level: Level = "warning") -> list[Notic
         f"git wrote {len(paths)} link(s) as plain files, such as {min(paths, default='')}, "
         "since core.symlinks is false, so no agent finds those skills"
     )
-    hint = (
-        f"Set `copies = true` in {layout.CONFIG}, with `skillman init --copies`. "
-        "Or clone again with `git clone -c core.symlinks=true`."
-    )
+    hint = "Run `skillman sync`, which serves them in this clone."
     return [Notice(level, "plain-files", message, hint=hint)] if paths else []
 
 

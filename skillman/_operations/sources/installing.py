@@ -14,8 +14,9 @@ from skillman._rules.limits import LimitError
 from skillman._rules.merge.renames import content_of, unique_matches
 from skillman._rules.notice import Notice
 from skillman._rules.risk.changes import risk_notices
+from skillman._rules.skill.file_names import file_name_notices
 from skillman._rules.skill.header import read_header
-from skillman._rules.tree import Tree, executables, fingerprints
+from skillman._rules.tree import Tree, executables, fingerprints, with_executables
 from skillman._storage import layout
 from skillman._storage.config import Source, add_command, set_source
 from skillman._storage.git.patches import patch
@@ -136,6 +137,8 @@ class _Installer:
             self._pins[key] = old
             return
         tree, oddities = self._catalog.read(offer, change.draft.ownership, old.files if old else ())
+        if self._catalog.contents.owner(offer.found.path) and not change.draft.machine.keeps_modes:
+            tree = with_executables(tree, _likely_executables(tree, old))
         header = offer.header or read_header(tree, offer.name)
         files, executable = fingerprints(tree), executables(tree)
         formerly = sorted({*(old.formerly if old else []), former} - {key})
@@ -155,7 +158,8 @@ class _Installer:
             Notice("warning", "odd-file", f"{p} {text}", path=p) for p, text in oddities.items()
         ]
         change.report.notices += [
-            placed(n, key, folder) for n in notices + risk_notices(before, tree)
+            placed(n, key, folder)
+            for n in notices + file_name_notices(tree) + risk_notices(before, tree)
         ]
         if change.report.dry_run:
             change.report.diff += patch(before, tree, folder)
@@ -259,6 +263,12 @@ class _Installer:
 
     def _folder(self, key: str) -> str:
         return layout.upstream_folder(self._name, key)
+
+
+def _likely_executables(tree: Tree, old: Pin | None) -> list[str]:
+    """Of a folder whose disk keeps no modes: as they were, and a new file if it starts with #!."""
+    known, executable = (old.files, old.executable) if old else ({}, [])
+    return [*executable, *(it for it in tree.keys() - known.keys() if tree[it].data[:2] == b"#!")]
 
 
 def _content(tree: Tree) -> dict[int, int]:

@@ -14,6 +14,7 @@ from itertools import count
 
 from blake3 import blake3
 
+from skillman._storage import system
 from skillman._storage.files.ownership import is_cache
 from skillman._storage.files.plan import Move
 from skillman._storage.layout import Place
@@ -49,7 +50,7 @@ class Belongings:
         return os.path.join(self._place.state, "parked", name)
 
     def _move(self, source: str, target: str) -> None:
-        source, target = os.path.normpath(source), os.path.normpath(target)
+        source, target = (system.reachable(os.path.normpath(it)) for it in (source, target))
         if _is_folder(source) and _is_folder(target):
             for name in os.listdir(source):
                 self._move(os.path.join(source, name), os.path.join(target, name))
@@ -69,11 +70,11 @@ class Belongings:
     def _rename(self, source: str, target: str) -> None:
         os.makedirs(os.path.dirname(target), exist_ok=True)
         try:
-            os.rename(source, target)
+            system.rename(source, target)
         except PermissionError:
             for folder in filter(_is_folder, (source, *map(os.path.dirname, (source, target)))):
                 make_writable(folder)
-            os.rename(source, target)
+            system.rename(source, target)
         except OSError as error:
             if error.errno != errno.EXDEV:
                 raise
@@ -84,7 +85,7 @@ class Belongings:
                 shutil.copytree(source, partial, symlinks=True)
             else:
                 shutil.copy2(source, partial, follow_symlinks=False)
-            os.rename(partial, target)
+            system.rename(partial, target)
             delete(source)
 
 
@@ -95,18 +96,18 @@ def make_writable(folder: str) -> None:
 
 def delete(path: str) -> None:
     """Whatever is there, read-only or not."""
-    if _is_folder(path):
+    if _is_folder(path := system.reachable(path)):
         make_writable(path)
         for name in os.listdir(path):
             delete(os.path.join(path, name))
         os.rmdir(path)
     else:
         with suppress(FileNotFoundError, NotADirectoryError):
-            os.unlink(path)
+            system.unlink(path)
 
 
 def _is_folder(path: str) -> bool:
-    return os.path.isdir(path) and not os.path.islink(path)
+    return os.path.isdir(path) and not system.is_link(os.lstat(path))
 
 
 def _is_taken(path: str) -> bool:

@@ -6,9 +6,12 @@ from typing import Literal, NamedTuple
 
 from skillman._rules.limits import Allowance, LimitError, UnreadableError
 from skillman._rules.tree import EXECUTABLE, FOLDER, LINK, REGULAR, File, Tree
+from skillman._storage import system
+from skillman._storage.files.modes import Modes
 from skillman._storage.files.ownership import Owner, Ownership
 from skillman._storage.git.ignoring import IGNORE_FILE
 from skillman._storage.layout import Place
+from skillman._storage.machine import Machine
 from skillman._storage.records import read_bytes
 
 Kind = Literal["file", "folder", "link"]
@@ -36,6 +39,8 @@ class Disk:
     def __init__(self, place: Place) -> None:
         self.place = place
         self.ownership = Ownership(place)
+        self.machine = Machine(place, self.ownership.git_config)
+        self.modes = Modes(place, self.machine)
         self.remainders: dict[str, Remainder] = {}
         """Of each folder that was read and has one."""
         self.looked_at: set[str] | None = None
@@ -43,17 +48,17 @@ class Disk:
 
     def kind(self, path: str) -> Kind | None:
         try:
-            mode = os.lstat(self.locate(path)).st_mode
+            status = os.lstat(self.locate(path))
         except (FileNotFoundError, NotADirectoryError):
             return None
-        return "link" if stat.S_ISLNK(mode) else "folder" if stat.S_ISDIR(mode) else "file"
+        return "link" if system.is_link(status) else kind_of(stat.S_IFMT(status.st_mode))
 
     def entries(self, folder: str) -> dict[str, Kind]:
         try:
             with os.scandir(self.locate(folder)) as found:
                 return {
                     entry.name: "link"
-                    if entry.is_symlink()
+                    if system.is_link_entry(entry)
                     else "folder"
                     if entry.is_dir()
                     else "file"
@@ -70,7 +75,7 @@ class Disk:
 
     def read_link(self, path: str) -> str | None:
         try:
-            return os.readlink(self.locate(path)).replace(os.sep, "/")
+            return system.read_link(self.locate(path))
         except OSError:
             return None
 
@@ -80,7 +85,7 @@ class Disk:
         tree, remainder = scan(self.locate(path), self.ownership.of(path), self.looked_at)
         if any(remainder):
             self.remainders[path] = remainder
-        return tree
+        return self.modes.restored(path, tree)
 
     def locate(self, path: str) -> str:
         located = path if os.path.isabs(path) else f"{self.place.root}/{path}"
@@ -106,15 +111,16 @@ def scan(folder: str, owner: Owner, looked_at: set[str] | None = None) -> tuple[
     try:
         while pending:
             prefix = pending.pop()
-            with os.scandir(f"{folder}/{prefix}") as found:
+            with os.scandir(located := system.reachable(f"{folder}/{prefix}")) as found:
                 entries = list(found)
             if prefix and not entries:
                 remainder.belongings.append(prefix)
-            if withheld := _USUAL & 0o077 & ~os.stat(f"{folder}/{prefix}").st_mode:
+            if withheld := _USUAL & 0o077 & ~os.stat(located).st_mode:
                 remainder.withheld[prefix] = withheld
             for entry in entries:
                 path = prefix + entry.name
-                is_folder = entry.is_dir(follow_symlinks=False)
+                is_link = system.is_link_entry(entry)
+                is_folder = not is_link and entry.is_dir()
                 is_machines = owner.is_machines(f"{path}/" if is_folder else path)
                 if looked_at is not None and (not is_machines or entry.name == IGNORE_FILE):
                     looked_at.add(entry.path)
@@ -123,9 +129,9 @@ def scan(folder: str, owner: Owner, looked_at: set[str] | None = None) -> tuple[
                 elif is_folder:
                     allowance.take(path)
                     pending.append(f"{path}/")
-                elif entry.is_symlink():
+                elif is_link:
                     allowance.take(path)
-                    tree[path] = File(os.fsencode(os.readlink(entry.path)), LINK)
+                    tree[path] = File(os.fsencode(system.read_link(entry.path)), LINK)
                 elif entry.is_file():
                     tree[path] = _read_allowed(entry.path, path, allowance, remainder.withheld)
                 else:
@@ -140,7 +146,7 @@ def scan(folder: str, owner: Owner, looked_at: set[str] | None = None) -> tuple[
 
 def _read_allowed(located: str, path: str, allowance: Allowance, withheld: dict[str, int]) -> File:
     """In half the system calls of `stat` and `open`. Every load reads every file this way."""
-    descriptor = os.open(located, _READ_BINARY)
+    descriptor = os.open(system.reachable(located), _READ_BINARY)
     try:
         status = os.fstat(descriptor)
         allowance.take(path, status.st_size)

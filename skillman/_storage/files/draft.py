@@ -117,6 +117,10 @@ class Draft(Disk):
             allowance.take(inner, len(file.data))
             if not is_inner_path(inner):
                 raise SkillmanError(f"{path} cannot hold a file named {inner!r}.", "Rename it.")
+        unfit = {} if isinstance(content, File) else self.machine.cannot_hold(content)
+        for inner, reason in unfit.items():
+            hint = "Have `ignore` leave that file out, or do this on another system."
+            raise SkillmanError(f"{path} cannot be written here: {inner} {reason}", hint)
         node = self._store(path, content)
         self.set(path, node)
         return node

@@ -10,6 +10,7 @@ from functools import cache
 
 from skillman._errors import SkillmanError
 from skillman._rules.tree import EXECUTABLE, FOLDER, LINK, File, Tree
+from skillman._storage import system
 from skillman._storage.files.belongings import Belongings, delete, make_writable
 from skillman._storage.files.disk import Disk, scan
 from skillman._storage.files.draft import read_entry
@@ -37,25 +38,26 @@ class Writer:
         target = self._disk.locate(path)
         staged = f"{self._staging_for(target)}/entry"
         if old and new and (inner := self._only_changed_file(old, new, target)):
-            _stage_file(staged, self._objects.read_file(inner[1]), f"{target}/{inner[0]}")
+            _stage_file(staged, self._read(inner[1]), f"{target}/{inner[0]}")
             self._require(path, old)
-            os.replace(staged, f"{target}/{inner[0]}")
+            system.replace(staged, f"{target}/{inner[0]}")
             return
         was_folder = Disk.kind(self._disk, path) == "folder"
         if new and new.mode == FOLDER:
-            write_tree(staged, self._objects.read_tree(new), withheld)
+            files = self._objects.listing(new)
+            write_tree(staged, {name: self._read(it) for name, it in files.items()}, withheld)
         elif new:
-            _stage_file(staged, self._objects.read_file(new), target)
+            _stage_file(staged, self._read(new), target)
         self.belongings.park(path, self._require(path, old))
         if was_folder:
             make_writable(target)
         if new is None:
-            os.rename(target, staged)
+            system.rename(target, staged)
             self._prune_parents(path)
-        elif was_folder or (old and new.mode == FOLDER):
-            _exchange(staged, target)
+        elif was_folder or (old and (new.mode == FOLDER or _is_stuck(old, new))):
+            exchange(staged, target)
         else:
-            os.replace(staged, target)
+            system.replace(staged, target)
             return
         delete(staged)
 
@@ -66,16 +68,25 @@ class Writer:
             delete(f"{folder}/{_STAGING}")
         self._staging.clear()
 
+    def _read(self, node: Node) -> File:
+        """Where links cannot be made, one is written as git writes it: as its target's name."""
+        file = self._objects.read_file(node)
+        return File(file.data) if node.mode == LINK and self._disk.machine.why_no_links else file
+
     def _look(self, path: str, expected: Node | None) -> tuple[Node | None, list[str]]:
         """What is at a path, and the machine's files there.
 
         The library's records may be half replaced by now, so the plan says what is the skill's.
         """
+        modes = self._disk.modes
         if Disk.kind(self._disk, path) != "folder":
             content = read_entry(self._disk, path)
+            if isinstance(content, File) and expected:
+                content = modes.with_mode(content, expected.mode)
             return None if content is None else node_of(content), []
-        known = self._objects.listing(expected) if expected and expected.mode == FOLDER else ()
+        known = self._objects.listing(expected) if expected and expected.mode == FOLDER else {}
         tree, remainder = scan(self._disk.locate(path), self._disk.ownership.of(path, known))
+        tree = modes.with_modes(tree, {name: it.mode for name, it in known.items()})
         return node_of(tree) if tree else None, remainder.belongings
 
     def _require(self, path: str, node: Node | None) -> list[str]:
@@ -114,9 +125,9 @@ class Writer:
 def write_tree(folder: str, tree: Tree, withheld: Mapping[str, int] | None = None) -> None:
     """Write files where nobody is looking yet, less the permission bits that are `withheld`."""
     for inner in sorted({"", *map(os.path.dirname, tree)}):
-        os.makedirs(f"{folder}/{inner}", exist_ok=True)
+        os.makedirs(system.reachable(f"{folder}/{inner}"), exist_ok=True)
     for path, file in tree.items():
-        _create(f"{folder}/{path}", file)
+        _create(system.reachable(f"{folder}/{path}"), file)
     for path, bits in (withheld or {}).items():
         with suppress(FileNotFoundError, NotADirectoryError):
             if not stat.S_ISLNK(mode := os.lstat(f"{folder}/{path}").st_mode):
@@ -126,8 +137,8 @@ def write_tree(folder: str, tree: Tree, withheld: Mapping[str, int] | None = Non
 def _stage_file(staged: str, file: File, target: str) -> None:
     _create(staged, file)
     with suppress(FileNotFoundError):
-        old, new = os.lstat(target).st_mode, os.lstat(staged).st_mode
-        if stat.S_ISREG(old) and stat.S_ISREG(new):
+        old, new = os.lstat(system.reachable(target)).st_mode, os.lstat(staged).st_mode
+        if stat.S_ISREG(old) and stat.S_ISREG(new) and not system.IS_WINDOWS:
             # A private file stays private, and whoever may read it may run it.
             os.chmod(staged, old & 0o666 | (old & 0o444) >> 2 & new)
 
@@ -139,21 +150,27 @@ def _create(path: str, file: File) -> None:
             out.write(file.data)
         return
     try:
-        os.symlink(os.path.normpath(file.data) if os.name == "nt" else file.data, path, True)
+        system.make_link(os.fsdecode(file.data), path)
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise
-        hint = "Serve copies instead: `skillman init --copies`."
-        raise SkillmanError(f"Links cannot be made here: {error.strerror}.", hint) from None
+        message = f"A link to {os.fsdecode(file.data)} cannot be made there: {error.strerror}."
+        hint = "Choose a folder on another disk, or serve copies: `skillman init --copies`."
+        raise SkillmanError(message, hint) from None
 
 
-def _exchange(first: str, second: str) -> None:
+def _is_stuck(old: Node, new: Node) -> bool:
+    """To Windows a link to a folder is a folder, and no rename puts one over another entry."""
+    return system.IS_WINDOWS and LINK in (old.mode, new.mode)
+
+
+def exchange(first: str, second: str) -> None:
     """Swap two paths. Where the system cannot, the second is absent for an instant."""
     sys.audit("skillman.exchange", first, second)
     if not _swap_natively(os.fsencode(first), os.fsencode(second)):
-        os.rename(second, f"{first}.old")
-        os.rename(first, second)
-        os.rename(f"{first}.old", first)
+        system.rename(second, f"{first}.old")
+        system.rename(first, second)
+        system.rename(f"{first}.old", first)
 
 
 def _swap_natively(first: bytes, second: bytes) -> bool:
@@ -169,4 +186,4 @@ def _swap_natively(first: bytes, second: bytes) -> bool:
 def _c_library() -> object:
     import ctypes
 
-    return None if os.name == "nt" else ctypes.CDLL(None)
+    return None if system.IS_WINDOWS else ctypes.CDLL(None)
