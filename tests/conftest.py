@@ -17,7 +17,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-KEPT_VARIABLES = ("PATH", "LANG", "TMPDIR", "SYSTEMROOT", "PYTEST_", "COVERAGE_", "TEST_")
+KEPT_VARIABLES = ("PATH", "LANG", "TMPDIR", "PYTHONPATH", "PYTEST_", "COVERAGE_", "TEST_")
+KEPT_VARIABLES += ("SYSTEMROOT", "COMSPEC", "TEMP")  # Windows starts no process without them.
 
 
 @pytest.fixture(autouse=True)
@@ -29,6 +30,8 @@ def home(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("USERPROFILE", str(folder))
+    for kind in "APPDATA", "LOCAL_APPDATA":  # Where platformdirs looks on Windows.
+        monkeypatch.setenv(f"WIN_PD_OVERRIDE_{kind}", str(folder))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     # libgit2 read the real HOME when it was loaded.
     for level in (ConfigLevel.SYSTEM, ConfigLevel.XDG, ConfigLevel.GLOBAL):

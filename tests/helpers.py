@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -58,6 +59,8 @@ def program(variable):
 
 
 def git(folder, *arguments, check=True):
+    if os.name == "nt" and not shutil.which("git"):
+        pytest.skip("Wine has no git")
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
     command = ["git", *identity, "-C", str(folder), *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True)

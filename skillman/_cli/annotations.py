@@ -22,6 +22,7 @@ _RULES = {
     "edited-in-place": ("An upstream copy differs from the lock.", _SYNC),
     "elision": ("A placeholder stands where a fork had text.", _RESTORE),
     "interrupted": ("An operation was cut short.", _SYNC),
+    "file-name": ("Some system cannot hold a file's name.", "Rename it, or ignore it."),
     "markers": ("A skill has conflict markers.", "Resolve the conflict."),
     "moved": ("A source has newer commits.", "Run `skillman merge-upstream`."),
     "occupied": ("Agents load another folder in a skill's place.", "Move it, or adopt it."),

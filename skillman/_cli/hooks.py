@@ -26,7 +26,7 @@ def answer_hook(call: Invocation, agent: str) -> None:
     for_agent: list[str] = []
     is_stale = False
     try:
-        places = _libraries(call, event)
+        places = _libraries(call, agent, event)
     except (SkillmanError, OSError) as failure:
         error = explained(failure) if isinstance(failure, OSError) else failure
         places, for_person = [], [f"{error.message} {error.hint}"] if name == _START else []
@@ -65,12 +65,13 @@ def _read_event() -> dict[str, Any]:
     return {}
 
 
-def _libraries(call: Invocation, event: dict[str, Any]) -> list[Place]:
+def _libraries(call: Invocation, agent: str, event: dict[str, Any]) -> list[Place]:
     """The one that was named, and for the user's hook also wherever the agent is at work."""
+    project = os.environ.get("CLAUDE_PROJECT_DIR") if agent == "claude" else None
     if not call.is_user:
-        return [call.place()]
+        return [find_place(project) if project and not call.folder else call.place()]
     places = []
-    for folder in call.start, os.environ.get("CLAUDE_PROJECT_DIR"), event.get("cwd", "."):
+    for folder in call.start, project, event.get("cwd", "."):
         with suppress(SkillmanError, OSError, ValueError):
             places += [find_place(folder)] if folder else []
     return [place for place in dict.fromkeys(places) if place.git_dir]

@@ -32,7 +32,7 @@ class Invocation:
         self.shows_diff: bool = "diff" in given
         self.dry_run: bool = "dry_run" in given or self.shows_diff
         self._no_commit = "no_commit" in given
-        self._folder: str = given.get("folder", ".")
+        self.folder: str = given.get("folder", "")
         self._is_changing = is_changing
         if "folder" in given and self.is_user:
             raise click.UsageError("Give -C or -g, not both.")
@@ -40,7 +40,7 @@ class Invocation:
     @property
     def start(self) -> str:
         """The folder that the search for a library starts from."""
-        return layout.user_root() if self.is_user else os.path.abspath(self._folder)
+        return layout.user_root() if self.is_user else os.path.abspath(self.folder)
 
     def place(self, *, or_new: bool = False, or_undone: bool = False) -> Place:
         return layout.find_place(self.start, or_new=or_new, or_undone=or_undone)

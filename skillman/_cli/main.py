@@ -149,5 +149,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         # A skill's name may be in a script that the terminal's encoding lacks.
         if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="backslashreplace")
+            # A pipe on Windows would get the local code page and CRLF, which spoil a diff.
+            plain = {"encoding": "utf-8", "newline": "\n"} if os.name == "nt" else {}
+            stream.reconfigure(errors="backslashreplace", **plain)
     cli(prog_name="skillman")

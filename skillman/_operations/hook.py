@@ -22,7 +22,6 @@ class _Hooks(NamedTuple):
 
     settings: str
     events: dict[str, str | None]
-    in_project: str = ""
     next_step: str = ""
 
 
@@ -36,7 +35,6 @@ HOOKS = {
             "PostToolUse": _CLAUDE_WRITERS,
             "PostToolUseFailure": _CLAUDE_WRITERS,
         },
-        in_project='-C "$CLAUDE_PROJECT_DIR" ',
     ),
     "codex": _Hooks(
         ".codex/hooks.json",
@@ -110,7 +108,8 @@ def _edit_settings(change: Change, agent: str, installed: bool) -> None:
 def _add(settings: dict[str, Any], agent: str, place: Place) -> bool:
     """Adds the events that lack it. A command that the user has adapted is used for those too."""
     ours = _ours(settings, agent)
-    usual = f"skillman {'-g ' if place.is_user else HOOKS[agent].in_project}sync --hook {agent}"
+    # Bare words, which sh, PowerShell and cmd all read alike.
+    usual = f"skillman {'-g ' if place.is_user else ''}sync --hook {agent}"
     command = ours[0].hook["command"] if ours else usual
     missing = [event for event in HOOKS[agent].events if all(it.event != event for it in ours)]
     for event in missing:

@@ -2,6 +2,7 @@ import difflib
 import json
 import shlex
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -108,6 +109,8 @@ def test_a_patch_is_made_against_the_rewritten_copy_that_serves(empty, kit, serv
 
 def sandboxed(project, folders, *arguments):
     """With these folders mounted read-only, as Codex's sandbox has them."""
+    if sys.platform != "linux":
+        pytest.skip("only Linux has unshare")
     isolated = ["unshare", "--map-root-user", "--mount", "sh", "-ec"]
     mounts = "".join(f"mount --bind -o ro {folder} {folder}; " for folder in folders)
     run = {"cwd": project.root, "capture_output": True}

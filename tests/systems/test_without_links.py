@@ -48,7 +48,6 @@ def mode_in_git(project, path):
     return project.git("ls-tree", "HEAD", path)[:6]
 
 
-@pytest.mark.links
 def test_a_days_work_makes_the_same_commits(installed, pack, tmp_path):
     there, other = lossy_clone(installed), Pack(tmp_path / "other", "tables")
 
@@ -161,7 +160,6 @@ def test_a_quarantine_here_stages_nothing(there):
     assert there.git("diff", "--cached", "--name-only") == ""
 
 
-@pytest.mark.links
 def test_a_forks_own_script_and_link_stay_what_they_are(forked, pack):
     forked.write(f"{LOCAL}/pdf/own.sh", "echo\n", 0o755)
     (forked / LOCAL / "pdf/alias.md").symlink_to("forms.md")
@@ -190,7 +188,6 @@ def test_a_folder_as_the_source_takes_no_mode_away(empty, pack):
     assert mode_in_git(there, "skill-library/upstream/pack/pdf/new.sh") == "100755"
 
 
-@pytest.mark.links
 def test_support_files_and_plugins_are_committed_as_the_others_need_them(installed, market, kit):  # noqa: F811
     there = lossy_clone(installed)
     commands = [("add", market.url, "--plugin", "sales"), ("add", kit.url), ("fork", "review")]
@@ -209,7 +206,6 @@ def test_support_files_and_plugins_are_committed_as_the_others_need_them(install
     assert codes(there.json("check")) == codes(installed.json("check"))
 
 
-@pytest.mark.links
 def test_an_agents_whole_folder_may_be_a_link(empty, pack):
     (empty / ".claude").mkdir()
     (empty / ".claude/skills").symlink_to("../.agents/skills", target_is_directory=True)
@@ -223,7 +219,6 @@ def test_an_agents_whole_folder_may_be_a_link(empty, pack):
         assert_alike(empty, there, step)
 
 
-@pytest.mark.links
 def test_links_come_back_once_they_can_be_made(there):
     there.git("config", "core.symlinks", "true")
 

@@ -40,8 +40,8 @@ class _Relinker:
         self._draft = change.draft
         self._library = change.library
         self._copies = read_copies(change.draft)
+        self._had_copies = bool(self._copies)
         self._named = {outcome.name for outcome in change.report.skills}
-        self._has_copied = False
 
     def run(self, shared: SharedLinks) -> None:
         change = self._change
@@ -93,7 +93,7 @@ class _Relinker:
                 self._retire_stand_in(key)
         self._hide_copies_from_git()
         shared.plan(self._copies, folders)
-        if self._has_copied and not self._library.config.copies:
+        if self._copies and not self._had_copies and not self._library.config.copies:
             why = self._draft.machine.why_no_links
             message = f"links cannot be made here, since {why}, so agents are served copies"
             hint = "Run `skillman sync` after a pull or an edit, or `skillman hook install` once."
@@ -146,7 +146,6 @@ class _Relinker:
         draft.write_file(record_path(draft.place, path), records.dump(copy._asdict()))
         change.committed_as[path] = None
         self._copies[path] = copy
-        self._has_copied = True
         return True
 
     def _withdraw(self, path: str) -> None:
