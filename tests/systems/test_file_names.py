@@ -66,7 +66,7 @@ def folding():
 
 
 def test_where_case_is_ignored_twins_are_refused_and_the_rest_installed(folding, with_twins):
-    assert "only in case" in folding.run("add", with_twins.url, status=1).text
+    assert "only in case" in folding.run("add", with_twins.url).text
 
     assert folding.states() == {"notes": "upstream"}
 

@@ -198,7 +198,9 @@ def read_entry(disk: Disk, path: str) -> File | Tree | None:
         case "link":
             return File(os.fsencode(Disk.read_link(disk, path) or ""), LINK)
         case "file":
-            return File(Disk.read_file(disk, path) or b"", mode_of(os.stat(disk.locate(path))))
+            file = File(Disk.read_file(disk, path) or b"", mode_of(os.stat(disk.locate(path))))
+            # To a disk that keeps no modes, such as exFAT, every file is executable.
+            return disk.modes.with_mode(file, REGULAR)
     return None
 
 
