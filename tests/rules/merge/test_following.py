@@ -186,6 +186,13 @@ def test_a_lead_in_that_upstream_deleted_is_one_question_with_its_list(edits):
     assert question.ours.strip().startswith("Never") and "- Tag." in question.ours
 
 
+def test_a_step_is_kept_with_the_others_that_upstream_deleted():
+    base = f"# T\n\nStart.\n\n## Ship\n\n1. Lint.\n2. {PASSAGE}\n3. Tag.\n\n## End\n\nRest.\n"
+    fork = base.replace(PASSAGE, MINE)
+
+    assert text(follow(base, fork, "# T\n\nStart.\n\n## End\n\nRest.\n", side="ours")) == fork
+
+
 def test_a_kept_passage_goes_to_its_section_where_upstream_moved_that():
     rest = "## End\n\nClose the ticket.\n\nThen rest.\n"
     base = f"## Ship\n\n{PASSAGE}\n\n# Later\n\n{rest}"

@@ -136,7 +136,7 @@ class Places:
         if self.is_reformatted(edit.old, edit.new):
             return place
         if not place.theirs and edit.new:
-            place = self._lodged(place)
+            place = self._with_its_steps(self._lodged(place))
             if self._has_its_lead_ins(place):
                 return self._with_dependents(place)
         return self._closed(self._with_dependents(self._with_lead_ins(place)))
@@ -305,6 +305,18 @@ class Places:
         whole = _hull(place.base, range(place.base.start, end_of(self.base.units, place.base[-1])))
         is_gone = not any(at in self.aligned.forward for at in whole)
         return place._replace(base=whole) if place.ours and is_gone else place
+
+    def _with_its_steps(self, place: Place) -> Place:
+        """A step of a list that upstream deleted is kept only together with the other steps."""
+        units, start, stop = self.base.units, place.base.start, place.base.stop
+        if not place.base or units[start].number is None:
+            return place
+        while start and units[start - 1].rank > TOP_RANK:
+            start -= 1
+        while stop < len(units) and units[stop].rank > TOP_RANK:
+            stop += 1
+        is_gone = not any(at in self.aligned.forward for at in range(start, stop))
+        return place._replace(base=range(start, stop)) if is_gone else place
 
     def _with_first_change(self, place: Place) -> Place:
         """A heading that only the fork changed is asked about with upstream's change under it."""
