@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from random import Random
 
 from tests.benchmarks.packs import write_pack
 
@@ -113,12 +114,46 @@ class Bench:
 
     def reading(self, state, names):
         (self.scratch / "floor.py").write_text(FLOOR)
-        for command in ("check", "sync"):
-            self.pair(f"{command}, {state}", command, ("floor", f"{PYTHON} ../floor.py"))
+        floor = ("floor", f"{PYTHON} ../floor.py")
+        for command in ("check", "sync", "status"):
+            self.pair(f"{command}, {state}", command, floor)
+        self.run("git clone -q ours clone")
+        self.pair(
+            f"check in a fresh clone, {state}",
+            "check",
+            floor,
+            folders=("clone", "clone"),
+            before=lambda: self.run("rm -rf clone/.git/skillman"),
+        )
+        self.run("rm -rf clone")
         check = ("check", f"{SKILLMAN} check")
         self.pair(f"curate --dry-run, {state}", "curate --dry-run", check)
         click = ("import click", f"{PYTHON} -c 'import click'")
         self.pair(f"which, {state}", f"which {names[0]}", click, rounds=self.rounds * 5)
+
+    def long_history(self):
+        """20 skills beside 100 MB of other files, which have changed in 300 commits."""
+        write_pack(source := self.scratch / "long.git", 20)
+        self.run("git init -q", source)
+        random = Random(1)
+        for number in range(300):
+            (source / f"media-{number % 100}.bin").write_bytes(random.randbytes(1_000_000))
+            self.run("git add -A && git commit -qm more", source)
+        self.run("git gc -q", source)
+        clone = ("git clone --depth 1", f"git clone -q --depth 1 {source.as_uri()} theirs")
+        fresh = "rm -rf ours theirs home/.cache && git init -q ours"
+        self.pair(
+            "add, long history",
+            f"add {source.as_uri()}",
+            clone,
+            folders=("ours", "."),
+            before=lambda: self.run(fresh),
+        )
+        ours, theirs = (
+            sum(pack.stat().st_size for pack in (self.scratch / it).rglob("*.pack")) / 1e6
+            for it in ("home", "theirs")
+        )
+        print(f"Fetched {ours:.1f} MB, and git {theirs:.1f} MB.")
 
     def play(self):
         names = write_pack(self.scratch / "pack.git", self.size)
@@ -152,6 +187,9 @@ def main():
     print(
         "| skills | command | seconds | MB | beside | seconds | MB | ratio |\n" + "|---" * 8 + "|"
     )
+    if 20 in options.sizes:
+        with tempfile.TemporaryDirectory() as scratch:
+            Bench(scratch, 20, options.rounds).long_history()
     for size in options.sizes:
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(options.keep or scratch, str(size))
