@@ -17,10 +17,11 @@ def blocks(page, language):
 
 
 CHECK, WEEKLY, _ = blocks("docs/ci.md", "yaml")
+OWN = (CHECKOUT / ".github/workflows/tests.yml").read_text()
 
 
 @pytest.mark.external
-@pytest.mark.parametrize("workflow", [CHECK, WEEKLY], ids=["check", "weekly"])
+@pytest.mark.parametrize("workflow", [CHECK, WEEKLY, OWN], ids=["check", "weekly", "own"])
 def test_actionlint_passes(workflow):
     command = [program("TEST_ACTIONLINT"), "-"]
     done = subprocess.run(command, input=workflow, capture_output=True, text=True)
