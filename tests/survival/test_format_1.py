@@ -1,13 +1,12 @@
 """A library that was stored in format 1 opens whole, and a newer format is refused."""
 
 import re
-import shutil
 
 import pytest
 
-from tests.helpers import FIXTURES, LOCAL, UPSTREAM, Project, actions
+from tests.helpers import LOCAL, UPSTREAM, actions
+from tests.survival.stored import as_cloned, with_its_history
 
-STORED = FIXTURES / "format-1"
 RUN = "20261225-232130-ef50"
 STATES = {
     "backup": "quarantined",
@@ -22,19 +21,12 @@ STATES = {
 
 @pytest.fixture
 def files_only(tmp_path):
-    """As a shallow clone has it: no bases, snapshots or state in git's folder."""
-    project = Project(shutil.copytree(STORED / "project", tmp_path / "project", symlinks=True))
-    shutil.copy(STORED / "pack.bundle", tmp_path)
-    project.git("init", "-q", "-b", "main")
-    return project
+    return as_cloned("format-1", tmp_path)
 
 
 @pytest.fixture
-def stored(files_only):
-    files_only.git("fetch", "-q", "--update-head-ok", STORED / "history.bundle", "refs/*:refs/*")
-    files_only.git("reset", "-q")
-    shutil.copytree(STORED / "state", files_only / ".git/skillman")
-    return files_only
+def stored(tmp_path):
+    return with_its_history("format-1", tmp_path)
 
 
 @pytest.mark.parametrize("kind", ["files_only", "stored"])
