@@ -23,7 +23,7 @@ from skillman._operations.accept import accept
 from skillman._operations.add import add
 from skillman._operations.adopt import adopt
 from skillman._operations.attach import attach
-from skillman._operations.change.change import Options
+from skillman._operations.change.options import Options
 from skillman._operations.change.report import Report
 from skillman._operations.check import CheckReport, check
 from skillman._operations.diff import Diff

@@ -14,7 +14,7 @@ from skillman._storage import layout
 from skillman._storage.layout import Place
 
 if TYPE_CHECKING:
-    from skillman._operations.change.change import Options
+    from skillman._operations.change.options import Options
     from skillman._operations.change.report import Report
     from skillman._storage.view import LibraryView
 
@@ -47,7 +47,7 @@ class Invocation:
 
     @property
     def options(self) -> "Options":
-        from skillman._operations.change.change import Options
+        from skillman._operations.change.options import Options
 
         commit = False if self._no_commit else None
         return Options(self.dry_run, commit, None if self.json else output.progress_line())

@@ -6,8 +6,9 @@ from pathlib import Path
 from skillman._errors import SkillmanError
 from skillman._learning.proposals import FileEdit, Proposal, Queue
 from skillman._learning.settings import workspace_path
-from skillman._operations.change.change import Change, Options
+from skillman._operations.change.change import Change
 from skillman._operations.change.frame import changing
+from skillman._operations.change.options import Options
 from skillman._operations.change.report import Outcome, Report
 from skillman._operations.skills import authoring
 from skillman._operations.unfork import delete_local

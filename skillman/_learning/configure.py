@@ -14,8 +14,8 @@ from skillman._learning.settings import (
     settings_from,
     user_config_path,
 )
-from skillman._operations.change.change import Options
 from skillman._operations.change.frame import changing
+from skillman._operations.change.options import Options
 from skillman._operations.change.report import Outcome, Report
 from skillman._rules.notice import Notice
 from skillman._rules.tree import saved_like

@@ -28,8 +28,8 @@ from skillman._learning.teaching import Teacher
 from skillman._learning.transcripts.finding import find_transcripts
 from skillman._learning.transcripts.gathering import Material, gather
 from skillman._learning.transcripts.reading import FEWEST_TURNS
-from skillman._operations.change.change import Options
 from skillman._operations.change.frame import changing, recover_if_needed
+from skillman._operations.change.options import Options
 from skillman._operations.change.report import Outcome, Report
 from skillman._rules.notice import Level, Notice
 from skillman._storage.layout import Place

@@ -13,7 +13,7 @@ from skillman._learning.settings import load_settings
 from skillman._learning.tidy.consolidate import consolidate
 from skillman._learning.tidy.curate import curate
 from skillman._learning.tidy.tidying import INTERRUPTED
-from skillman._operations.change.change import Options
+from skillman._operations.change.options import Options
 from skillman._operations.change.report import Report
 from skillman._rules.notice import Level, Notice
 from skillman._storage.layout import Place

@@ -15,8 +15,8 @@ from skillman._learning.proposals import Proposal, Queue
 from skillman._learning.rules.policy import AGENT_PROGRAMS, parse_value
 from skillman._learning.settings import load_settings
 from skillman._learning.transcripts.finding import agent_of, find_transcripts
-from skillman._operations.change.change import Options
 from skillman._operations.change.frame import changing
+from skillman._operations.change.options import Options
 from skillman._operations.change.report import Outcome
 from skillman._storage import layout
 from skillman._storage.layout import Place

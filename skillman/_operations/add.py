@@ -4,8 +4,9 @@ import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 
 from skillman._errors import NotFoundError, SkillmanError
-from skillman._operations.change.change import Change, Options
+from skillman._operations.change.change import Change
 from skillman._operations.change.frame import changing
+from skillman._operations.change.options import Options
 from skillman._operations.change.report import Report
 from skillman._operations.skills.dangling import install_hint
 from skillman._operations.skills.rewriting import rewrites_for

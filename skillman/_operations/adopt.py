@@ -6,8 +6,9 @@ from contextlib import AbstractContextManager, suppress
 
 from skillman._errors import SkillmanError
 from skillman._operations.add import locate
-from skillman._operations.change.change import Change, Options
+from skillman._operations.change.change import Change
 from skillman._operations.change.frame import changing
+from skillman._operations.change.options import Options
 from skillman._operations.change.report import Report
 from skillman._operations.sources import adopting
 from skillman._operations.sources.cached_plugins import adopt_plugins

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from skillman._errors import SkillmanError, explained
-from skillman._operations.change.change import Options
+from skillman._operations.change.options import Options
 from skillman._operations.change.report import Report
 from skillman._operations.sync import sync
 from skillman._rules.notice import Notice

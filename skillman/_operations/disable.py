@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from skillman._operations.change.change import Options
 from skillman._operations.change.frame import changing
+from skillman._operations.change.options import Options
 from skillman._operations.change.report import Report
 from skillman._operations.skills.marking import mark
 from skillman._storage.layout import Place

@@ -4,8 +4,9 @@ import os
 import posixpath
 import re
 
-from skillman._operations.change.change import Change, Options
+from skillman._operations.change.change import Change
 from skillman._operations.change.frame import changing
+from skillman._operations.change.options import Options
 from skillman._operations.change.report import Report
 from skillman._operations.hook import remove_hooks
 from skillman._operations.skills.standalone import standalone

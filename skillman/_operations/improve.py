@@ -1,7 +1,8 @@
 """`improve`: adding to a skill, through the gate."""
 
-from skillman._operations.change.change import Change, Options
+from skillman._operations.change.change import Change
 from skillman._operations.change.frame import changing
+from skillman._operations.change.options import Options
 from skillman._operations.change.report import Outcome, Report, placed
 from skillman._operations.skills import authoring
 from skillman._operations.skills.edits import Edit

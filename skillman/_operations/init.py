@@ -4,8 +4,9 @@ import os
 from collections.abc import Sequence
 
 from skillman._errors import SkillmanError
-from skillman._operations.change.change import Change, Options
+from skillman._operations.change.change import Change
 from skillman._operations.change.frame import changing
+from skillman._operations.change.options import Options
 from skillman._operations.change.report import Report
 from skillman._storage import layout, records
 from skillman._storage.agents import AGENTS, agent_name, real_folder, trust_file, trusted_folders

@@ -14,7 +14,7 @@ def load_skills(place: Place) -> list[Listed]:
     skills = list_skills(place)
     stand_ins = place.absolute(layout.STAND_IN)
     if any((skill.path or "").startswith(stand_ins) for skill in skills) or _is_edited(library):
-        from skillman._operations.change.change import Options
+        from skillman._operations.change.options import Options
         from skillman._operations.sync import sync
 
         sync(place, Options())

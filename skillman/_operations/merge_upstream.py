@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from skillman._errors import SkillmanError
-from skillman._operations.change.change import Change, Options
+from skillman._operations.change.change import Change
 from skillman._operations.change.frame import changing, recover_if_needed
+from skillman._operations.change.options import Options
 from skillman._operations.change.report import Outcome, Report
 from skillman._operations.skills.merging import ForkMerger, attempting
 from skillman._operations.skills.waiting import discard_waiting, other_branches, waiting_keys

@@ -1,8 +1,8 @@
 """`new`: starting a hand-written skill."""
 
 from skillman._errors import SkillmanError
-from skillman._operations.change.change import Options
 from skillman._operations.change.frame import changing
+from skillman._operations.change.options import Options
 from skillman._operations.change.report import Report
 from skillman._rules.skill.header import SKILL_FILE, read_header
 from skillman._rules.skill.names import key_of

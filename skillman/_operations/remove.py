@@ -1,8 +1,9 @@
 """`remove`: taking a source or one skill out of the library."""
 
 from skillman._errors import unknown
-from skillman._operations.change.change import Change, Options
+from skillman._operations.change.change import Change
 from skillman._operations.change.frame import changing
+from skillman._operations.change.options import Options
 from skillman._operations.change.report import Report
 from skillman._operations.sources.plugins import pin_plugin, retarget_plugins
 from skillman._operations.sources.support import still_in_use

@@ -4,8 +4,9 @@ import posixpath
 import re
 
 from skillman._errors import SkillmanError
-from skillman._operations.change.change import Change, Options
+from skillman._operations.change.change import Change
 from skillman._operations.change.frame import changing
+from skillman._operations.change.options import Options
 from skillman._operations.change.report import Report
 from skillman._operations.skills import guarding
 from skillman._operations.skills.pristine import pristine_original

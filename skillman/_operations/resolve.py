@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from skillman._errors import SkillmanError
-from skillman._operations.change.change import Change, Options
+from skillman._operations.change.change import Change
 from skillman._operations.change.frame import changing
+from skillman._operations.change.options import Options
 from skillman._operations.change.report import Outcome, Report
 from skillman._operations.merge_upstream import SUMMARY
 from skillman._operations.skills import guarding

@@ -5,9 +5,10 @@ from contextlib import suppress
 from functools import cache, partial
 
 from skillman._errors import NotFoundError, SkillmanError
-from skillman._operations.change.change import Change, Options
+from skillman._operations.change.change import Change
 from skillman._operations.change.frame import changing
 from skillman._operations.change.history import own_operations
+from skillman._operations.change.options import Options
 from skillman._operations.change.report import Outcome, Report
 from skillman._operations.skills import guarding
 from skillman._operations.skills.notices import failure_notices

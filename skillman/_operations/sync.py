@@ -1,7 +1,6 @@
 """`sync`: making the agents' folders true."""
 
-from skillman._operations.change.change import Options
-from skillman._operations.change.frame import changing
+from skillman._operations.change.options import Options
 from skillman._operations.change.report import Report
 from skillman._storage.findings import Finding, Watch, last_finding, save_finding
 from skillman._storage.layout import Place
@@ -14,6 +13,8 @@ def sync(place: Place, options: Options) -> Report:
         # An error may have had a passing cause, such as a source out of reach.
         if report.ok and last.still_holds(place):
             return report
+    from skillman._operations.change.frame import changing
+
     watch = None if options.dry_run else Watch(place)
     options = options._replace(commit=False)
     with changing(place, options, "sync", looked_at=watch.paths if watch else None) as change:

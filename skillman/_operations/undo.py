@@ -3,9 +3,10 @@
 import os
 
 from skillman._errors import NotFoundError, SkillmanError
-from skillman._operations.change.change import Change, Options
+from skillman._operations.change.change import Change
 from skillman._operations.change.frame import changing
 from skillman._operations.change.history import is_on_disk, of_this_branch, undone_ids
+from skillman._operations.change.options import Options
 from skillman._operations.change.report import Report
 from skillman._operations.skills.guarding import base_commit
 from skillman._rules.merge.trees import Strategy, merge_trees, same_tree

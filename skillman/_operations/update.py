@@ -5,8 +5,9 @@ from contextlib import suppress
 
 from skillman._errors import SkillmanError, unknown
 from skillman._operations.change.capture import capture_edits
-from skillman._operations.change.change import Change, Options
+from skillman._operations.change.change import Change
 from skillman._operations.change.frame import changing, recover_if_needed
+from skillman._operations.change.options import Options
 from skillman._operations.change.report import Report
 from skillman._operations.sources.catalog import Chooser, catalog_of
 from skillman._operations.sources.installing import install, refuse_if_risky

@@ -12,7 +12,7 @@ def which(place: Place, name: str) -> Listed:
     library = settled_library(place)
     standing = Survey(library).find(name)
     if standing.serving == layout.stand_in_folder(standing.key):
-        from skillman._operations.change.change import Options
+        from skillman._operations.change.options import Options
         from skillman._operations.sync import sync
 
         sync(place, Options())  # Nothing else makes the stand-in.

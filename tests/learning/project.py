@@ -9,7 +9,7 @@ from skillman._learning.learn import learn
 from skillman._learning.proposals import Queue
 from skillman._learning.settings import user_config_path
 from skillman._operations.add import add
-from skillman._operations.change.change import Options
+from skillman._operations.change.options import Options
 from skillman._storage.layout import place_at
 
 DEPLOY = """\

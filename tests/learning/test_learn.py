@@ -7,7 +7,7 @@ from skills_ref import validate
 from skillman._errors import SkillmanError
 from skillman._learning.approval import approve
 from skillman._learning.records import memory_lock
-from skillman._operations.change.change import Options
+from skillman._operations.change.options import Options
 from skillman._operations.fork import fork
 from skillman._operations.undo import undo
 from skillman._operations.update import update

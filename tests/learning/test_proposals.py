@@ -4,7 +4,7 @@ import pytest
 
 from skillman._learning.approval import approve, reject
 from skillman._learning.proposals import FileEdit, Proposal
-from skillman._operations.change.change import Options
+from skillman._operations.change.options import Options
 from skillman._operations.fork import fork
 from skillman._operations.undo import undo
 from tests.learning.project import CREATE, DEPLOY, FACT, ORDER, UPDATE, actions, answering, messages

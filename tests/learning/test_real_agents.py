@@ -18,7 +18,7 @@ import pytest
 from skillman._learning.learn import learn
 from skillman._learning.model.history import replay, show_run
 from skillman._learning.rules.fitting import TooLongError
-from skillman._operations.change.change import Options
+from skillman._operations.change.options import Options
 from skillman._operations.undo import undo
 from tests.helpers import Folder, actions, program, skill_text
 from tests.learning.agent_server import AgentServer

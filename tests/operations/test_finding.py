@@ -4,7 +4,7 @@ import pytest
 
 from skillman._cli.choosing import picked
 from skillman._operations.add import add
-from skillman._operations.change.change import Options
+from skillman._operations.change.options import Options
 from skillman._operations.update import update
 from skillman._storage.layout import place_at
 from tests.helpers import Pack, actions, skill_text

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from skillman._operations.change.change import Options
+from skillman._operations.change.options import Options
 from skillman._operations.merge_upstream import merge_upstream
 from skillman._rules.merge.trees import Strategy
 from skillman._rules.merge.values import Suggestion

@@ -18,8 +18,8 @@ from skillman._learning.tidy.regrouping import WHOLE, Shown
 from skillman._learning.tidy.repeats import across_days, without_repeats
 from skillman._learning.tidy.tidying import INTERRUPTED, Tidying, a_few
 from skillman._learning.tidy.workspace import named_files, read_prose
-from skillman._operations.change.change import Options
 from skillman._operations.change.frame import changing
+from skillman._operations.change.options import Options
 from skillman._operations.change.report import Report
 from skillman._rules.text.statements import statements
 from skillman._rules.tree import encode

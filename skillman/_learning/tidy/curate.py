@@ -25,8 +25,9 @@ from skillman._learning.tidy.renames import follow_merges
 from skillman._learning.tidy.repairs import Repair, repair_of
 from skillman._learning.tidy.tidying import INTERRUPTED, Tidying, file_changes
 from skillman._learning.tidy.twins import Group, Merged, RejectedError
-from skillman._operations.change.change import Change, Options
+from skillman._operations.change.change import Change
 from skillman._operations.change.frame import changing
+from skillman._operations.change.options import Options
 from skillman._operations.change.report import Report
 from skillman._operations.merge_upstream import merge_fork
 from skillman._operations.skills import authoring

@@ -10,8 +10,8 @@ from skillman._learning.proposals import FileEdit as FileChange
 from skillman._learning.proposals import Proposal, Queue
 from skillman._learning.settings import load_settings
 from skillman._learning.tidy.adviser import Adviser, consulting
-from skillman._operations.change.change import Options
 from skillman._operations.change.frame import changing, recover_if_needed
+from skillman._operations.change.options import Options
 from skillman._operations.change.report import Outcome, Report
 from skillman._rules.notice import Level, Notice
 from skillman._rules.tree import Tree, decode, encode

@@ -3,9 +3,10 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from skillman._errors import BusyError, SkillmanError
+from skillman._operations.change.options import Options
 from skillman._operations.change.report import Outcome, Report
 from skillman._rules.notice import Level, Notice
 from skillman._rules.tree import Tree, digest, saved_like
@@ -13,7 +14,6 @@ from skillman._storage import layout
 from skillman._storage.config import raise_format, toml_document
 from skillman._storage.files.draft import Draft
 from skillman._storage.files.plan import Move
-from skillman._storage.git.command import Progress
 from skillman._storage.git.objects import Node
 from skillman._storage.git.repository import Repository
 from skillman._storage.pins import PinnedSource, dump_lock
@@ -23,14 +23,6 @@ from skillman._storage.view import LibraryView
 
 if TYPE_CHECKING:
     from tomlkit import TOMLDocument
-
-
-class Options(NamedTuple):
-    """`commit` overrides the library's setting."""
-
-    dry_run: bool = False
-    commit: bool | None = None
-    progress: Progress | None = None
 
 
 class Change:

@@ -8,7 +8,8 @@ from tempfile import TemporaryDirectory
 
 from skillman._operations.change import sandbox
 from skillman._operations.change.capture import capture_edits
-from skillman._operations.change.change import Change, Options
+from skillman._operations.change.change import Change
+from skillman._operations.change.options import Options
 from skillman._operations.change.relink import relink
 from skillman._operations.change.report import PathChange
 from skillman._operations.skills.marking import follow_marks

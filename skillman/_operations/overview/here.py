@@ -3,8 +3,8 @@
 import shlex
 from collections.abc import Iterator
 
-from skillman._operations.change.change import Options
 from skillman._operations.change.frame import changing
+from skillman._operations.change.options import Options
 from skillman._operations.check import Checker
 from skillman._operations.overview.values import WINDOW, Status
 from skillman._operations.skills.overrides import declined_count

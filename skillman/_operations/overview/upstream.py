@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 from skillman._errors import SkillmanError
-from skillman._operations.change.change import Change, Options
+from skillman._operations.change.change import Change
 from skillman._operations.change.frame import changing
+from skillman._operations.change.options import Options
 from skillman._operations.merge_upstream import merge_fork
 from skillman._operations.overview.values import News, SkillNews, SourceNews
 from skillman._operations.update import update_sources

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from skillman._operations.change.change import Options
 from skillman._operations.change.frame import changing
+from skillman._operations.change.options import Options
 from skillman._operations.update import update_sources
 from skillman._rules.notice import Level, Notice
 from skillman._storage import layout

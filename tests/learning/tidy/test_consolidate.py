@@ -7,7 +7,7 @@ import pytest
 from skillman._errors import BusyError
 from skillman._learning.approval import approve
 from skillman._learning.records import memory_lock
-from skillman._operations.change.change import Options
+from skillman._operations.change.options import Options
 from tests.learning.project import actions, messages
 from tests.learning.tidy.workspace import regrouped
 

@@ -5,7 +5,7 @@ from skills_ref import validate
 
 from skillman._errors import SkillmanError
 from skillman._learning.approval import approve
-from skillman._operations.change.change import Options
+from skillman._operations.change.options import Options
 from skillman._operations.fork import fork
 from skillman._operations.update import update
 from tests.learning.model_server import Call, Refusal

@@ -8,7 +8,7 @@ import pytest
 from skillman._errors import SkillmanError
 from skillman._learning.schedule import cron_line
 from skillman._learning.schedule_run import run_due
-from skillman._operations.change.change import Options
+from skillman._operations.change.options import Options
 from skillman._operations.log import log
 from skillman._operations.update import update
 from tests.learning.model_server import Refusal

@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 
 from skillman._learning.tidy.consolidate import consolidate
 from skillman._learning.tidy.curate import curate
-from skillman._operations.change.change import Options
 from skillman._operations.change.frame import changing
+from skillman._operations.change.options import Options
 from skillman._operations.skills.authoring import write_learned
 from skillman._operations.undo import undo
 from skillman._rules.tree import EXECUTABLE, REGULAR, File
