@@ -3,6 +3,8 @@
 import json
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from skillman._operations.change.options import Options
 from skillman._operations.merge_upstream import merge_upstream
@@ -10,6 +12,7 @@ from skillman._rules.merge.trees import Strategy
 from skillman._rules.merge.values import Suggestion
 from skillman._storage.layout import find_place
 from tests.helpers import FORK, LOCAL, Folder, actions, codes, skill_text
+from tests.mutations import ODD
 
 LINE = "Steps of pdf, point 2: do it with care, and in order."
 MINE, THEIRS = "Steps of pdf, point 2: use tool-b.", "Steps of pdf, point 2: run tool-c twice."
@@ -210,6 +213,23 @@ def test_a_bad_answer_is_refused(waiting, wrong):
     answer(waiting, {before[0]["id"]: wrong}, status=2)
 
     assert questions(waiting) == before
+
+
+SCRAPS = st.lists(st.sampled_from(["---", "\n", "\r", "```", "# ", "=======", "Go.", "\x1b", "é"]))
+
+
+@settings(max_examples=30)
+@given(st.sampled_from(ODD) | st.fixed_dictionaries({"text": st.text() | SCRAPS.map("".join)}))
+def test_any_answer_is_taken_or_refused_and_loses_nothing_else(waiting, anything):
+    (question,) = questions(waiting)
+
+    report = answer(waiting, {question["id"]: anything}, status=None)
+
+    if report.get("operation"):
+        assert "Setup of pdf, point 3" in waiting.read(FORK)
+        assert "<<<<<<<" not in waiting.served("pdf")
+        waiting.run("undo", status=None)
+    assert MINE in waiting.served("pdf") and questions(waiting) == [question]
 
 
 def test_answers_that_are_no_json_object_are_refused(waiting):

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 # python-frontmatter's own boundary swallows the blank lines after it, and takes `----` for one.
 _BOUNDARY = re.compile(r"^---[ \t]*\r?(?:\n|\Z)", re.MULTILINE)
+_UNFIT = re.compile(r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _TOP_LEVEL_KEY = re.compile(r"^(?=[\w-]+[ \t]*:)", re.MULTILINE)
 _TRUTHS = ("true", "false", "null", "yes", "no", "on", "off")
 _CLOSERS = {"[": "]", "{": "}", '"': '"', "'": "'"}
@@ -53,9 +54,10 @@ def field_blocks(frontmatter: str) -> list[str]:
 
 
 def field_line(key: str, value: str) -> str:
-    """A JSON string is a YAML string."""
+    """A JSON string is a YAML string, but for the characters that YAML refuses or folds."""
     bare = re.fullmatch(r"[A-Za-z](?:[\w ,.'/()-]*[\w.)])?", value) and value.lower() not in _TRUTHS
-    return f"{key}: {value if bare else json.dumps(value, ensure_ascii=False)}\n"
+    quoted = _UNFIT.sub(lambda it: f"\\u{ord(it[0]):04x}", json.dumps(value, ensure_ascii=False))
+    return f"{key}: {value if bare else quoted}\n"
 
 
 def with_fields(frontmatter: str, values: dict[str, str]) -> str:
