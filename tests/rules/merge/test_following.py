@@ -3,7 +3,7 @@
 from random import Random
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from skillman._rules.merge.conflicts import marked_conflicts, resolve_markers
@@ -13,7 +13,7 @@ from skillman._rules.merge.trees import Strategy
 from skillman._rules.merge.values import prefer
 from skillman._rules.tree import File
 from tests.rules.merge.test_markdown import ORDERS_THAT_NOBODY_GAVE
-from tests.rules.merge.test_properties import WORD, edit, skills, words
+from tests.rules.merge.test_properties import WORD, edit, skills, versions_from, words
 
 PASSAGE = "Deploy the image to the staging cluster after the nightly build."
 MINE = "Deploy the image to the canary cluster after the nightly build."
@@ -232,6 +232,7 @@ def test_a_file_that_both_added_is_asked_about_once():
 
 @settings(max_examples=200)
 @given(skills)
+@example(versions_from(58531)).via("an edit that was moved into a question")
 def test_the_forks_additions_stay_and_upstreams_arrive_or_are_reported(versions):
     base, ours, theirs = map(words, versions)
     result = follow(*versions)
@@ -247,6 +248,7 @@ def test_the_forks_additions_stay_and_upstreams_arrive_or_are_reported(versions)
 
 @settings(max_examples=200)
 @given(skills, st.integers(0, 2**32))
+@example(versions_from(34988735), 69309).via("the rest of a deleted block of code")
 def test_an_override_never_reaches_past_its_passage(versions, seed):
     first = follow(*versions, side="ours")
     fork, base = text(first), versions[2].decode()
@@ -264,6 +266,7 @@ def test_an_override_never_reaches_past_its_passage(versions, seed):
 
 
 @given(skills)
+@example(versions_from(20448)).via("a deletion within a kept passage")
 def test_taking_back_what_was_declined_loses_nothing_else(versions):
     result = follow(*versions, side="ours")
     upstream, fork = tree(versions[2]), result.merge.tree

@@ -48,14 +48,33 @@ def merge_into_fork(
     earlier = list(carried(standing := spots(overrides, base, fork), base, upstream, renames))
     if strategy.line_only or strategy.symmetric:
         return ForkMerge(merge_trees(base, fork, upstream, strategy), earlier, [], [], [])
-    base, fork, upstream, moves = follow_moves(base, fork, upstream, renames)
     known = [it._replace(path=renames.get(it.path, it.path)) for it, _, _ in standing]
-    # An override goes with its passage, which is known by its text.
-    known += [it._replace(path=path) for path in {move.path for move in moves} for it in known]
-    follower = _Follower(known, may_decline=strategy.side != "theirs")
-    merge = merge_trees(base, fork, upstream, strategy, follower)
-    asked = [*follower.asked, *_rival_files(base, fork, upstream)]
-    return ForkMerge(merge, earlier, follower.declined, asked, moves + follower.moves)
+
+    def merged(base: Tree, fork: Tree, theirs: Tree, moves: list[Move], how: Strategy) -> ForkMerge:
+        # An override goes with its passage, which is known by its text.
+        elsewhere = [it._replace(path=to) for to in {move.path for move in moves} for it in known]
+        follower = _Follower(known + elsewhere, may_decline=how.side != "theirs")
+        merge = merge_trees(base, fork, theirs, how, follower)
+        asked = [*follower.asked, *_rival_files(base, fork, theirs)]
+        return ForkMerge(merge, earlier, follower.declined, asked, moves + follower.moves)
+
+    moved = _, _, with_edits, moves = follow_moves(base, fork, upstream, renames)
+    if moves and _endangers_an_edit(merged(*moved, Strategy()), upstream, with_edits):
+        moved = base, fork, upstream, []
+    return merged(*moved, strategy)
+
+
+def _endangers_an_edit(trial: ForkMerge, upstream: Tree, with_edits: Tree) -> bool:
+    """Whether an edit was moved into upstream's side of a question, where "ours" would drop it."""
+
+    def lines(tree: Tree, path: str) -> set[str]:
+        return {*saving.read(tree[path].data).text.split("\n")}
+
+    return any(
+        {*it.upstream.split("\n")} & (lines(with_edits, it.path) - lines(upstream, it.path))
+        for it in trial.asked + trial.declined
+        if upstream.get(it.path) != with_edits.get(it.path)
+    )
 
 
 def _rival_files(base: Tree, fork: Tree, upstream: Tree) -> Iterator[Override]:

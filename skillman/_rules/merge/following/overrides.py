@@ -61,9 +61,8 @@ def covers(overrides: Iterable[Override], conflict: Conflict) -> bool:
     theirs = {key for it in overrides for key in _keys(it.upstream)}
     ours = {key for it in overrides for key in _keys(it.fork)}
     was, mine = set(_keys(conflict.base)), set(_keys(conflict.ours))
-    # Where upstream has only deleted, no text of its own is at stake.
-    now = set(_keys(conflict.theirs))
-    at_stake = was - (mine & now) if now else was - mine
+    fences = {key for key in was if key.startswith(("```", "~~~"))}
+    at_stake = was - (mine & {*_keys(conflict.theirs), *fences})
     return was != mine and at_stake <= theirs and mine - was <= ours
 
 
@@ -116,7 +115,9 @@ def _keys(text: str) -> list[str]:
 
 
 def _overlap(one: Spot, other: Spot) -> bool:
-    return bool({*one.fork} & {*other.fork} or {*one.base} & {*other.base})
+    """A deleted passage is a point in the fork, and may lie within another."""
+    pairs = (one.fork, other.fork), (one.base, other.base)
+    return any(a.start < b.stop and b.start < a.stop for a, b in pairs)
 
 
 def _hull(one: range, other: range) -> range:
