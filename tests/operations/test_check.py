@@ -80,10 +80,13 @@ def test_annotations_have_the_file_and_line_and_stay_text(tmp_path):
         f"::error file=tools/{LOCAL}/odd/a%2Cb%3A%25%0A%3A%3Aerror%3A%3A{{0}}.txt,line=2,"
         "title=skillman markers::odd: a,b:%25%0A::error::{0}.txt has conflict markers"
         "%0AResolve them.",
-        "Checked 1 skill: 1 error, 0 warnings.",
+        f"::warning file=tools/{LOCAL}/odd/a%2Cb%3A%25%0A%3A%3Aerror%3A%3A{{0}}.txt,line=1,"
+        "title=skillman file-name::odd: a,b:%25%0A::error::{0}.txt has ':' in its name, which "
+        "Windows does not allow%0ARename it, or have `ignore` leave it out of what is installed.",
+        "Checked 1 skill: 1 error, 1 warning.",
     ]
     sarif = project.run("check", "--format", "sarif", status=1).json
-    (result,) = sarif["runs"][0]["results"]
+    result, _ = sarif["runs"][0]["results"]
     assert (sarif["version"], result["ruleId"], result["level"]) == ("2.1.0", "markers", "error")
     assert "{{0}}" in result["message"]["text"]
     assert result["locations"][0]["physicalLocation"] == {

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from tests.helpers import BASE, FORK, LOCAL, Folder, actions, codes
+from tests.helpers import BASE, FORK, LOCAL, UPSTREAM, Folder, actions, codes
 
 LINE = "Steps of pdf, point 2: do it with care, and in order."
 
@@ -194,6 +194,9 @@ def test_a_markdown_report_keeps_upstreams_words_as_text(forked, pack):
         "| `pdf` |  | `merged` |  |",
         "|  | `` a\\|`@b`.md `` | `added` |  |",
         *("", "### Upstream's commits to `pdf`", "", "- `edit`"),
+        *("", "### Notices", ""),
+        f"- **warning** `` {UPSTREAM}/pack/pdf/a|`@b`.md `` "
+        "`` a|`@b`.md has '|' in its name, which Windows does not allow ``",
     ]
 
 

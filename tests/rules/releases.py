@@ -1,5 +1,6 @@
 """The real pack's releases as trees, for tests and benchmarks of the pure rules."""
 
+import shutil
 import subprocess
 import tempfile
 from functools import cache
@@ -12,7 +13,9 @@ from skillman._rules.tree import File
 
 BUNDLE = Path(__file__).parents[3] / "shared" / "real-pack" / "superpowers.bundle"
 
-needs_pack = pytest.mark.skipif(not BUNDLE.exists(), reason="the real pack is absent")
+needs_pack = pytest.mark.skipif(
+    not BUNDLE.exists() or not shutil.which("git"), reason="the real pack is absent, or git is"
+)
 
 
 @cache

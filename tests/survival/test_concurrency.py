@@ -58,7 +58,7 @@ def test_a_file_edited_during_a_merge_is_not_overwritten(forked, pack, monkeypat
     def edit_and_go_on(*arguments):
         monkeypatch.setattr(owner, step, real)
         forked.append(FORK, "\nMeanwhile.\n")
-        real(*arguments)
+        return real(*arguments)
 
     monkeypatch.setattr(owner, step, edit_and_go_on)
 

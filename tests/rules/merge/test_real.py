@@ -41,8 +41,8 @@ def test_the_score_on_real_merges():
 @pytest.fixture(scope="module")
 def histories(tmp_path_factory):
     """Each skill's SKILL.md, release by release."""
-    if not BUNDLE.exists():
-        pytest.skip("no real pack")
+    if not BUNDLE.exists() or not shutil.which("git"):
+        pytest.skip("the real pack is absent, or git is")
     folder = tmp_path_factory.mktemp("pack")
     isolated = {"HOME": str(folder), "GIT_CONFIG_NOSYSTEM": "1"}
     git = [shutil.which("git"), "clone", "-q", "--bare", BUNDLE, folder / "git"]
