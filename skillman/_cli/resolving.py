@@ -33,7 +33,7 @@ def at_terminal() -> bool:
 
 
 class TerminalArbiter:
-    """What is skipped waits in the conflicts folder. `first` is asked before the person is."""
+    """What is skipped waits in the conflicts folder. `first` may suggest an answer."""
 
     def __init__(self, first: Arbiter | None = None) -> None:
         self._first = first
@@ -41,7 +41,7 @@ class TerminalArbiter:
 
     def settle_hunk(self, path: str, conflict: Conflict) -> Answer:
         answer = self._first.settle_hunk(path, conflict) if self._first else None
-        if isinstance(answer, Resolution) or self._picker.has_quit:
+        if self._picker.has_quit:
             return answer
         if isinstance(answer, Suggestion):
             conflict = replace(conflict, suggestion=answer.text)

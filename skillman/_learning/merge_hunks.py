@@ -9,13 +9,10 @@ from skillman._learning.model.errors import LimitReachedError, ModelError, Passi
 from skillman._learning.model.session import open_session
 from skillman._learning.redaction import redact
 from skillman._learning.rules.fitting import TooLongError
-from skillman._learning.rules.hunk_check import hunk_faults
 from skillman._learning.settings import load_settings
-from skillman._rules.merge.values import Answer, Conflict, Resolution, Suggestion
+from skillman._rules.merge.values import Answer, Conflict, Suggestion
 from skillman._rules.notice import Notice
 from skillman._storage.layout import Place
-
-RULE = "model"
 
 _MOST_COMMITS = 5
 
@@ -29,7 +26,7 @@ class MergedHunk:
 
 
 class ModelArbiter:
-    """An `Arbiter`: it sees one hunk, and can replace only that. `notices` says what it left."""
+    """An `Arbiter` that suggests an answer to each hunk. `notices` says what it did."""
 
     def __init__(self, place: Place) -> None:
         self._settings = load_settings(Path(place.root))
@@ -57,7 +54,6 @@ class ModelArbiter:
         parts = {name: "\n".join(lines) + "\n" for name, lines in context.items() if any(lines)}
         prompt = "\n".join(f"<{name}>\n{text}</{name}>" for name, text in (parts | sides).items())
         try:
-            # No objection goes back: an answer bent to pass the check makes a worse suggestion.
             with open_session(self._settings, self._state, "merge") as session:
                 answer = ask(session, Question("hunk", prompts.MERGE_HUNK, prompt, MergedHunk))
         except (ModelError, TooLongError) as error:
@@ -65,9 +61,7 @@ class ModelArbiter:
             return self._leave(conflict, error.message)
         if not answer.compatible:
             return self._leave(conflict, "the edits seem to contradict")
-        if not (faults := hunk_faults(conflict, answer.text)):
-            return Resolution(answer.text, RULE)
-        message = f"the model's answer for {_start(conflict)!r} is only a suggestion: {faults[0]}"
+        message = f"the model suggested an answer for {_start(conflict)!r}"
         self.notices.append(Notice("note", "model-suggested", message))
         return Suggestion(answer.text)
 

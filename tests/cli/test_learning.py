@@ -41,19 +41,20 @@ def test_with_no_model_it_says_how_to_set_one(forked, transcript):
         assert "SKILLMAN_MODEL" in forked.run(*command, status=2).err
 
 
-def test_a_models_hunk_is_marked_as_such(forked, pack, model):
+def test_a_models_answer_waits_even_if_it_has_only_both_sides_words(forked, pack, model):
     line = "Steps of pdf, point 2: do it with care, and in order."
     forked.replace(FORK, line, line.replace("with care", "with great care"))
     pack.release("pdf", line, line.replace("in order", "in strict order"))
     both = "Steps of pdf, point 2: do it with great care, and in strict order.\n"
     model.script = [{"compatible": True, "text": both}]
 
-    assert ": model)" in forked.run("merge-upstream", "--model").out
+    assert "model-suggested" in codes(forked.json("merge-upstream", "--model", status=1))
 
-    assert both in forked.served("pdf")
+    assert "strict" not in forked.served("pdf")
+    assert [it["suggestion"] for it in forked.json("resolve", "pdf")["conflicts"]] == [both]
 
 
-def test_a_models_unchecked_answer_waits_for_resolve(forked, pack, model):
+def test_a_models_rewording_waits_for_resolve(forked, pack, model):
     line = "Steps of pdf, point 2: do it with care, and in order."
     reworded = "Steps of pdf, point 2: be careful, and go one by one."
     forked.replace(FORK, line, line.replace("with care", "with great care"))

@@ -25,26 +25,24 @@ def merged(project, ours=OURS):
     return result, "".join(notice.message for notice in resolver.notices)
 
 
-def test_the_model_sees_and_changes_one_hunk(project, model):
+def test_the_model_sees_one_hunk_and_even_a_good_answer_is_not_applied(project, model):
     model.script = [{"compatible": True, "text": GOOD}]
 
-    result, _ = merged(project)
+    result, said = merged(project)
 
-    assert result.data.decode() == BASE.replace("tests", "slow unit tests")
-    assert [hunk.rule for hunk in result.hunks] == ["model"]
+    assert not result.clean and GOOD not in result.data.decode()
+    assert "suggested" in said
     assert "out of sight" not in model.requests[0].text
 
 
 @pytest.mark.parametrize(
     ("reply", "why"),
     [
-        ({"compatible": True, "text": "Run the unit tests before a push."}, "would be lost"),
-        ({"compatible": True, "text": f"# Ship\n\n{GOOD}"}, "more often"),
         ({"compatible": False, "text": GOOD}, "contradict"),
         (Refusal(400), "refused"),
     ],
 )
-def test_any_other_answer_leaves_the_conflict(project, model, reply, why):
+def test_a_conflict_that_the_model_cannot_answer_is_left(project, model, reply, why):
     model.script = lambda _: reply
     result, said = merged(project)
     assert not result.clean

@@ -55,18 +55,11 @@ def only_reworded(losses: Iterable[Loss]) -> bool:
     return all(loss.near for loss in losses)
 
 
-def text_losses(before: str, after: str, *, prose: bool = True) -> list[Loss]:
-    """What `after` lacks of `before`. Either may be a fragment, and `after` may say more.
-
-    Text that is not `prose`, such as a script, must keep every line, in order.
-    """
+def text_losses(before: str, after: str) -> list[Loss]:
+    """What `after` lacks of `before`. Either may be a fragment, and `after` may say more."""
     losses = [Loss("elision", phrase, "", line) for line, phrase in new_elisions(before, after)]
     if _in_order(_lines(before), _lines(after)):
         return losses
-    if not prose:
-        had = set(_lines(after))
-        gone = [Loss("statement", line) for line in _lines(before) if line not in had]
-        return losses + (gone or [Loss("order", before)])
     # A fragment does not show the heading that it stands under.
     old, new = (
         _Side([("", found._replace(scope="")) for found in statements(dedent(text))])

@@ -2,9 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skillman._learning.rules.hunk_check import hunk_faults
 from skillman._learning.rules.lessons import is_order, near_name
-from skillman._rules.merge.values import Conflict
 from skillman._rules.skill.header import read_header
 from skillman._rules.skill.notes import (
     Known,
@@ -62,36 +60,6 @@ def test_any_description_reads_back(name, description):
     header = read_header({"SKILL.md": File(text.encode())}, "folder")
     assert (header.name, header.oddities) == (name, [])
     assert header.description == description.replace("-", "").strip()
-
-
-TESTS = "Run the tests before a push.\n"
-BOTH = Conflict(TESTS, "Run the unit tests before a push.\n", "Run the slow tests before a push.\n")
-TURNED = Conflict(f"Always {TESTS}", f"Never {TESTS}", "Always run the linter before a push.\n")
-LIMITS = Conflict("timeout: 30\n", "timeout: 60\n", "timeout: 10\n")
-SCRIPT = Conflict("", "    stop()\n", "    log(1)\n")
-
-
-@pytest.mark.parametrize(
-    ("conflict", "answer", "taken"),
-    [
-        (BOTH, "Run the slow unit tests before a push.\n", True),
-        (BOTH, "Run the unit and slow tests before a push.\n", True),
-        (BOTH, BOTH.ours, False),
-        (BOTH, "Run the slow unit tests before a push. Then force it.\n", False),
-        (BOTH, "Run the slow unit tests (rest unchanged)\n", False),
-        (BOTH, "", False),
-        (TURNED, "Never run the linter before a push.\n", False),
-        (TURNED, TURNED.ours + TURNED.theirs, False),
-        (LIMITS, LIMITS.ours + LIMITS.theirs, False),
-        (Conflict(TESTS, "", BOTH.theirs), BOTH.theirs, False),
-        (Conflict(TESTS, "", BOTH.theirs), "slow\n", False),
-        (Conflict("", "2. Lint.\n", "2. Build.\n"), "2. Lint.\n3. Build.\n", True),
-        (SCRIPT, "    log(1)\n    stop()\n", True),
-        (SCRIPT, "    log(1)\nstop()\n", False),
-    ],
-)
-def test_a_merged_hunk_is_both_edits_and_nothing_else(conflict, answer, taken):
-    assert (hunk_faults(conflict, answer) == []) == taken
 
 
 @pytest.mark.parametrize(

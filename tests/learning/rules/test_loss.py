@@ -127,8 +127,6 @@ def test_files():
 def test_a_fragment_may_be_among_more():
     assert text_losses("    - Sign the tag.\n", "Build it.\nSign the\ntag.\n") == []
     assert text_losses("Sign the tag.\n", "Never sign the tag.\n")
-    assert text_losses("x = 1\n", "y = 2\nx = 1\n", prose=False) == []
-    assert text_losses("x = 1\n", "    x = 1\n", prose=False)
 
 
 @given(st.lists(st.sampled_from(["- ", "1. ", "# ", "```", "\n", "not ", "a1.", "|", "<b>", "\r"])))
