@@ -335,6 +335,15 @@ CONFLICTS = {
         "## A\n\n### Z\n\nz\n\n### X\n\nx\n\n### Y\n\ny",
         "## A\n\n### X\n\nx\n\n### Y\n\ny\n\n### Z\n\nz z\n\n## Team\n\nAsk.",
     ),
+    "one bullet, at two depths": added("- a", "- Push.", "  - Push."),
+    "one bullet, once in a section of its own": added(
+        "- a", "- Push.", "- Lint.\n\n## Never\n\n- Push."
+    ),
+    "the same edit, and a space in a command": (
+        "Run `rm -r / tmp` often here.",
+        "Run `rm -r /tmp` once here.",
+        "Run `rm -r / tmp` once here today.",
+    ),
     "opposite bullets": added("- a", "- Always squash commits.", "- Never squash."),
     "two choices": added("- a", "- Use tabs for indentation.", "- Use four spaces."),
     "two values": added("- a", "- Wait 30 seconds.", "- Wait 60 seconds."),

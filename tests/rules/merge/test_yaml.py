@@ -98,6 +98,7 @@ CONFLICTS = {
     "one key, not quite YAML": ("d: Rule: x", "k: 1\nd: Rule: x", "d: Rule: x\nk: 2"),
     "a removed key, edited": ("a: 1\nb: 2", "a: 1", "a: 1\nb: 3"),
     "one item replaced twice": ("t: [a]", "t: [b]", "t: [c]"),
+    "a list reordered and shortened": ("t: [a, b]", "t: [b, a]", "t: [a]"),
     "arguments": ("t: [run]", "t: [run, --port, 80]", "t: [run, --port, 90]"),
     "two items of one name": ("t:\n- a", "t:\n- a\n- id: x\n  v: 1", "t:\n- a\n- id: x\n  v: 2"),
     "a list indented anew": ("t:\n- a", "t:\n  - a\n  - b", "t:\n- a\n- c"),

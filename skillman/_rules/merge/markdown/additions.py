@@ -47,16 +47,21 @@ def merge_additions(ours: list[Unit], theirs: list[Unit], below: Unit | None) ->
 
 
 def _content(units: list[Unit]) -> list[str]:
-    """Sentences, not words: "Do not push" must not count as containing "push"."""
-    return [
-        part.strip()
-        for unit in filled(units)
-        for part in (
-            sentences(unwrapped(unit.key.rstrip()))
-            if unit.kind in ("paragraph", "item")
-            else [unit.key]
-        )
-    ]
+    """Return each sentence of an addition, with its depth and the addition's heading above it.
+
+    Words would not do: "Do not push" must not count as containing "push".
+    """
+    content = []
+    heading = ""
+    for unit in filled(units):
+        if unit.kind == "heading":
+            heading = unit.key
+        if unit.kind in ("paragraph", "item"):
+            parts = [part.strip() for part in sentences(unwrapped(unit.key.rstrip()))]
+        else:
+            parts = [unit.key]
+        content += [f"{heading}{unit.depth} {part}" for part in parts]
+    return content
 
 
 def _entries(units: list[Unit], ours: bool) -> list[_Entry]:

@@ -9,7 +9,8 @@ from skillman._rules.merge.spans import contains, spans
 from skillman._rules.text.cues import word_set
 from skillman._rules.text.words import negative, words
 
-_TOKEN = re.compile(r"\w+|[^\w\s]")
+# A token has the spaces before it, since `rm -r /tmp` is not `rm -r / tmp`.
+_TOKEN = re.compile(r"\s*(?:\w+|[^\w\s])")
 _NAME = r"[\w+#-]++(?:\.\w++)*+"
 _ITEM = rf"`[^`\n]++`|\*\*[^*\n]++\*\*|[A-Z]{_NAME}(?: [A-Z]{_NAME})*+|{_NAME}"
 _WITH_COMMAS = re.compile(

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from skillman._rules.merge.spans import spans
+from skillman._rules.merge.spans import contains, spans
 from skillman._rules.merge.values import pick
 
 
@@ -37,8 +37,10 @@ def _key(item: str) -> str:
 
 
 def _both_removed(base: list[str], ours: list[str], theirs: list[str]) -> list[str] | None:
-    kept = set(ours) & set(theirs)
-    return [item for item in base if item in kept] if {*ours, *theirs} <= set(base) else None
+    """Return the items that both sides kept, if neither did anything but remove some."""
+    if not contains(base, ours) or not contains(base, theirs):
+        return None
+    return [item for item in base if item in ours and item in theirs]
 
 
 def _once(
