@@ -231,20 +231,17 @@ class Library:
         line_only: bool = False,
         strict: bool = False,
         only: bool = False,
-        once: bool = False,
         accept_loss: bool = False,
         **how: Unpack[Writing],
     ) -> Report:
         """Merge upstream into the named forks, or all. A conflict is reported, not raised."""
         _require("prefer", prefer, "ours", "theirs", None)
-        given, strategy = (
-            (self._place, Options(**how), names),
-            Strategy(prefer, line_only, once=once),
-        )
         return merge_upstream.merge_upstream(
-            *given,
+            self._place,
+            Options(**how),
+            names,
             fetch=fetch,
-            strategy=strategy,
+            strategy=Strategy(side=prefer, line_only=line_only),
             strict=strict,
             only=only,
             accept_loss=accept_loss,
@@ -262,17 +259,15 @@ class Library:
         *names: str,
         prefer: _Side = None,
         accept_loss: bool = False,
-        once: bool = False,
         **how: Unpack[Writing],
     ) -> Report:
         _require("prefer", prefer, "ours", "theirs", None)
-        given = self._place, Options(**how), names
         return merge_upstream.continue_merge(
-            *given, side=prefer, accept_loss=accept_loss, once=once
+            self._place, Options(**how), names, side=prefer, accept_loss=accept_loss
         )
 
     def questions(self, name: str) -> Questions:
-        """Those of a merge that waits, or else what the fork has declined."""
+        """Return the open questions of a fork's waiting merge."""
         return resolve.questions(self._place, name)
 
     def resolve(
@@ -280,16 +275,11 @@ class Library:
         name: str,
         answers: Answers,
         *,
-        once: bool = False,
         accept_loss: bool = False,
         **how: Unpack[Writing],
     ) -> Report:
         """`answers` has "ours", "theirs", "both" or {"text": ...} for some questions' ids."""
-        given = self._place, Options(**how), name, answers
-        return resolve.resolve(*given, once=once, accept_loss=accept_loss)
-
-    def forget_overrides(self, name: str, **how: Unpack[Writing]) -> Report:
-        return resolve.forget(self._place, Options(**how), name)
+        return resolve.resolve(self._place, Options(**how), name, answers, accept_loss=accept_loss)
 
     def abort_merge(self, *names: str, **how: Unpack[Writing]) -> Report:
         return merge_upstream.abort_merge(self._place, Options(**how), names)
@@ -332,14 +322,11 @@ class Library:
     def which(self, name: str) -> Listed:
         return which(self._place, name)
 
-    def diff(
-        self, name: str, of: Literal["edits", "upstream", "patch", "declined"] = "edits"
-    ) -> Diff:
+    def diff(self, name: str, of: Literal["edits", "upstream", "patch"] = "edits") -> Diff:
         kinds = {
             "edits": diff.own_edits,
             "upstream": diff.waiting_upstream,
             "patch": diff.patch_for_upstream,
-            "declined": diff.declined_changes,
         }
         _require("of", of, *kinds)
         return kinds[of](self._place, name)

@@ -7,7 +7,7 @@ from skillman._cli.output import one_line, say
 from skillman._cli.reports import about_file
 from skillman._operations.change.report import Report
 
-_TITLES = {"declined": "Declined", "moved": "Moved"}
+_TITLES = {"gave-way": "Gave way", "moved": "Moved"}
 _MOST_COMMITS = 20
 
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 
 from skillman._errors import SkillmanError
-from skillman._operations.skills.overrides import declined_spots
 from skillman._operations.skills.reading import rewritten_base, settled_library
 from skillman._rules.notice import Notice
 from skillman._rules.skill.rewrite import without_rewrites
@@ -45,20 +44,6 @@ def waiting_upstream(place: Place, name: str) -> Diff:
         return Diff(fork.key, [], "", [Notice("note", "no-drift", "nothing is waiting", hint=hint)])
     upstream = library.files.read_folder(fork.original.folder) or {}
     return _diff(fork, base, with_executables(upstream, fork.original.pin.executable))
-
-
-def declined_changes(place: Place, name: str) -> Diff:
-    """From the fork's text to upstream's present one, in the passages that the fork declines."""
-    from skillman._rules.merge.following.overrides import upstreams_text, with_answers
-
-    library = settled_library(place)
-    fork = Survey(library).find(name)
-    _base_of_fork(library, fork)
-    base = rewritten_base(library, fork)
-    answers = [(spot, upstreams_text(spot, base)) for spot in declined_spots(library, fork)]
-    if not answers:
-        return Diff(fork.key, [], "", [Notice("note", "none-declined", "nothing is declined")])
-    return _diff(fork, fork.tree, with_answers(fork.tree, base, answers))
 
 
 def patch_for_upstream(place: Place, name: str) -> Diff:

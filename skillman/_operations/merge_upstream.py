@@ -48,7 +48,6 @@ def merge_upstream(
             sources.prefetch(library.config.sources[name])
         if callable(only):
             only = bool(others := _side_effects(place, sources, names)) and only(others)
-    strategy = (strategy or Strategy())._replace(symmetric=strict)
     with changing(place, options, SUMMARY, sources=sources) as change:
         survey = change.survey()
         keys = _forks(survey, names)
@@ -77,16 +76,13 @@ def continue_merge(
     *,
     side: Side | None = None,
     accept_loss: bool = False,
-    once: bool = False,
 ) -> Report:
     """Finish merges from their waiting folders. `accept_loss` overrides the gate."""
     with changing(place, options, SUMMARY) as change:
         survey = change.survey()
         for fork in map(survey.find, _waiting_targets(change, names)):
             with attempting(change, fork):
-                ForkMerger(
-                    change, fork, Strategy(side, once=once), accept_loss=accept_loss
-                ).resume()
+                ForkMerger(change, fork, Strategy(side), accept_loss=accept_loss).resume()
     return change.report
 
 

@@ -1,4 +1,4 @@
-"""`resolve`: the questions of a merge that waits, or else what a fork has declined."""
+"""`resolve`: the questions of a merge that waits."""
 
 import shlex
 from collections.abc import Iterator, Mapping
@@ -8,30 +8,20 @@ from skillman._errors import SkillmanError
 from skillman._operations.change.change import Change
 from skillman._operations.change.frame import changing
 from skillman._operations.change.options import Options
-from skillman._operations.change.report import Outcome, Report
+from skillman._operations.change.report import Report
 from skillman._operations.merge_upstream import SUMMARY
-from skillman._operations.skills import guarding
 from skillman._operations.skills.merging import ForkMerger
-from skillman._operations.skills.questions import (
-    Asking,
-    Decision,
-    DeclinedQuestions,
-    Question,
-    WaitingQuestions,
-)
+from skillman._operations.skills.questions import Decision, Question, WaitingQuestions
 from skillman._operations.skills.reading import rewritten_base, settled_library
 from skillman._operations.skills.waiting import Waiting, read_waiting, save_progress, waiting_folder
 from skillman._rules.gate.hollowing import new_elisions
-from skillman._rules.gate.judge import judge, losses
 from skillman._rules.gate.markers import marker_lines
 from skillman._rules.merge.conflicts import resolve_markers
 from skillman._rules.merge.files import is_sound
-from skillman._rules.merge.following.answers import left_out
-from skillman._rules.merge.following.fork import renumbered
-from skillman._rules.merge.following.overrides import spots
-from skillman._rules.merge.values import FileMerge, prefer
+from skillman._rules.merge.following.warnings import left_out
+from skillman._rules.merge.values import prefer
 from skillman._rules.notice import Notice
-from skillman._rules.tree import Tree, changed_paths, encode
+from skillman._rules.tree import Tree, encode
 from skillman._storage.layout import Place
 from skillman._storage.provenance import Provenance
 from skillman._storage.serving import Standing, Survey
@@ -43,7 +33,7 @@ Answers = Mapping[str, str | Mapping[str, str]]
 
 @dataclass(frozen=True)
 class Questions:
-    """Unless a merge is `waiting`, these are the passages that the fork has declined."""
+    """The open questions of a fork. It has none unless a merge is `waiting`."""
 
     name: str
     conflicts: list[Question]
@@ -53,12 +43,11 @@ class Questions:
 def questions(place: Place, name: str) -> Questions:
     library = settled_library(place)
     fork, provenance = _fork(library, name)
-    asking: Asking
-    if waiting := _waiting(library, fork, provenance):
-        asking = WaitingQuestions(*waiting, rewritten_base(library, fork))
-    else:
-        asking = DeclinedQuestions(library, fork)
-    return Questions(fork.key, [*asking.questions.values()], waiting is not None)
+    waiting = _waiting(library, fork, provenance)
+    if waiting is None:
+        return Questions(fork.key, conflicts=[], waiting=False)
+    asking = WaitingQuestions(*waiting, rewritten_base(library, fork))
+    return Questions(fork.key, conflicts=list(asking.questions.values()), waiting=True)
 
 
 def resolve(
@@ -67,7 +56,6 @@ def resolve(
     name: str,
     answers: Answers,
     *,
-    once: bool = False,
     accept_loss: bool = False,
 ) -> Report:
     """Take some answers, all or none of them. A merge with no question left is finished."""
@@ -78,34 +66,20 @@ def resolve(
             raise SkillmanError(
                 f"'{fork.key}' is out of service: {fork.failures[0].message}.", hint
             )
-        if found := _waiting(change.library, fork, provenance):
-            asking = WaitingQuestions(*found, rewritten_base(change.library, fork))
-            decisions, files = _decided(change, fork.key, asking, answers)
-            notes = found[0].notes
-            notes.answered += decisions
-            for id in decisions.keys() & asking.conflicts.keys():
-                if once or decisions[id].side != "ours":
-                    notes.forget(asking.questions[id].path, asking.conflicts[id])
-            save_progress(change, fork.key, files, notes)
-            change.report.summary = SUMMARY
-            ForkMerger(change, fork, accept_loss=accept_loss).resume()
-        else:
-            _reconsider(change, fork, provenance, answers, once=once, accept_loss=accept_loss)
-    return change.report
-
-
-def forget(place: Place, options: Options, name: str) -> Report:
-    """Drop a fork's overrides. Its text stays, and upstream's next change there is asked about."""
-    with changing(place, options, "forget the overrides of {skills}") as change:
-        fork, provenance = _fork(change.library, name)
-        if found := _waiting(change.library, fork, provenance):
-            found[0].notes.earlier = []
-            save_progress(change, fork.key, found[1], found[0].notes)
-        if count := len(provenance.overrides):
-            guarding.write_provenance(change, fork.key, provenance._replace(overrides=()))
-            change.did(fork.key, "forgot", f"{count} override{'s' * (count > 1)}")
-        else:
-            change.did(fork.key, "unchanged", "it has no overrides")
+        found = _waiting(change.library, fork, provenance)
+        if found is None and not answers:
+            change.did(fork.key, "unchanged", "no merge waits")
+            return change.report
+        if found is None:
+            hint = f"`skillman merge-upstream {shlex.quote(fork.key)}` starts one."
+            raise SkillmanError(f"No merge of '{fork.key}' waits, so no answer was taken.", hint)
+        waiting, files = found
+        asking = WaitingQuestions(waiting, files, rewritten_base(change.library, fork))
+        decisions, files = _decided(change, fork.key, asking, answers)
+        waiting.notes.answered += decisions
+        save_progress(change, fork.key, files, waiting.notes)
+        change.report.summary = SUMMARY
+        ForkMerger(change, fork, accept_loss=accept_loss).resume()
     return change.report
 
 
@@ -131,46 +105,8 @@ def _waiting(
     return (waiting, files) if waiting and files and is_current else None
 
 
-def _reconsider(
-    change: Change,
-    fork: Standing,
-    provenance: Provenance,
-    answers: Answers,
-    *,
-    once: bool,
-    accept_loss: bool,
-) -> None:
-    library, key = change.library, fork.key
-    library.read_base(key, provenance)
-    asking = DeclinedQuestions(library, fork)
-    decisions, tree = _decided(change, key, asking, answers)
-    changed = changed_paths(fork.tree, tree)
-    tree = renumbered(tree, changed, asking.ours, asking.theirs)
-    outline, guard = library.outlines.of(tree, key), library.guard(key, provenance, tree)
-    lost = losses(guard.base, tree, outline) if accept_loss else guard.accepted
-    # Going back to upstream's text is no loss, so only the base counts.
-    guard = guard._replace(baseline=guard.baseline._replace(sizes={}, headings=[]), accepted=lost)
-    failures = judge(key, tree, outline, guard)
-    if failures := [it for it in failures if not fork.human or it.rule == "unloadable"]:
-        message = f"With those answers '{key}' would fail the gate: {failures[0].message}."
-        raise SkillmanError(message, "Keep more of it, or add --accept-loss.")
-    dropped = {id for id, decision in decisions.items() if once or decision.side != "ours"}
-    kept = [spot.override for id, spot in asking.spots.items() if id not in dropped]
-    overrides = tuple(spot.override for spot in spots(kept, asking.theirs, tree))
-    if not dropped:
-        change.did(key, "unchanged", f"it still declines {len(kept)}" if kept else "")
-        return
-    record = guarding.rebaselined(
-        library, key, provenance._replace(overrides=overrides), tree, lost
-    )
-    guarding.write_guarded(change, key, tree, record, same_base=True)
-    files = tuple(FileMerge(it, "updated" if it in fork.tree else "added") for it in changed)
-    detail = f"it still declines {len(overrides)}" if overrides else ""
-    change.report.skills.append(Outcome(key, "resolved", detail, files))
-
-
 def _decided(
-    change: Change, key: str, asking: Asking, answers: Answers
+    change: Change, key: str, asking: WaitingQuestions, answers: Answers
 ) -> tuple[dict[str, Decision], Tree]:
     """The answers, checked, and the files with them."""
     if not isinstance(answers, Mapping):
@@ -195,7 +131,7 @@ def _decided(
     return decisions, files
 
 
-def _decision(asking: Asking, id: str, answer: object) -> Decision:
+def _decision(asking: WaitingQuestions, id: str, answer: object) -> Decision:
     question = asking.questions[id]
     match answer:
         case "ours":

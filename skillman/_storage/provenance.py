@@ -5,7 +5,6 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from skillman._rules.gate.judge import Guard, Losses, Measure, Waiver
-from skillman._rules.merge.values import Override
 from skillman._rules.skill.names import UnsafeNameError, is_key, key_of
 from skillman._rules.skill.rewrite import Rewrite, Rewrites
 from skillman._storage import records
@@ -34,7 +33,6 @@ class Provenance(NamedTuple):
     copy_files: dict[str, str]
     rewrites: Rewrites
     guard: Guard
-    overrides: tuple[Override, ...] = ()
     waived: Mapping[str, Waiver] = {}
 
 
@@ -63,7 +61,6 @@ def parse_provenance(data: bytes, key: str) -> Provenance:
                     list_of(accepted["files"], str), list_of(accepted["headings"], str)
                 ),
             ),
-            overrides=tuple(map(parse_override, record.get("overrides", []))),
             waived={
                 path: Waiver(typed(it["replaced"], int), list_of(it["phrases"], str))
                 for path, it in record.get("waived", {}).items()
@@ -73,13 +70,11 @@ def parse_provenance(data: bytes, key: str) -> Provenance:
 
 def dump_provenance(provenance: Provenance) -> bytes:
     baseline, base, accepted = provenance.guard
-    overrides = [override._asdict() for override in provenance.overrides]
     # A release that passes over these only warns again, so they need no new format.
     waived = {path: waiver._asdict() for path, waiver in provenance.waived.items()}
     return records.dump(
         {
             **({"waived": waived} if waived else {}),
-            **({"format": 2, "overrides": overrides} if overrides else {}),
             "name": provenance.name,
             "description": provenance.description,
             "origin": provenance.origin and provenance.origin._asdict(),
@@ -129,7 +124,3 @@ def _rewrite(record: Any) -> Rewrite:
     if min(line, column, length) < 0:
         raise ValueError("a rewrite has a negative position")
     return Rewrite(line, column, length, typed(record["text"], str))
-
-
-def parse_override(record: Any) -> Override:
-    return Override(*(typed(record[field], str) for field in Override._fields))

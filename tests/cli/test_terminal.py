@@ -104,6 +104,6 @@ def test_the_demo(tmp_path):
 
     question, damage = (it["output"] for it in steps if it["status"] == 1)
     assert "conflict" in question and "quarantined" in damage
-    assert any("changes were declined" in it["output"] for it in steps)
     text = (tmp_path / "demo/project/.agents/skills/release-notes/SKILL.md").read_text()
+    assert "features and fixes." in text
     assert "4. Thank new contributors.\n5. Put security fixes first.\n" in text

@@ -15,8 +15,14 @@ def test_what_was_decided_still_holds(opened, tmp_path):
     project.run("sync")
     assert project.snapshot() == before
 
-    assert "declined" in codes(project.json("merge-upstream", "pdf"))
+    # The stored override decides nothing: upstream's change to that passage is a question.
+    kept = project.served("pdf")
+    project.run("merge-upstream", "pdf", status=1)
+    assert project.served("pdf") == kept
+    (question,) = project.json("resolve", "pdf")["conflicts"]
+    project.run("resolve", "pdf", "--answers", "-", input=json.dumps({question["id"]: "ours"}))
 
+    assert "overrides" not in project.read("skill-library/local/pdf.provenance.json")
     assert "Scan the form first" in project.served("pdf")
     assert "Count the pages" in project.served("pdf")
     assert "point one" not in project.served("notes")

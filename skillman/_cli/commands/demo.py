@@ -30,7 +30,7 @@ class Scene:
 )
 @reading
 def command(call: Invocation, keep: Path | None) -> None:
-    """Fork, edit, merge, override, quarantine and restore a skill, with the real commands.
+    """Fork, edit, merge, quarantine and restore a skill, with the real commands.
 
     It works in a scratch folder, and needs no network.
     """
@@ -79,12 +79,6 @@ class _Demo:
         self._run("merge-upstream", status=1)
         self._run("resolve release-notes")
         self._run("merge-upstream --continue --ours")
-
-        self._tell("Upstream changes that step again, and the next. You are told, and not asked.")
-        _replace(upstream, "added, changed and fixed.", "added, changed, removed and fixed.")
-        _replace(upstream, "one line for each.", "one short line for each.")
-        self._run("merge-upstream")
-        self._run("diff release-notes --declined")
 
         self._tell('An agent "improves" the skill into a stub. The original takes its place.')
         merged = served.read_bytes()

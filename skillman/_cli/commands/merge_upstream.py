@@ -19,12 +19,11 @@ _EXCLUSIVE = [("ours", "theirs"), ("continue", "abort"), ("onto", "continue"), (
 @click.option("--theirs", is_flag=True, help="Upstream wins whatever conflicts.")
 @click.option("--continue", "resume", is_flag=True, help="Finish from the conflicts folder.")
 @click.option("--accept-loss", is_flag=True, help="Finish even if the result fails the gate.")
-@click.option("--once", is_flag=True, help="Do not remember where the fork's side was kept.")
 @click.option("--only", is_flag=True, help="Leave the other skills of the source as pinned.")
 @click.option("--onto", metavar="[SOURCE/]OTHER", help="Attach the skill to another original.")
 @click.option("--abort", is_flag=True, help="Drop the waiting merge.")
 @click.option("--line-only", is_flag=True, help="Turn the finer rules off.")
-@click.option("--model", is_flag=True, help="Ask your model about hunks that no rule settles.")
+@click.option("--model", is_flag=True, help="Have your model suggest an answer to each question.")
 @click.option("--no-input", is_flag=True, help="Ask nothing, even at a terminal.")
 @click.option("--format", "form", type=click.Choice(["text", "markdown"]), default="text")
 @strict_option
@@ -34,8 +33,7 @@ def command(
 ) -> None:
     """Update the forks' sources, and merge their changes into the forks, three ways.
 
-    With no NAME it takes every fork. On a conflict the fork keeps serving unchanged. Where you keep
-    the fork's side, upstream's later changes to that passage are declined, with a notice.
+    With no NAME it takes every fork. On a conflict the fork keeps serving unchanged.
     """
     given = {**flags, "continue": flags["resume"], "onto": onto is not None}
     for one, other in _EXCLUSIVE:
@@ -49,9 +47,8 @@ def command(
     if flags["abort"]:
         report = abort_merge(call.place(), call.options, names)
     elif flags["resume"]:
-        accept_loss, once = flags["accept_loss"], flags["once"]
         report = continue_merge(
-            call.place(), call.options, names, side=side, accept_loss=accept_loss, once=once
+            call.place(), call.options, names, side=side, accept_loss=flags["accept_loss"]
         )
     else:
         report = _merge(call, names, side, onto, flags)
@@ -75,7 +72,7 @@ def _merge(
     if at_terminal() and not (call.json or call.dry_run or flags["no_input"]):
         arbiter = TerminalArbiter(model)
         only = only or (bool(names) and ask_whether_only)
-    strategy = Strategy(side, flags["line_only"], arbiter, "", flags["strict"], flags["once"])
+    strategy = Strategy(side=side, line_only=flags["line_only"], arbiter=arbiter)
     accept_loss = flags["accept_loss"]
     if onto is not None:
         from skillman._operations.attach import attach

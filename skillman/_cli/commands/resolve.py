@@ -11,7 +11,7 @@ from skillman._cli.resolving import at_terminal, pick_answers, show_question
 from skillman._errors import SkillmanError
 from skillman._operations.change.options import Options
 from skillman._operations.change.report import Report
-from skillman._operations.resolve import Answers, Questions, forget, questions, resolve
+from skillman._operations.resolve import Answers, Questions, questions, resolve
 
 
 @click.command()
@@ -23,25 +23,17 @@ from skillman._operations.resolve import Answers, Questions, forget, questions, 
     metavar="FILE",
     help='JSON by id: "ours", "theirs", "both" or {"text": ...}. - is standard input.',
 )
-@click.option("--once", is_flag=True, help="Do not remember where the fork's side is kept.")
 @click.option("--accept-loss", is_flag=True, help="Finish even if the result fails the gate.")
-@click.option("--forget", "forgets", is_flag=True, help="Drop the skill's overrides.")
 @changing
-def command(
-    call: Invocation, name: str, file: BinaryIO | None, once: bool, accept_loss: bool, forgets: bool
-) -> None:
-    """Answer the questions of a merge that waits, or else reconsider what a fork has declined.
+def command(call: Invocation, name: str, file: BinaryIO | None, accept_loss: bool) -> None:
+    """Answer the questions of a merge that waits.
 
     At a terminal it asks. Otherwise it prints the questions, and --answers takes some or all.
     """
 
     def take(answers: Answers, options: Options) -> Report:
-        return resolve(call.place(), options, name, answers, once=once, accept_loss=accept_loss)
+        return resolve(call.place(), options, name, answers, accept_loss=accept_loss)
 
-    if forgets and file:
-        raise click.UsageError("Give --answers or --forget, not both.")
-    if forgets:
-        return call.report(forget(call.place(), call.options, name))
     if file:
         return call.report(take(_read(file), call.options))
     found = questions(call.place(), name)
@@ -55,7 +47,7 @@ def command(
             for question in found.conflicts
         ]
         return print_json({"name": found.name, "conflicts": conflicts})
-    if not at_terminal() or not (found.conflicts or found.waiting):
+    if not at_terminal() or not found.waiting:
         return _print(found)
     answers = pick_answers(found.name, found.conflicts, lambda it: take(it, Options(dry_run=True)))
     say()
@@ -76,9 +68,9 @@ def _print(found: Questions) -> None:
     for question in found.conflicts:
         show_question(f"{question.id}: {found.name}/{question.path}", question)
     if found.conflicts:
-        count = plural(len(found.conflicts), "question" if found.waiting else "declined passage")
+        count = plural(len(found.conflicts), "question")
         say(f"\n{count}. Answer at a terminal, or with --answers.")
     elif found.waiting:
         say(paint(f"No question is left. `skillman merge-upstream {name} --continue` finishes."))
     else:
-        say(paint(f"No merge of {name} waits, and it declines nothing."))
+        say(paint(f"No merge of {name} waits."))

@@ -51,8 +51,6 @@ class _Screen:
         yield from self._names("drifted", now.drifted, "merge-upstream --no-fetch", "yellow")
         if now.proposals:
             yield _row("waiting", plural(now.proposals, "proposal"), "proposals", "yellow")
-        declined = (f"{key} ({count})" for key, count in now.declined.items())
-        yield from self._names("declined", declined, f"diff {_one(now.declined)} --declined")
         yield from self._names("held", now.held, f"hold --off {_one(now.held)}")
         yield from self._names("off", now.disabled, f"enable {_one(now.disabled)}")
         if now.remarks:

@@ -7,7 +7,6 @@ from skillman._operations.change.frame import changing
 from skillman._operations.change.options import Options
 from skillman._operations.check import Checker
 from skillman._operations.overview.values import WINDOW, Status
-from skillman._operations.skills.overrides import declined_count
 from skillman._operations.skills.waiting import waiting_keys
 from skillman._rules.notice import Notice
 from skillman._rules.tree import encode
@@ -37,14 +36,12 @@ def status_here(place: Place) -> tuple[Status, Stamps | None]:
     library = LibraryView(disk)
     checker, waiting = Checker(library), waiting_keys(disk)
     found = list(checker.whole_library())
-    forks, listing, drifted, declined, held, disabled = 0, 0, [], {}, [], []
+    forks, listing, drifted, held, disabled = 0, 0, [], [], []
     for skill in checker.survey:
         found += checker.skill(skill)
         forks += skill.kind == "fork"
         if skill.drifted and skill.key not in waiting:
             drifted.append(skill.key)
-        if count := declined_count(library, skill):
-            declined[skill.key] = count
         if skill.original and library.is_held(skill.original.source, skill.original.key):
             held.append(skill.key)
         if library.is_disabled(skill.key):
@@ -60,7 +57,6 @@ def status_here(place: Place) -> tuple[Status, Stamps | None]:
         notices=[*pressing, *map(_waits, waiting), *_unsynced(place, pressing, watch)],
         drifted=drifted,
         waiting=waiting,
-        declined=declined,
         held=held,
         disabled=disabled,
         proposals=0,

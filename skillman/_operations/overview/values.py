@@ -54,7 +54,6 @@ class Status:
     notices: list[Notice]
     drifted: list[str]
     waiting: list[str]
-    declined: dict[str, int]
     held: list[str]
     disabled: list[str]
     proposals: int

@@ -12,8 +12,7 @@ from skillman._operations.accept import require_servable
 from skillman._operations.change.change import Change
 from skillman._operations.change.report import Outcome, placed
 from skillman._operations.skills import guarding
-from skillman._operations.skills.notices import failure_notices, orphan_notices
-from skillman._operations.skills.overrides import declined_notice, moved_notices
+from skillman._operations.skills.notices import failure_notices, merge_notices, orphan_notices
 from skillman._operations.skills.pristine import pristine_original
 from skillman._operations.skills.reading import rewritten_base
 from skillman._operations.skills.rewriting import absolute_places, rewrites_for
@@ -31,11 +30,9 @@ from skillman._operations.skills.waiting import (
 from skillman._rules.gate.hollowing import hollowing_warnings, waivers
 from skillman._rules.gate.judge import Failure, Guard, Losses, Measure, Waiver, judge, losses
 from skillman._rules.merge.following.fork import merge_into_fork, renumbered
-from skillman._rules.merge.following.overrides import spots, upstreams_text, was_kept, with_answers
-from skillman._rules.merge.following.seams import seam_warnings
-from skillman._rules.merge.trees import Arbiter, Strategy, TreeMerge, merge_trees
+from skillman._rules.merge.following.warnings import merge_warnings
+from skillman._rules.merge.trees import Arbiter, Strategy, TreeMerge
 from skillman._rules.merge.values import (
-    DECLINED,
     Answer,
     Conflict,
     FileMerge,
@@ -100,21 +97,21 @@ class ForkMerger:
         rewrites = rewrites_for(library, original, upstream, absolute_places(base, previous))
         origin = guarding.origin_of(original)
         log = UpstreamLog(change, previous.origin, origin)
-        ours, theirs = self._fork.tree, apply_rewrites(upstream, rewrites)
         clerk = _Clerk(self._strategy.arbiter, log)
-        merge, earlier, declined, asked, moves = merge_into_fork(
-            apply_rewrites(base, previous.rewrites),
-            ours,
-            theirs,
-            previous.overrides,
-            self._strategy._replace(arbiter=clerk),
+        merge, moves, concessions = merge_into_fork(
+            base=apply_rewrites(base, previous.rewrites),
+            fork=self._fork.tree,
+            upstream=apply_rewrites(upstream, rewrites),
+            strategy=self._strategy._replace(arbiter=clerk),
         )
-        notes = Notes(earlier, declined, asked, moves, merge.files, log.subjects(), clerk.waiting)
-        notes.choices = _choices(merge)
-        for path, conflict in clerk.not_to_remember(self._strategy.once):
-            notes.forget(path, conflict)
-        if self._strategy.once and self._strategy.side:
-            notes.asked = []
+        notes = Notes(
+            moves=moves,
+            concessions=concessions,
+            files=merge.files,
+            commits=log.subjects(),
+            conflicts=clerk.waiting,
+            choices=_choices(merge),
+        )
         record = guarding.new_provenance(change, original.key, upstream, origin, rewrites)
         record = _with_losses_carried(record, previous, merge.renames)
         waiting = Waiting(self._fork.tree, previous, upstream, record, notes)
@@ -126,10 +123,8 @@ class ForkMerger:
             hold(change, self._key, merge, waiting)
             self._report_waiting(reason, notes, tuple(merge.files))
             return
-        reshaped = [it.path for it in merge.files if it.hunks] * bool(asked or declined or moves)
-        tree = renumbered(merge.tree, reshaped, ours, theirs)
-        if failures := self._finish(waiting, tree, merge.files):
-            hold(change, self._key, merge._replace(tree=dict(tree)), waiting)
+        if failures := self._finish(waiting, merge.tree, merge.files):
+            hold(change, self._key, merge, waiting)
             self._report_waiting(_would_fail(failures), notes, tuple(merge.files), by_gate=True)
 
     def resume(self) -> None:
@@ -143,14 +138,13 @@ class ForkMerger:
         if left:
             self._report_waiting(f"still unresolved: {', '.join(left)}", notes)
             return
-        if side == "theirs":
-            found = spots(notes.declined, theirs, resolved)
-            answers = [(spot, upstreams_text(spot, theirs)) for spot in found]
-            resolved, notes.declined = with_answers(resolved, theirs, answers), []
         reshaped = [it.path for it in notes.files if it.action == "conflict"]
         resolved = renumbered(resolved, reshaped, waiting.fork, theirs)
-        notes.asked = [] if self._strategy.once else notes.asked
-        since = merge_trees(waiting.fork, self._fork.tree, resolved)
+        since, moves, concessions = merge_into_fork(
+            base=waiting.fork, fork=self._fork.tree, upstream=resolved, strategy=Strategy()
+        )
+        notes.moves += moves
+        notes.concessions += concessions
         if since.conflicts:
             paths = ", ".join(file.path for file in since.conflicts)
             message = f"the fork was edited meanwhile, and that conflicts in {paths}"
@@ -201,22 +195,17 @@ class ForkMerger:
             return failures
         details = [self._take_new_name(key, tree)] if key != self._key else []
         theirs = waiting.theirs
-        kept = [override for override in notes.asked if was_kept(override, tree)]
-        standing = spots([*notes.declined, *kept, *notes.earlier], theirs, tree)
-        if count := len(spots(kept, theirs, tree)):
-            details.append(f"{count} override{'s' * (count > 1)} remembered")
-        overrides = tuple(spot.override for spot in standing)
-        record = record._replace(overrides=overrides, waived=self._waived(theirs, tree))
+        record = record._replace(waived=self._waived(theirs, tree))
         record = guarding.rebaselined(change.library, key, record, tree)
         guarding.write_guarded(change, key, tree, record)
         change.report.skills.append(
             Outcome(key, "merged", "; ".join(details), tuple(files), None, tuple(notes.commits))
         )
-        change.report.notices += moved_notices(key, notes.moves)
-        for warning in seam_warnings(tree, self._fork.tree, theirs):
+        change.report.notices += merge_notices(
+            key, moves=notes.moves, concessions=notes.concessions
+        )
+        for warning in merge_warnings(tree, self._fork.tree, theirs):
             change.report.notices.append(placed(warning, key, layout.local_folder(key)))
-        if notes.declined:
-            change.report.notices.append(declined_notice(key, notes.declined, theirs, tree))
         return []
 
     def _waived(self, theirs: Tree, tree: Tree) -> Mapping[str, Waiver]:
@@ -273,24 +262,18 @@ class _Clerk:
 
     def __init__(self, arbiter: Arbiter | None, log: UpstreamLog) -> None:
         self._arbiter, self._log = arbiter, log
-        self._answered: list[tuple[str, Conflict, str]] = []
         self.waiting: list[Conflict] = []
 
     def settle_hunk(self, path: str, conflict: Conflict) -> Answer:
         conflict = replace(conflict, commits=self._log.behind(conflict))
         answer = self._arbiter.settle_hunk(path, conflict) if self._arbiter else None
-        if isinstance(answer, Resolution):
-            self._answered.append((path.partition("/")[2], conflict, answer.text))
-        else:
+        if not isinstance(answer, Resolution):
             suggestion = answer.text if isinstance(answer, Suggestion) else None
             self.waiting.append(replace(conflict, suggestion=suggestion))
         return answer
 
     def choose_file(self, path: str, reason: str) -> Side | None:
         return self._arbiter.choose_file(path, reason) if self._arbiter else None
-
-    def not_to_remember(self, once: bool) -> list[tuple[str, Conflict]]:
-        return [(path, it) for path, it, text in self._answered if once or text != it.ours]
 
 
 def _choices(merge: TreeMerge) -> list[FileChoice]:
@@ -323,7 +306,7 @@ def _what_changed(
         return FileMerge(path, "added" if not old else "updated" if new == other else "merged")
 
     changed = {it for it in changed_paths(before, after) if it in after or it not in renamed}
-    unchanged = {it.path for it in planned if it.action in ("kept", "same", DECLINED)}
+    unchanged = {it.path for it in planned if it.action in ("kept", "same")}
     return [*map(line, sorted(changed | asked | unchanged))]
 
 

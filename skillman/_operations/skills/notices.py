@@ -1,14 +1,21 @@
-"""What to tell a person about a skill that cannot serve as it is."""
+"""What to tell a person about a skill that cannot serve as it is, and about a merge."""
 
 import posixpath
 import shlex
+from collections.abc import Iterable
 
 from skillman._rules.gate.markers import unquoted_markers
+from skillman._rules.merge.values import REFORMATTED, VERSION, Concession, Move
 from skillman._rules.notice import Level, Notice
 from skillman._rules.tree import Tree
 from skillman._storage import layout
 from skillman._storage.serving import Standing
 from skillman._storage.view import LibraryView
+
+_CONCESSIONS = {
+    REFORMATTED: "the fork's formatting of a passage gave way to upstream's new text",
+    VERSION: "the fork's version or date gave way to upstream's",
+}
 
 
 def failure_notices(standing: Standing) -> list[Notice]:
@@ -116,3 +123,19 @@ def _instead(standing: Standing) -> str:
     if standing.serving.startswith(layout.STAND_IN):
         return "A copy of its base serves in its place."
     return "The original serves in its place."
+
+
+def merge_notices(
+    key: str, moves: Iterable[Move], concessions: Iterable[Concession]
+) -> list[Notice]:
+    """Say where a merge moved the fork's edits to, and where the fork gave way."""
+    folder = layout.local_folder(key)
+    notices = []
+    for path, section in dict.fromkeys(moves):
+        message = f"upstream changed the text around an edit, which is now in {path}"
+        if section:
+            message += f", below the heading {section!r}"
+        notices.append(Notice("note", "moved", message, key, f"{folder}/{path}"))
+    for path, rule in dict.fromkeys(concessions):
+        notices.append(Notice("note", "gave-way", _CONCESSIONS[rule], key, f"{folder}/{path}"))
+    return notices

@@ -3,20 +3,15 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import count
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
-from skillman._operations.skills.overrides import declined_spots, section_of
-from skillman._operations.skills.reading import rewritten_base
 from skillman._operations.skills.waiting import SIDE_SUFFIXES, Waiting, open_conflicts
 from skillman._rules.merge.conflicts import resolve_markers
 from skillman._rules.merge.files import is_markdown
-from skillman._rules.merge.following.blocks import gap_between, section_at
-from skillman._rules.merge.following.overrides import Spot, upstreams_text, with_answers
-from skillman._rules.merge.values import DELETED_FILE, Conflict, Resolution, Side, prefer
+from skillman._rules.merge.following.blocks import section_at
+from skillman._rules.merge.values import Conflict, Resolution, Side, prefer
 from skillman._rules.tree import File, Tree, decode, encode, fingerprint, is_text
 from skillman._storage.merge_notes import FileChoice
-from skillman._storage.serving import Standing
-from skillman._storage.view import LibraryView
 
 
 @dataclass(frozen=True)
@@ -44,19 +39,11 @@ class Decision(NamedTuple):
     side: Side | None
 
 
-class Asking(Protocol):
-    """`conflicts` has the texts of each question that is about a passage."""
-
-    questions: dict[str, Question]
-    conflicts: dict[str, Conflict]
-    ours: Tree
-    theirs: Tree
-
-    def answered(self, decisions: Mapping[str, Decision]) -> Tree: ...
-
-
 class WaitingQuestions:
-    """Those of a merge that waits, read from its folder, which a person may also edit."""
+    """Those of a merge that waits, read from its folder, which a person may also edit.
+
+    `conflicts` has the texts of each question that is about a passage.
+    """
 
     def __init__(self, waiting: Waiting, files: Tree, base: Tree) -> None:
         self._waiting, self._files = waiting, files
@@ -132,35 +119,6 @@ class WaitingQuestions:
 
     def _versions(self, choice: FileChoice, side: Side) -> list[File | None]:
         return [self._files.get(path + SIDE_SUFFIXES[side]) for path in getattr(choice, side)]
-
-
-class DeclinedQuestions:
-    """What a fork has declined, offered again."""
-
-    def __init__(self, library: LibraryView, fork: Standing) -> None:
-        self.ours, self.theirs = fork.tree, rewritten_base(library, fork)
-        self.questions: dict[str, Question] = {}
-        self.conflicts: dict[str, Conflict] = {}
-        self.spots: dict[str, Spot] = {}
-        for spot in declined_spots(library, fork):
-            path, mine, other, rule, was = spot.override
-            line: int | None = spot.fork.start + 1
-            if rule == DELETED_FILE:
-                line, other = None, _shown(self.theirs[path])
-            id = _id("declined", path, mine, other, str(spot.base.start))
-            section = section_of(spot, self.theirs, self.ours)
-            self.spots[id] = spot
-            self.questions[id] = Question(id, path, line, section, was, mine, other)
-            if line:
-                self.conflicts[id] = Conflict(was, mine, other, gap=gap_between(mine, other))
-
-    def answered(self, decisions: Mapping[str, Decision]) -> Tree:
-        answers = [
-            (self.spots[id], upstreams_text(self.spots[id], self.theirs) if side else text)
-            for id, (text, side) in decisions.items()
-            if side != "ours"
-        ]
-        return with_answers(self.ours, self.theirs, answers)
 
 
 def _id(*texts: str) -> str:

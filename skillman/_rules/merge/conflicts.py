@@ -39,7 +39,7 @@ def marked_conflicts(data: bytes) -> list[tuple[int, Conflict]]:
 
 
 def resolve_markers(data: bytes, resolver: Resolver) -> bytes:
-    """Settle the marked blocks left in a file. Blocks that the resolver declines stay."""
+    """Settle the marked blocks left in a file. Blocks that the resolver leaves stay."""
     text = decode(data)
     bom = "\ufeff" * text.startswith("\ufeff")
     unended = not text.endswith("\n")

@@ -4,7 +4,6 @@ Most merges need no finer rule, so the rules are imported only when a line merge
 """
 
 from collections.abc import Callable
-from functools import partial
 from typing import Protocol
 
 from skillman._rules.merge import saving, validity
@@ -25,20 +24,15 @@ from skillman._rules.text.frontmatter import Document, split
 
 _MARKDOWN = ("md", "markdown", "mdx", "mdc")
 
-_Refine = Callable[[list[Piece]], list[Piece]]
-
 
 class Follower(Protocol):
-    """Knows that ours is a fork and theirs its upstream, and so can take conflicts further."""
+    """Knows that ours is a fork and theirs its upstream, and revises a Markdown file's pieces."""
 
-    def head(self, path: str, pieces: list[Piece]) -> list[Piece]: ...
+    def frontmatter(self, pieces: list[Piece]) -> list[Piece]: ...
 
-    def body(self, path: str, pieces: list[Piece]) -> list[Piece]: ...
-
-    def stays_deleted(self, path: str) -> bool: ...
-
-    def stays(self, path: str, base: bytes, ours: bytes) -> bool:
-        """Whether a file that upstream deleted is kept unasked."""
+    def body(
+        self, path: str, pieces: list[Piece], base: str, ours: str, theirs: str
+    ) -> list[Piece]: ...
 
 
 def is_markdown(path: str) -> bool:
@@ -66,10 +60,10 @@ def merge_text(
         pieces: list[Piece] = [plain(text)]
     elif is_markdown(path):
         was, mine, other = map(split, texts)
-        refine = partial(follower.head, path) if follower else None
-        pieces = _merge_head(was, mine, other, line_only, resolver, refine)
+        pieces = _merge_head(was, mine, other, line_only, resolver, follower)
         body = _merge_body(was.body, mine.body, other.body, line_only)
-        body = follower.body(path, body) if follower and not settled(body) else body
+        if follower:
+            body = follower.body(path, body, base=was.body, ours=mine.body, theirs=other.body)
         pieces += _resolve(body, resolver)
     elif read := validity.reader_for(_suffix(path)):
         pieces = _resolve_soundly(
@@ -106,7 +100,7 @@ def _merge_head(
     theirs: Document,
     line_only: bool,
     resolver: Resolver | None,
-    refine: _Refine | None,
+    follower: Follower | None,
 ) -> list[Piece]:
     if (head := pick(base.head, ours.head, theirs.head)) is not None:
         return [plain(head)]
@@ -127,7 +121,8 @@ def _merge_head(
     # Whichever side a person takes at each marker, no key may be left there twice.
     if not settled(pieces) and not (sound(text_of(pieces)) and sound(text_of(pieces, "theirs"))):
         pieces = one_conflict(*texts)
-    pieces = refine(pieces) if refine else pieces
+    if follower:
+        pieces = follower.frontmatter(pieces)
     opening = pick(base.opening, ours.opening, theirs.opening) or ours.opening
     closing = pick(base.closing, ours.closing, theirs.closing) or ours.closing
     return [plain(opening), *_resolve_soundly(pieces, texts, sound, resolver), plain(closing)]

@@ -6,15 +6,7 @@ from typing import NamedTuple, Protocol
 
 from skillman._rules.merge.files import Follower, merge_text
 from skillman._rules.merge.renames import renamed_files
-from skillman._rules.merge.values import (
-    DECLINED,
-    Answer,
-    Conflict,
-    FileMerge,
-    Resolver,
-    Side,
-    prefer,
-)
+from skillman._rules.merge.values import Answer, Conflict, FileMerge, Resolver, Side, prefer
 from skillman._rules.tree import LINK, File, Tree, is_text, with_lf
 
 LABELS = ("fork", "base", "upstream")
@@ -29,18 +21,12 @@ class Arbiter(Protocol):
 
 
 class Strategy(NamedTuple):
-    """`side` decides whatever conflicts, or else `arbiter`, which gets paths under `skill`.
-
-    A `symmetric` merge of a fork treats both sides alike, and so declines nothing. With `once`, no
-    answer is remembered.
-    """
+    """`side` decides whatever conflicts, or else `arbiter`, which gets paths under `skill`."""
 
     side: Side | None = None
     line_only: bool = False
     arbiter: Arbiter | None = None
     skill: str = ""
-    symmetric: bool = False
-    once: bool = False
 
     def resolver(self, path: str) -> Resolver | None:
         if self.side:
@@ -160,21 +146,20 @@ def _merge_file(
             take(theirs, "added" if not base else "updated" if theirs else "deleted")
     elif base and ours and theirs:
         _merge_versions(result, base, ours, theirs, strategy, follower)
-    elif base and same_file(base.file, (ours or theirs or base).file):
-        take(None, "deleted", "one side renamed it and the other deleted it")
-    elif theirs and not ours and follower and follower.stays_deleted(theirs.path):
-        take(None, DECLINED, "deleted in the fork, changed upstream")
-    elif base and ours and follower and follower.stays(ours.path, base.file.data, ours.file.data):
-        take(ours, DECLINED, "overridden in the fork, deleted upstream")
     else:
-        reason = (
-            "both sides added it"
-            if not base
-            else "changed in the fork, deleted upstream"
-            if ours
-            else "deleted in the fork, changed upstream"
-        )
-        _choose(result, path, reason, Choice(_as_tree(ours), _as_tree(theirs)), strategy)
+        choice = Choice(_as_tree(ours), _as_tree(theirs))
+        _choose(result, path, _disagreement(base, ours, theirs), choice, strategy)
+
+
+def _disagreement(base: _Version | None, ours: _Version | None, theirs: _Version | None) -> str:
+    """Say what each side did to a file that both added, or that one of them deleted."""
+    kept = ours or theirs
+    if base is None or kept is None:
+        return "both sides added it"
+    change = "renamed" if same_file(base.file, kept.file) else "changed"
+    if ours:
+        return f"{change} in the fork, deleted upstream"
+    return f"deleted in the fork, {change} upstream"
 
 
 def _merge_versions(

@@ -8,7 +8,11 @@ Side = Literal["ours", "theirs"]
 
 T = TypeVar("T")
 
-CONFLICT, DECLINED = "conflict", "declined"
+CONFLICT = "conflict"
+
+# The two rules by which a change of the fork gives way to upstream's.
+REFORMATTED = "reformatted"
+VERSION = "version"
 
 
 @dataclass(frozen=True)
@@ -119,8 +123,7 @@ class FileMerge:
     """One line of a merge's report.
 
     `action` is `added`, `updated`, `deleted` or `renamed` for upstream's change, `kept` for the
-    fork's, `same`, `merged`, `ours` or `theirs` for a decided conflict, `declined` for a file that
-    stays deleted, or `conflict`.
+    fork's, `same`, `merged`, `ours` or `theirs` for a decided conflict, or `conflict`.
     """
 
     path: str
@@ -129,20 +132,11 @@ class FileMerge:
     hunks: tuple[Hunk, ...] = ()
 
 
-KEPT, DESCRIPTION, DELETED, DELETED_FILE = "kept", "description", "deleted", "deleted-file"
-
-
-class Override(NamedTuple):
-    """A passage where the fork's text stands against upstream's, and by which of those rules.
-
-    `base` is upstream's text as it was when the fork departed from it.
-    """
+class Concession(NamedTuple):
+    """A file in which a change of the fork gave way to upstream's, and by which rule."""
 
     path: str
-    fork: str
-    upstream: str
-    rule: str = KEPT
-    base: str = ""
+    rule: str
 
 
 class Move(NamedTuple):

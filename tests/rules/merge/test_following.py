@@ -1,19 +1,15 @@
 """Each row of the table for a fork, the input on which it would do harm, and what always holds."""
 
-from random import Random
-
 import pytest
 from hypothesis import example, given, settings
-from hypothesis import strategies as st
 
 from skillman._rules.merge.conflicts import marked_conflicts, resolve_markers
 from skillman._rules.merge.following.fork import merge_into_fork
-from skillman._rules.merge.following.overrides import spots, upstreams_text, with_answers
 from skillman._rules.merge.trees import Strategy
 from skillman._rules.merge.values import prefer
 from skillman._rules.tree import File
 from tests.rules.merge.test_markdown import ORDERS_THAT_NOBODY_GAVE
-from tests.rules.merge.test_properties import WORD, edit, skills, versions_from, words
+from tests.rules.merge.test_properties import skills, versions_from, words
 
 PASSAGE = "Deploy the image to the staging cluster after the nightly build."
 MINE = "Deploy the image to the canary cluster after the nightly build."
@@ -27,8 +23,8 @@ def tree(files):
     return {path: File(it if isinstance(it, bytes) else it.encode()) for path, it in files.items()}
 
 
-def follow(*versions, overrides=(), side=None):
-    return merge_into_fork(*map(tree, versions), overrides, Strategy(side))
+def follow(*versions, **strategy):
+    return merge_into_fork(*map(tree, versions), Strategy(**strategy))
 
 
 def text(result, path="SKILL.md"):
@@ -43,41 +39,55 @@ def after_passage(added):
     return BASE.replace(PASSAGE, f"{PASSAGE}\n\n{added}")
 
 
-SETTLED = {
-    "list markers": ("- Run it.\n", "* Run it.\n", "+ Skip that.\n", "+ Skip that.\n"),
-    "a version": (*(head(f"version: {it}") for it in ("1.0", "1.1", "2.0")), head("version: 2.0")),
-    "a restyled value": (head("t: [a]"), head("t:", "- a"), head("t: b"), head("t: b")),
-    "less of what upstream deleted": (BASE, BASE.replace(" nightly", ""), WITHOUT, WITHOUT),
-    "a block of its own": (
-        BASE,
-        after_passage("Invoices go to Finance."),
-        REWRITTEN,
-        REWRITTEN.replace("out.", "out.\n\nInvoices go to Finance."),
+GIVES_WAY = {
+    "list markers": ("reformatted", "- Run it.\n", "* Run it.\n", "+ Skip that.\n"),
+    "emphasis": ("reformatted", "Run *all* of it.\n", "Run _all_ of it.\n", "Skip that.\n"),
+    "a table's padding": (
+        "reformatted",
+        "| a | b |\n|-|-|\n| x | 1 |\n",
+        "| a   | b   |\n| --- | --- |\n| x   | 1   |\n",
+        "See the manual.\n",
     ),
-    "an edit to what moved to another section": (
-        BASE,
-        BASE.replace(PASSAGE, MINE),
-        f"{WITHOUT}\n{PASSAGE}\n",
-        f"{WITHOUT}\n{MINE}\n",
+    "blank lines": ("reformatted", "Go.\n\nRun.\n", "Go.\n\n\nRun.\n", "Wait here.\n"),
+    "a restyled value": ("reformatted", head("t: [a]"), head("t:", "- a"), head("t: b")),
+    "a version": ("version", *(head(f"version: {it}") for it in ("1.0", "1.1", "2.0"))),
+    "a date in the metadata": (
+        "version",
+        *(head("metadata:", "  tool:", "    a: b", f"  updated: 2026-01-0{it}") for it in "123"),
     ),
 }
 
 
-@pytest.mark.parametrize("name", SETTLED)
-def test_is_settled_with_nothing_declined(name):
-    *versions, expected = SETTLED[name]
-    result = follow(*versions)
-    assert (text(result), result.declined) == (expected, [])
+@pytest.mark.parametrize("name", GIVES_WAY)
+def test_the_fork_gives_way_and_that_is_named(name):
+    rule, base, fork, upstream = GIVES_WAY[name]
+    result = follow(base, fork, upstream)
+    assert (text(result), set(result.concessions)) == (upstream, {("SKILL.md", rule)})
 
 
-def test_upstreams_new_section_arrives_beside_a_deleted_one():
+def test_a_block_that_stands_alone_stays_in_its_rewritten_section():
+    result = follow(BASE, after_passage("Invoices go to Finance."), REWRITTEN)
+
+    assert text(result) == REWRITTEN.replace("out.", "out.\n\nInvoices go to Finance.")
+    assert (result.moves, result.concessions) == ([("SKILL.md", "Ship")], [])
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("# T\n", "# U\n"), ("# T\n\n", ""), ("2: Ship", "3: Release")]
+)
+def test_the_line_merge_keeps_an_edit_under_a_heading_that_is_reworded_in_place(old, new):
+    base = BASE.replace("Ship", "Step 2: Ship")
+    fork = base.replace("the channel", "the team")
+    assert text(follow(base, fork, base.replace(old, new))) == fork.replace(old, new)
+
+
+def test_upstreams_new_section_is_no_part_of_the_question_about_a_deleted_one():
     section = f"## Ship\n\n{PASSAGE}\n\nTell the channel.\n\n"
     fork, new = BASE.replace(section, ""), "## Audit\n\nKeep receipts.\n\n"
+    upstream = BASE.replace(section, section.replace("staging", "test") + new)
 
-    result = follow(BASE, fork, BASE.replace(section, section.replace("staging", "test") + new))
-
-    assert text(result) == fork.replace("## End", f"{new}## End")
-    assert [it.rule for it in result.declined] == ["deleted"]
+    assert follow(BASE, fork, upstream).merge.conflicts
+    assert text(follow(BASE, fork, upstream, side="ours")) == fork.replace("## End", f"{new}## End")
 
 
 ASKED = {
@@ -103,6 +113,19 @@ ASKED = {
     "a dropped negation": ("Do not push.\n", "Do push.\n", "Do not push or tag.\n"),
     "indented code": ("```\nif a:\n  b\n```\n", "```\nif a:\nb\n```\n", "```\nif a:\n  c\n```\n"),
     "a version among hooks": tuple(head("hooks:", f"  version: {it}") for it in "123"),
+    "a comment's words": (head("t: [a] # x"), head("t: [a] # y"), head("t: b # z")),
+    "a value's type": (head('t: "true"'), head("t: true"), head("t: [b]")),
+    "a version of another thing": tuple(head("tool:", f"  version: {it}") for it in "123"),
+    "a version with a remark": (head("version: 1"), head("version: 1 pinned"), head("version: 2")),
+    "less of what upstream deleted": (BASE, BASE.replace(" nightly", ""), WITHOUT),
+    "an edit to what moved to another section": (
+        BASE,
+        BASE.replace(PASSAGE, MINE),
+        f"{WITHOUT}\n{PASSAGE}\n",
+    ),
+    "other quotation marks": ("Pass '$HOME'.\n", 'Pass "$HOME".\n', "Skip that.\n"),
+    "spaces in inline code": ("Cut at `a b`.\n", "Cut at `a  b`.\n", "Skip that.\n"),
+    "a star that is no emphasis": ("Remove tmp* now.\n", "Remove tmp_ now.\n", "Skip that.\n"),
     "a comment": (head("t: [a]"), head("t:", "- a # why"), head("t: b")),
     **{
         name: tuple(f"{it}\n" for it in versions[:3])
@@ -123,15 +146,72 @@ def test_a_condition_changed_by_upstream_is_asked_too(name):
     assert result.merge.conflicts or text(result) in (one, other)
 
 
-@pytest.mark.parametrize("moved", [PASSAGE, PASSAGE.replace("staging", "test")])
-def test_an_edit_follows_its_passage_to_another_file(moved):
-    upstream = {"SKILL.md": WITHOUT, "ship.md": f"# Ship\n\n{moved}\n"}
+SHIP = f"## Ship\n\n{PASSAGE}\n\nTell the channel.\n\n"
+EXTRACTED = {"SKILL.md": BASE.replace(SHIP, ""), "ship.md": f"# T\n\n{SHIP}"}
 
-    result = follow(BASE, BASE.replace(PASSAGE, MINE), upstream, side="ours")
 
-    assert (text(result), text(result, "ship.md")) == (WITHOUT, f"# Ship\n\n{MINE}\n")
+def test_an_edit_follows_its_section_to_the_same_headings_in_another_file():
+    result = follow(BASE, BASE.replace(PASSAGE, MINE), EXTRACTED)
+
+    assert result.merge.tree == tree(
+        {path: it.replace(PASSAGE, MINE) for path, it in EXTRACTED.items()}
+    )
     assert result.moves == [("ship.md", "Ship")]
-    assert [it.path for it in result.asked] == ["ship.md"] * (moved != PASSAGE)
+
+
+NESTED = f"# T\n\n## Sandbox\n\nPlay.\n\n#{SHIP}## Production\n\nTake care.\n\n## End\n\nRest.\n"
+MOVED = NESTED.replace(f"#{SHIP}", "").replace("## End", f"#{SHIP}## End")
+TOLD = NESTED.replace("the channel", "nobody")
+# One side's change, and what the other did to its surroundings. Git merges several of these.
+BETRAYED = {
+    "its heading is reworded": (NESTED, TOLD, NESTED.replace("Ship", "Never")),
+    "an outer heading is reworded, and the line merge stops": (
+        NESTED,
+        TOLD,
+        NESTED.replace("Sandbox", "Live").replace("channel.\n", "channel.\n- Log it.\n"),
+    ),
+    "an outer heading is deleted": (NESTED, TOLD, NESTED.replace("## Sandbox\n\n", "")),
+    "a heading comes between": (NESTED, TOLD, NESTED.replace("Play.", "Play.\n\n## Live")),
+    "its section is moved under another": (NESTED, TOLD, MOVED),
+    "a number that is the title changes": tuple(
+        text.replace("Ship", f"Python {number}")
+        for text, number in (
+            (NESTED, 2),
+            (TOLD, 2),
+            (NESTED.replace("channel.\n", "channel.\n- Log it.\n"), 3),
+        )
+    ),
+    "its section goes to a file with another title": (
+        BASE,
+        BASE.replace(PASSAGE, MINE),
+        EXTRACTED | {"ship.md": f"# Production\n\n{SHIP}"},
+    ),
+    "what it deleted is moved": (BASE, WITHOUT, f"{WITHOUT}\n{PASSAGE}\n"),
+    "what it deleted is moved and reworded": (BASE, WITHOUT, f"{WITHOUT}\n{MINE}\n"),
+    "what it deleted is moved to another file": (
+        BASE,
+        WITHOUT,
+        {"SKILL.md": WITHOUT, "ship.md": f"# Ship\n\n{PASSAGE}\n"},
+    ),
+}
+
+
+@pytest.mark.parametrize("line_only", [False, True])
+@pytest.mark.parametrize("name", BETRAYED)
+def test_a_change_is_asked_about_when(name, line_only):
+    base, one, other = BETRAYED[name]
+    for fork, upstream in (one, other), (other, one):
+        assert follow(base, fork, upstream, line_only=line_only).merge.conflicts
+        for side in "ours", "theirs":
+            assert not follow(base, fork, upstream, side=side).merge.conflicts
+
+
+def test_turning_down_a_move_to_a_retitled_section_keeps_the_text():
+    base, fork = (it.replace("Take care.", "A.\n\nB.\n\nC.\n\nD.") for it in (NESTED, MOVED))
+    upstream = base.replace("Production", "Never")
+
+    assert follow(base, fork, upstream).merge.conflicts
+    assert text(follow(base, fork, upstream, side="theirs")) == upstream
 
 
 @pytest.mark.parametrize("frame", ["{}\n", "```\n{}\n```\n"])
@@ -144,28 +224,6 @@ def test_a_question_is_about_the_forks_edit_alone(frame):
     ((_, question),) = marked_conflicts(result.merge.tree["SKILL.md"].data)
     assert question.ours == "- Check the hash of the release.\n"
     assert question.theirs == "- Log the size of the release.\n"
-
-
-@pytest.mark.parametrize(("title", "stands"), [("Release", True), ("Never", False)])
-def test_an_override_outlasts_a_new_title_unless_that_turns_it_round(title, stands):
-    fork, upstream = BASE.replace(PASSAGE, MINE), BASE.replace("staging", "test")
-    kept = follow(BASE, fork, upstream, side="ours").asked
-    later = upstream.replace("Ship", title).replace("test", "edge")
-
-    result = follow(upstream, fork, later, overrides=kept)
-
-    assert (len(result.declined), len(result.merge.conflicts)) == (stands, not stands)
-
-
-def test_an_override_goes_with_its_passage_to_another_file():
-    fork, upstream = BASE.replace(PASSAGE, MINE), BASE.replace("staging", "test")
-    kept = follow(BASE, fork, upstream, side="ours").asked
-    later = {"SKILL.md": WITHOUT, "ship.md": f"# Ship\n\n{PASSAGE.replace('staging', 'edge')}\n"}
-
-    result = follow(upstream, fork, later, overrides=kept)
-
-    assert text(result, "ship.md") == f"# Ship\n\n{MINE}\n"
-    assert [it.path for it in result.declined] == ["ship.md"]
 
 
 @pytest.mark.parametrize(
@@ -193,87 +251,33 @@ def test_a_step_is_kept_with_the_others_that_upstream_deleted():
     assert text(follow(base, fork, "# T\n\nStart.\n\n## End\n\nRest.\n", side="ours")) == fork
 
 
+def test_a_kept_subsection_brings_back_the_heading_that_upstream_deleted():
+    fork = NESTED.replace("## End", "### Flags\n\nSkip tests.\n\n## End")
+    upstream = NESTED.replace("## Production\n\nTake care.\n\n", "")
+
+    assert text(follow(NESTED, fork, upstream, side="ours")) == fork.replace("Take care.\n\n", "")
+
+
 def test_a_kept_passage_goes_to_its_section_where_upstream_moved_that():
     rest = "## End\n\nClose the ticket.\n\nThen rest.\n"
     base = f"## Ship\n\n{PASSAGE}\n\n# Later\n\n{rest}"
-    fork, upstream = base.replace(PASSAGE, MINE), base.replace("staging", "test")
-    kept = follow(base, fork, upstream, side="ours").asked
-    later = f"{rest}\n## Ship\n\nAsk Ops.\n"
+    upstream = f"{rest}\n## Ship\n\nAsk Ops.\n"
 
-    merged = text(follow(upstream, fork, later, overrides=kept))
+    merged = text(follow(base, base.replace(PASSAGE, MINE), upstream, side="ours"))
 
-    assert merged == later.replace("Ask Ops.", f"{MINE}\n\nAsk Ops.")
-
-
-@pytest.mark.parametrize(
-    ("steps", "is_asked"), [("1. Lint.\n2. Ask Ops.\n3. Tag.\n", False), ("Ask Ops.\n", True)]
-)
-def test_a_kept_step_stands_only_while_upstream_has_that_step(steps, is_asked):
-    frame = "# T\n\nStart.\n\n{}\nEnd.\n"
-    base = frame.format(f"1. Lint.\n2. {PASSAGE}\n3. Tag.\n")
-    fork, upstream = base.replace(PASSAGE, MINE), base.replace("staging", "test")
-    kept = follow(base, fork, upstream, side="ours").asked
-
-    result = follow(upstream, fork, frame.format(steps), overrides=kept)
-
-    assert bool(result.merge.conflicts) == is_asked
-    assert is_asked or text(result) == fork
-
-
-def test_a_file_that_both_added_is_asked_about_once():
-    base, fork = {"a.md": "A.\n"}, {"a.md": "A.\n", "b.md": "Use vim.\n"}
-    upstream = base | {"b.md": "Use nano.\n"}
-    kept = follow(base, fork, upstream, side="ours").asked
-
-    for later in base | {"b.md": "Use emacs.\n"}, base:
-        result = follow(upstream, fork, later, overrides=kept)
-        assert (result.merge.tree, len(result.declined)) == (tree(fork), 1)
+    assert merged == upstream.replace("Ask Ops.", f"{MINE}\n\nAsk Ops.")
 
 
 @settings(max_examples=200)
 @given(skills)
 @example(versions_from(58531)).via("an edit that was moved into a question")
-def test_the_forks_additions_stay_and_upstreams_arrive_or_are_reported(versions):
+def test_each_sides_additions_are_kept_by_answering_for_that_side(versions):
     base, ours, theirs = map(words, versions)
     result = follow(*versions)
     marked = result.merge.tree["SKILL.md"].data
     kept, given_up = (words(resolve_markers(marked, prefer(it))) for it in ("ours", "theirs"))
-    declined = words("".join(it.upstream for it in result.declined).encode())
 
     assert (ours - base).keys() <= kept.keys() <= (base | ours | theirs).keys()
-    assert (theirs - base).keys() <= (given_up | declined).keys()
+    assert (theirs - base).keys() <= given_up.keys()
     if not result.merge.conflicts:
         assert all(kept[word] == 1 for word in ours - base)
-
-
-@settings(max_examples=200)
-@given(skills, st.integers(0, 2**32))
-@example(versions_from(34988735), 69309).via("the rest of a deleted block of code")
-def test_an_override_never_reaches_past_its_passage(versions, seed):
-    first = follow(*versions, side="ours")
-    fork, base = text(first), versions[2].decode()
-    overrides = [it.override for it in spots(first.asked, tree(base), tree(fork))]
-    blocks = [f"{it}\n\n" for it in base.split("\n\n") if WORD.search(it)]
-    later = "".join(edit(Random(seed), blocks * 3 if len(blocks) < 4 else blocks, "T9"))
-
-    result = follow(base, fork, later, overrides=overrides)
-
-    # Whatever upstream took out of the text around the overrides is gone, or is asked about.
-    inside = words("".join(it.upstream for it in overrides).encode())
-    removed = words(base.encode()).keys() - words(later.encode()).keys() - inside.keys()
-    for declined in (it for it in result.declined if it.rule == "kept"):
-        assert removed.isdisjoint(words(declined.fork.encode()))
-
-
-@given(skills)
-@example(versions_from(20448)).via("a deletion within a kept passage")
-def test_taking_back_what_was_declined_loses_nothing_else(versions):
-    result = follow(*versions, side="ours")
-    upstream, fork = tree(versions[2]), result.merge.tree
-    found = spots([*result.declined, *result.asked], upstream, fork)
-
-    taken = with_answers(fork, upstream, [(it, upstreams_text(it, upstream)) for it in found])
-
-    replaced = words("".join(it.override.fork for it in found).encode())
-    restored = words("".join(it.override.upstream for it in found).encode())
-    assert words(taken["SKILL.md"].data) == words(fork["SKILL.md"].data) - replaced + restored

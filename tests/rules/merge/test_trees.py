@@ -45,6 +45,8 @@ def test_what_merges(base, ours, theirs, result, action):
     [
         ({"a": TEXT}, {"a": MINE}, {}),
         ({"a": TEXT}, {}, {"a": THEIRS}),
+        ({"a": TEXT}, {"b": TEXT}, {}),
+        ({"a": TEXT}, {}, {"b": TEXT}),
         ({}, {"a": MINE}, {"a": THEIRS}),
         ({"a": "\0"}, {"a": "\0mine"}, {"a": "\0theirs"}),
         ({"a": "x\n"}, {"a": "mine\n"}, {"a": "theirs\n"}),

@@ -1,1 +1,1 @@
-"""Merging upstream into a fork, which means "upstream, except for these places"."""
+"""Merging upstream into a fork: what the symmetric rules cannot do without knowing the sides."""

@@ -1,194 +1,328 @@
-"""What the symmetric rules left of a Markdown body, taken one edit of the fork at a time.
+"""Take what the symmetric rules left of a Markdown body one edit of the fork at a time.
 
-Upstream's text is the ground. Each edit is put into it, dropped, or asked about where it belongs.
+The result is upstream's text, in which each edit is either made or asked about.
 """
 
-from collections.abc import Iterator, Sequence
+import re
+from bisect import bisect_right
 from dataclasses import replace
 from itertools import pairwise
-from typing import NamedTuple
 
-from skillman._rules.merge.following.blocks import Blocks, gap_between
-from skillman._rules.merge.following.leaning import has_rival, is_stranded, leans
-from skillman._rules.merge.following.overrides import covers
-from skillman._rules.merge.following.places import Place, Places
+from skillman._rules.merge.following.blocks import (
+    Blocks,
+    changed_section,
+    gap_between,
+    same_titles,
+)
+from skillman._rules.merge.following.passages import Comparison, Passage
 from skillman._rules.merge.lines import counterparts, lines_of, merge_lines
 from skillman._rules.merge.markdown.fences import merge_fenced
-from skillman._rules.merge.markdown.lead_ins import loses_its_lead_in
+from skillman._rules.merge.markdown.lead_ins import loses_its_lead_in, wording
 from skillman._rules.merge.markdown.neighbours import merge_unit
-from skillman._rules.merge.markdown.units import Unit, filled, units_of
-from skillman._rules.merge.spans import MOST_PAIRS, contains, cut, edits_of
+from skillman._rules.merge.markdown.rivals import are_rivals
+from skillman._rules.merge.markdown.units import TOP_RANK, Unit, filled, units_of
+from skillman._rules.merge.spans import MOST_PAIRS, cut, edits_of
 from skillman._rules.merge.values import (
-    DELETED,
-    KEPT,
+    REFORMATTED,
     Conflict,
-    Override,
     Piece,
     Resolution,
     plain,
     settled,
     text_of,
 )
+from skillman._rules.text.cues import names, refers_back
 from skillman._rules.text.words import words
 
 PLACED = "placed"
 
-
-class Declinable(NamedTuple):
-    """A conflict in which the fork's side may stand unasked, and by which rule."""
-
-    conflict: Conflict
-    rule: str
-
-
-Finding = Piece | Declinable
+_POINTS_ELSEWHERE = re.compile(
+    r"\b(?:above|below|previous|preceding|earlier|aforementioned|next (?:step|section|phase))\b"
+    r"|\b(?:steps?|phases?|stages?|items?|options?|rules?) #?\d|上述|以上|上記",
+    re.IGNORECASE,
+)
 
 
-def follow_body(pieces: list[Piece], overrides: Sequence[Override]) -> Sequence[Finding]:
-    """The three readings of the pieces differ only in what conflicts."""
-    base, ours, theirs = (Blocks(text_of(pieces, side)) for side in ("base", "ours", "theirs"))
+def follow_body(pieces: list[Piece]) -> list[Piece]:
+    """Narrow each conflict to the fork's edits in it, and make those that need no question.
+
+    The pieces come back unchanged if that would garble the text.
+    """
+    base = Blocks(text_of(pieces, "base"))
     if len(base) * sum(isinstance(piece, Conflict) for piece in pieces) > MOST_PAIRS:
         return pieces
-    places = Places(base, ours, theirs)
-    found: list[Finding] = []
-    done, merged, above = 0, 0, None
-    for place in places:
-        if place.theirs.start < done:
-            return pieces
-        found += _upstreams(theirs, range(done, place.theirs.start), above)
-        above = theirs.units[place.theirs.start - 1] if place.theirs.start > done else above
-        found += _spaced(places, place, _decide(places, place, overrides), above)
-        merged += len(place.base) == len(place.ours) == len(place.theirs) == 1
-        done, above = place.theirs.stop, ours.units[place.ours[-1]] if place.ours else above
-    found += [*_upstreams(theirs, range(done, len(theirs)), above), plain(theirs.gaps[-1])]
-    return found if _reads_as_meant(found, places, merged) else pieces
+    ours = Blocks(text_of(pieces, "ours"))
+    theirs = Blocks(text_of(pieces, "theirs"))
+    comparison = Comparison(base=base, ours=ours, theirs=theirs)
+    passages = comparison.passages()
+    if any(second.theirs.start < first.theirs.stop for first, second in pairwise(passages)):
+        return pieces
+
+    rules = _rules_by_block(pieces, theirs)
+    rules.update(dict.fromkeys(_respaced_blocks(comparison), REFORMATTED))
+    result: list[Piece] = []
+    done = 0
+    above: Unit | None = None
+    for passage in passages:
+        if between := range(done, passage.theirs.start):
+            result += _upstream_pieces(theirs, between, above=above, rules=rules)
+            above = theirs.units[between[-1]]
+        decided = _decide(comparison, passage)
+        result += _with_gap_above(comparison, passage, decided, above=above)
+        if passage.ours and text_of(decided, "ours"):
+            above = ours.units[passage.ours[-1]]
+        done = passage.theirs.stop
+    result += _upstream_pieces(theirs, range(done, len(theirs)), above=above, rules=rules)
+    result.append(plain(theirs.gaps[-1]))
+    return result if _reads_as_meant(result, comparison, passages) else pieces
 
 
-def _decide(places: Places, place: Place, overrides: Sequence[Override]) -> Sequence[Finding]:
-    base, ours, theirs = places.base, places.ours, places.theirs
-    was, mine, other = (
-        base.text(place.base),
-        _with_context(places, place),
-        theirs.text(place.theirs),
+# One passage
+
+
+def _decide(comparison: Comparison, passage: Passage) -> list[Piece]:
+    """Return the merged text of one passage, or the question about it."""
+    base, ours, theirs = comparison.base, comparison.ours, comparison.theirs
+    our_text = _with_context(ours, passage)
+    their_text = theirs.text(passage.theirs)
+    their_keys = cut(theirs.keys, passage.theirs)
+    is_untouched = cut(base.keys, passage.base) == their_keys
+
+    if cut(ours.keys, passage.ours) == their_keys:
+        return [plain(their_text)]
+    if comparison.is_reformatted(passage.base, passage.ours):
+        return [plain(our_text) if is_untouched else Resolution(their_text, REFORMATTED)]
+
+    section = theirs.title_above(passage.theirs.start + 1 if their_keys else passage.theirs.start)
+    question = Conflict(
+        base=base.text(passage.base),
+        ours=our_text,
+        theirs=their_text,
+        section=section,
+        gap=gap_between(our_text, their_text),
     )
-    section = theirs.title_above(place.theirs.start + bool(place.theirs))
-    question = Conflict(was, mine, other, section=section, gap=gap_between(mine, other))
-    is_known = covers(overrides, replace(question, ours=ours.text(place.ours)))
-    is_known = is_known and not is_stranded(places, place)
-    is_untouched = cut(base.keys, place.base) == cut(theirs.keys, place.theirs)
-    if cut(ours.keys, place.ours) == cut(theirs.keys, place.theirs):
-        return [plain(other)]
-    if places.is_reformatted(place.base, place.ours):
-        return [plain(mine) if is_untouched else Resolution(other, "reformatted")]
-    if not place.ours:
-        if is_untouched:
-            return []
-        opens = base.units[place.base.start]
-        level = opens.depth if opens.kind == "heading" else 6
-        has_new_section = theirs.section_end(place.theirs.start + 1, level) < place.theirs.stop
-        return [question if place.tied or has_new_section else Declinable(question, DELETED)]
-    if place.base and not places.aligned.gap(place.base)[1] and contains(words(was), words(mine)):
-        return [Resolution("", DELETED)]
-    if place.tied or places.is_retitled(place):
-        stands = is_known and not places.has_other_condition(place)
-        return [Declinable(question, KEPT) if stands else question]
-    if is_untouched:
-        if is_known or not (has_rival(places, place) or (not place.base and leans(places, place))):
-            return [Resolution(mine, "neighbours" if place.base else PLACED)]
+    if passage.tied or passage.context:
         return [question]
-    pieces = None
-    if len(place.base) == len(place.ours) == len(place.theirs) == 1:
-        units = base.units[place.base[0]], ours.units[place.ours[0]], theirs.units[place.theirs[0]]
-        pieces = _within(*units)
-    if pieces is None:
-        return [Declinable(question, KEPT) if is_known else question]
-    return [
-        Declinable(piece, KEPT)
-        if isinstance(piece, Conflict) and covers(overrides, piece)
-        else piece
-        for piece in (
-            replace(it, section=section) if isinstance(it, Conflict) else it for it in pieces
+    first = ours.units[passage.ours.start] if passage.ours else base.units[passage.base.start]
+    old_titles = base.titles_over(passage.base.start, rank=first.rank)
+    new_titles = theirs.titles_over(passage.theirs.start, rank=first.rank)
+    if not same_titles(old_titles, new_titles):
+        return [replace(question, section=changed_section(now=new_titles, before=old_titles))]
+
+    if is_untouched:
+        if not passage.ours:
+            return [Resolution("", "neighbours")]
+        if _has_rival(comparison, passage):
+            return [question]
+        if passage.base:
+            return [Resolution(our_text, "neighbours")]
+        return [Resolution(our_text, PLACED) if _stands_alone(comparison, passage) else question]
+    if _is_one_block(passage):
+        pieces = _merge_block(
+            base=base.units[passage.base.start],
+            ours=ours.units[passage.ours.start],
+            theirs=theirs.units[passage.theirs.start],
+            section=section,
         )
-    ]
+        return pieces or [question]
+    return [question]
 
 
-def _within(base: Unit, ours: Unit, theirs: Unit) -> list[Piece] | None:
-    """One block on all sides: separate sentences merge, and code is asked about by line."""
-    if base.kind == ours.kind == theirs.kind == "code":
-        by_line = merge_lines(base.text, ours.text, theirs.text)
-        merged = None if settled(by_line) else merge_fenced(base.text, ours.text, theirs.text)
-        return [merged] if merged else [part for piece in by_line for part in _narrowed(piece)]
-    pieces = [part.piece for part in merge_unit(base, ours, theirs)]
-    return pieces if settled(pieces) else None
+def _is_one_block(passage: Passage) -> bool:
+    return len(passage.base) == len(passage.ours) == len(passage.theirs) == 1
 
 
-def _narrowed(piece: Piece) -> list[Piece]:
-    """Only the lines of code that the fork edited, if upstream still has the first and the last."""
-    if not isinstance(piece, Conflict) or not piece.base:
-        return [piece]
-    was, mine, other = map(lines_of, (piece.base, piece.ours, piece.theirs))
-    edits = edits_of(was, mine, True)
-    start, stop = edits[0].old.start - (not edits[0].old), edits[-1].old.stop
-    revised = (it for it in edits_of(was, other, False) if it.revision)
-    now = counterparts(was, other) | {it.old.start: it.new.start for it in revised}
-    first = now.get(start) if start > 0 else 0
-    last = now.get(stop - 1) if stop < len(was) else len(other) - 1
-    if first is None or last is None or last < first or not was[max(start, 0)].strip():
-        return [piece]
-    start, own_stop = max(start, 0), len(mine) - (len(was) - stop)
-    texts = map("".join, (was[start:stop], mine[start:own_stop], other[first : last + 1]))
-    return [plain("".join(other[:first])), Conflict(*texts), plain("".join(other[last + 1 :]))]
+def _merge_block(base: Unit, ours: Unit, theirs: Unit, section: str) -> list[Piece] | None:
+    """Merge one block by the symmetric rules. Only code may come back with questions in it."""
+    if not base.kind == ours.kind == theirs.kind == "code":
+        pieces = [part.piece for part in merge_unit(base, ours, theirs)]
+        return pieces if settled(pieces) else None
+    by_line = merge_lines(base.text, ours.text, theirs.text)
+    if not settled(by_line) and (merged := merge_fenced(base.text, ours.text, theirs.text)):
+        return [merged]
+    pieces = []
+    for piece in by_line:
+        if isinstance(piece, Conflict):
+            pieces += _narrow_code(replace(piece, section=section))
+        else:
+            pieces.append(piece)
+    return pieces
 
 
-def _with_context(places: Places, place: Place) -> str:
-    """The fork's blocks, under what upstream has dropped of their heading and lead-ins."""
-    ours, shown = places.ours, [*place.context, *place.ours] if place.ours else []
-    text = "".join(ours.units[at].text for at in shown[:1])
-    for above, at in pairwise(shown):
-        text += _gap(ours, at, ours.units[above]) if at > above + 1 else ours.gaps[at]
-        text += ours.units[at].text
+def _narrow_code(conflict: Conflict) -> list[Piece]:
+    """Narrow a conflict to the lines that the fork edited, if upstream has the first and last."""
+    if not conflict.base:
+        return [conflict]
+    base = lines_of(conflict.base)
+    ours = lines_of(conflict.ours)
+    theirs = lines_of(conflict.theirs)
+    edits = edits_of(base, ours, ours=True)
+    start, stop = edits[0].old.start, edits[-1].old.stop
+    if not edits[0].old:
+        # An insertion is shown with the line that it follows.
+        start = max(start - 1, 0)
+
+    upstream_line = counterparts(base, theirs)
+    for edit in edits_of(base, theirs, ours=False):
+        if edit.revision:
+            upstream_line[edit.old.start] = edit.new.start
+    first = upstream_line.get(start) if start > 0 else 0
+    last = upstream_line.get(stop - 1) if stop < len(base) else len(theirs) - 1
+    if first is None or last is None or last < first or not base[start].strip():
+        return [conflict]
+    narrowed = replace(
+        conflict,
+        base="".join(base[start:stop]),
+        ours="".join(ours[start : len(ours) - (len(base) - stop)]),
+        theirs="".join(theirs[first : last + 1]),
+    )
+    return [plain("".join(theirs[:first])), narrowed, plain("".join(theirs[last + 1 :]))]
+
+
+# Whether an edit can be made without a question. The word lists here can only cause one.
+
+
+def _has_rival(comparison: Comparison, passage: Passage) -> bool:
+    """Tell whether upstream wrote something new in the section that may be on the same subject."""
+    theirs = comparison.theirs
+    old_keys = set(comparison.base.keys)
+    start = max(theirs.headings_over(passage.theirs.start), default=0)
+    section = theirs.keys[start : theirs.section_end(passage.theirs.start + 1)]
+    added = [key for key in cut(comparison.ours.keys, passage.ours) if key not in old_keys]
+    return any(are_rivals(added, [key]) for key in section if key not in old_keys)
+
+
+def _stands_alone(comparison: Comparison, passage: Passage) -> bool:
+    """Tell whether blocks that the fork added do without the text that upstream changed."""
+    base, ours, theirs = comparison.base, comparison.ours, comparison.theirs
+    text = ours.text(passage.ours)
+    dropped_names = names("".join(base.keys)).keys() - names("".join(theirs.keys)).keys()
+    if _POINTS_ELSEWHERE.search(text) or dropped_names & names(text).keys():
+        return False
+
+    first, last = ours.units[passage.ours[0]], ours.units[passage.ours[-1]]
+    if first.kind == "heading":
+        is_numbered = wording(first) != words(first.text)
+        heads_old_text = base.section_end(passage.base.stop) != passage.base.stop
+        return not is_numbered and not heads_old_text
+    if last.leads_in or ours.headings(passage.ours) or first.number is not None:
+        return False
+
+    above, below = passage.base.start - 1, passage.base.start
+    keeps_block_above = comparison.aligned.forward.get(above) == passage.theirs.start - 1
+    keeps_block_below = comparison.aligned.forward.get(below) == passage.theirs.start
+    if refers_back(text.lstrip("-*+> ")) or first.kind in ("code", "other"):
+        return keeps_block_above and base.keys[above] == theirs.keys[passage.theirs.start - 1]
+    if first.rank > TOP_RANK:
+        # An item or a row needs a neighbour from its own list or table.
+        if keeps_block_above and base.units[above].rank > TOP_RANK:
+            return True
+        return keeps_block_below and base.units[below].rank == first.rank
+    return True
+
+
+# Putting the text together
+
+
+def _with_context(ours: Blocks, passage: Passage) -> str:
+    """Return the fork's text of a passage, under the context that upstream dropped."""
+    if not passage.ours:
+        return ""
+    shown = [*passage.context, *passage.ours]
+    text = ours.units[shown[0]].text
+    for previous, index in pairwise(shown):
+        if index == previous + 1:
+            text += ours.gaps[index]
+        else:
+            text += _gap(ours, index, above=ours.units[previous])
+        text += ours.units[index].text
     return text
 
 
-def _upstreams(theirs: Blocks, part: range, above: Unit | None) -> list[Piece]:
-    return [plain(_gap(theirs, part.start, above) + theirs.text(part))] if part else []
+def _rules_by_block(pieces: list[Piece], theirs: Blocks) -> dict[int, str]:
+    """Return the symmetric rules that have settled pieces, by the block where each piece starts."""
+    start_lines = theirs.start_lines()
+    rules = {}
+    line = 0
+    for piece in pieces:
+        if isinstance(piece, Resolution) and piece.rule:
+            rules[bisect_right(start_lines, line) - 1] = piece.rule
+        line += text_of([piece], "theirs").count("\n")
+    return rules
 
 
-def _gap(text: Blocks, at: int, above: Unit | None) -> str:
-    """A block keeps its own spacing, unless it now follows a block of another kind."""
-    unit = text.units[at]
+def _respaced_blocks(comparison: Comparison) -> set[int]:
+    """Return upstream's blocks at which the fork changed only blank lines or an item's number."""
+    base, ours = comparison.base, comparison.ours
+    unedited = counterparts(base.keys, ours.keys)
+    # Adding or deleting a step changes the numbers below it, and the merge counts those again.
+    same_steps = _count_steps(base) == _count_steps(ours)
+    found = set()
+    for old, new in unedited.items():
+        is_respaced = unedited.get(old - 1) == new - 1 and base.gaps[old] != ours.gaps[new]
+        is_renumbered = same_steps and base.units[old].number != ours.units[new].number
+        if is_respaced or is_renumbered:
+            _, unpaired = comparison.aligned.unpaired_around(range(old, old))
+            found.add(comparison.aligned.forward.get(old, unpaired.start))
+    return found
+
+
+def _count_steps(blocks: Blocks) -> int:
+    return sum(unit.number is not None for unit in blocks.units)
+
+
+def _upstream_pieces(
+    theirs: Blocks, part: range, above: Unit | None, rules: dict[int, str]
+) -> list[Piece]:
+    """Return some of upstream's blocks, each with the rule that the report should name."""
+    pieces: list[Piece] = []
+    for index in part:
+        gap = _gap(theirs, index, above=above) if index == part.start else theirs.gaps[index]
+        pieces += [plain(gap), Resolution(theirs.units[index].text, rules.get(index, ""))]
+    return pieces
+
+
+def _gap(blocks: Blocks, index: int, above: Unit | None) -> str:
+    """Return the blank lines for a block: its own, unless it now follows another kind of block."""
     if above is None:
-        return text.gaps[0]
-    is_as_before = at > 0 and (text.units[at - 1].kind, text.units[at - 1].depth) == above[1:]
-    if is_as_before or unit.kind == "row":
-        return text.gaps[at]
-    return text.gaps[at] or ("" if unit.kind == above.kind == "item" else "\n")
+        return blocks.gaps[0]
+    unit, gap = blocks.units[index], blocks.gaps[index]
+    if gap or unit.kind == "row" or unit.kind == above.kind == "item":
+        return gap
+    if index > 0:
+        previous = blocks.units[index - 1]
+        if previous.kind == above.kind and previous.depth == above.depth:
+            return gap
+    return "\n"
 
 
-def _spaced(
-    places: Places, place: Place, findings: Sequence[Finding], above: Unit | None
-) -> Iterator[Finding]:
-    """The blank line above goes with whichever side has text."""
-    mine = _gap(places.ours, place.ours.start, above) if place.ours else ""
-    mine = _gap(places.ours, place.context[0], above) if place.context and place.ours else mine
-    other = _gap(places.theirs, place.theirs.start, above) if place.theirs else ""
-    for at, finding in enumerate(findings):
-        piece = finding.conflict if isinstance(finding, Declinable) else finding
-        if at == 0 and isinstance(piece, Conflict) and not (place.ours and place.theirs):
-            piece = replace(piece, ours=mine + piece.ours, theirs=other + piece.theirs)
-            finding = finding._replace(conflict=piece) if isinstance(finding, Declinable) else piece
-        elif at == 0 and (isinstance(piece, Conflict) or piece.text):
-            yield plain(max(mine, other))
-        yield finding
+def _with_gap_above(
+    comparison: Comparison, passage: Passage, pieces: list[Piece], above: Unit | None
+) -> list[Piece]:
+    """Put blank lines above a passage. If one side has no text, they go with the other's."""
+    if not text_of(pieces, "ours") and not text_of(pieces, "theirs"):
+        return pieces
+    our_gap = their_gap = ""
+    if passage.ours:
+        start = passage.context[0] if passage.context else passage.ours.start
+        our_gap = _gap(comparison.ours, start, above=above)
+    if passage.theirs:
+        their_gap = _gap(comparison.theirs, passage.theirs.start, above=above)
+    first = pieces[0]
+    if isinstance(first, Conflict) and not (passage.ours and passage.theirs):
+        first = replace(first, ours=our_gap + first.ours, theirs=their_gap + first.theirs)
+        return [first, *pieces[1:]]
+    return [plain(max(our_gap, their_gap, key=len)), *pieces]
 
 
-def _reads_as_meant(findings: Sequence[Finding], places: Places, merged: int) -> bool:
-    """Whether either answer leaves each block as it was, and the fork's under their lead-ins.
-
-    None may run into a fence or a neighbour. So many may be `merged` from both sides, and so new.
-    """
-    pieces = [it.conflict if isinstance(it, Declinable) else it for it in findings]
-    base, ours, theirs = places.base.units, places.ours.units, places.theirs.units
-    kept, given_up = (filled(units_of(text_of(pieces, side))) for side in ("ours", "theirs"))
-    is_whole = all(len({*it} - {*ours, *theirs}) <= merged for it in (kept, given_up))
-    return is_whole and not loses_its_lead_in(kept, ours, base + theirs)
+def _reads_as_meant(pieces: list[Piece], comparison: Comparison, passages: list[Passage]) -> bool:
+    """Tell whether, with either answer, no block runs into another or loses its lead-in."""
+    ours, theirs = comparison.ours.units, comparison.theirs.units
+    with_ours = filled(units_of(text_of(pieces, "ours")))
+    with_theirs = filled(units_of(text_of(pieces, "theirs")))
+    # A block that was merged from both sides is the only kind that neither side has.
+    most_new_blocks = sum(map(_is_one_block, passages))
+    for merged in (with_ours, with_theirs):
+        if len(set(merged).difference(ours, theirs)) > most_new_blocks:
+            return False
+    return not loses_its_lead_in(with_ours, side=ours, base=comparison.base.units + theirs)

@@ -1,149 +1,158 @@
-"""The merge of upstream into a fork: the symmetric one, and then what knowing the sides allows."""
+"""The merge of upstream into a fork.
 
-from collections.abc import Iterable, Iterator, Sequence
+Unless a person answers, it keeps every change of both sides, under the headings where it was
+written. The fork gives way only in formatting and in the skill's own version or date.
+"""
+
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from skillman._rules.merge import saving
-from skillman._rules.merge.following.blocks import last_title
-from skillman._rules.merge.following.body import PLACED, Declinable, Finding, follow_body
-from skillman._rules.merge.following.head import follow_head, may_be_remembered
-from skillman._rules.merge.following.moves import follow_moves, prose
-from skillman._rules.merge.following.overrides import carried, spots
+from skillman._rules.merge.conflicts import render
+from skillman._rules.merge.following.blocks import last_title, markdown_paths
+from skillman._rules.merge.following.body import PLACED, follow_body
+from skillman._rules.merge.following.checks import (
+    ask_about_misplaced,
+    ask_about_revived,
+    removed_and_moved,
+)
+from skillman._rules.merge.following.frontmatter import follow_frontmatter
+from skillman._rules.merge.following.moves import carry_edits
 from skillman._rules.merge.markdown.numbering import Numbering
 from skillman._rules.merge.markdown.units import joined, units_of
-from skillman._rules.merge.renames import renamed_files
-from skillman._rules.merge.trees import Strategy, TreeMerge, merge_trees
+from skillman._rules.merge.trees import LABELS, Strategy, TreeMerge, merge_trees
 from skillman._rules.merge.values import (
-    DECLINED,
-    DELETED_FILE,
-    KEPT,
-    Conflict,
+    CONFLICT,
+    REFORMATTED,
+    VERSION,
+    Concession,
+    FileMerge,
     Move,
-    Override,
     Piece,
     Resolution,
+    ask,
+    plain,
+    settled,
     text_of,
 )
-from skillman._rules.text.frontmatter import split
-from skillman._rules.tree import Tree, saved_like
+from skillman._rules.text.frontmatter import Document, split
+from skillman._rules.tree import File, Tree, saved_like
 
 
 class ForkMerge(NamedTuple):
-    """`earlier` are the overrides that it began with, and `declined` what it left out unasked.
-
-    Each of `asked` becomes an override if the fork's side of it is kept.
-    """
+    """A merge, with the places that the fork's edits moved to and those where it gave way."""
 
     merge: TreeMerge
-    earlier: list[Override]
-    declined: list[Override]
-    asked: list[Override]
     moves: list[Move]
+    concessions: list[Concession]
 
 
-def merge_into_fork(
-    base: Tree, fork: Tree, upstream: Tree, overrides: Sequence[Override], strategy: Strategy
-) -> ForkMerge:
-    renames = renamed_files(base, upstream)
-    earlier = list(carried(standing := spots(overrides, base, fork), base, upstream, renames))
-    if strategy.line_only or strategy.symmetric:
-        return ForkMerge(merge_trees(base, fork, upstream, strategy), earlier, [], [], [])
-    known = [it._replace(path=renames.get(it.path, it.path)) for it, _, _ in standing]
-
-    def merged(base: Tree, fork: Tree, theirs: Tree, moves: list[Move], how: Strategy) -> ForkMerge:
-        # An override goes with its passage, which is known by its text.
-        elsewhere = [it._replace(path=to) for to in {move.path for move in moves} for it in known]
-        follower = _Follower(known + elsewhere, may_decline=how.side != "theirs")
-        merge = merge_trees(base, fork, theirs, how, follower)
-        asked = [*follower.asked, *_rival_files(base, fork, theirs)]
-        return ForkMerge(merge, earlier, follower.declined, asked, moves + follower.moves)
-
-    moved = _, _, with_edits, moves = follow_moves(base, fork, upstream, renames)
-    if moves and _endangers_an_edit(merged(*moved, Strategy()), upstream, with_edits):
-        moved = base, fork, upstream, []
-    return merged(*moved, strategy)
+def merge_into_fork(base: Tree, fork: Tree, upstream: Tree, strategy: Strategy) -> ForkMerge:
+    """Merge upstream's changes since the base into a fork. `strategy` answers the questions."""
+    if not strategy.line_only:
+        carried = carry_edits(base=base, fork=fork, upstream=upstream)
+        if carried.moves:
+            # A carried edit counts as upstream's text, so a question around it could drop it.
+            trial = _merge(base, carried.fork, carried.upstream, Strategy())
+            in_question = {file.path for file in trial.merge.conflicts}
+            if not any(move.path in in_question for move in carried.moves):
+                result = _merge(base, carried.fork, carried.upstream, strategy)
+                return result._replace(moves=carried.moves + result.moves)
+    return _merge(base, fork, upstream, strategy)
 
 
-def _endangers_an_edit(trial: ForkMerge, upstream: Tree, with_edits: Tree) -> bool:
-    """Whether an edit was moved into upstream's side of a question, where "ours" would drop it."""
-
-    def lines(tree: Tree, path: str) -> set[str]:
-        return {*saving.read(tree[path].data).text.split("\n")}
-
-    return any(
-        {*it.upstream.split("\n")} & (lines(with_edits, it.path) - lines(upstream, it.path))
-        for it in trial.asked + trial.declined
-        if upstream.get(it.path) != with_edits.get(it.path)
-    )
-
-
-def _rival_files(base: Tree, fork: Tree, upstream: Tree) -> Iterator[Override]:
-    """Where both sides added a Markdown file, the passage in question is all of its text."""
-    for path in sorted({*prose(fork)} & {*prose(upstream)} - base.keys()):
-        mine, other = (saving.read(side[path].data).text for side in (fork, upstream))
-        if mine != other:
-            yield Override(path, mine, other)
-
-
-def renumbered(tree: Tree, paths: Iterable[str], fork: Tree, upstream: Tree) -> Tree:
-    """The tree with its lists counting up again, after answers have put items in or out."""
-    result = dict(tree)
-    for path in {*paths} & tree.keys() & fork.keys() & upstream.keys():
-        merged, *sides = (split(saving.read(it[path].data).text) for it in (tree, fork, upstream))
-        units = units_of(merged.body)
-        numbering = Numbering(units, [], *(units_of(side.body) for side in sides))
-        changes = {
-            at: it for run in numbering.lists for at, it in (numbering.changes(run) or {}).items()
-        }
-        if changes:
-            body = joined(changes.get(at, unit) for at, unit in enumerate(units))
-            result[path] = tree[path]._replace(data=saved_like(tree[path].data, merged.head + body))
-    return result
+def _merge(base: Tree, fork: Tree, upstream: Tree, strategy: Strategy) -> ForkMerge:
+    follower = _Follower(base=base, fork=fork, upstream=upstream, line_only=strategy.line_only)
+    merge = merge_trees(base, fork, upstream, strategy=strategy, follower=follower)
+    _check_unmerged_files(merge, follower=follower, strategy=strategy)
+    if not merge.conflicts:
+        merge.tree.update(renumbered(merge.tree, follower.reshaped, fork=fork, upstream=upstream))
+    concessions = [
+        Concession(file.path, hunk.rule)
+        for file in merge.files
+        for hunk in file.hunks
+        if hunk.rule in (REFORMATTED, VERSION)
+    ]
+    return ForkMerge(merge=merge, moves=follower.moves, concessions=concessions)
 
 
 class _Follower:
-    def __init__(self, overrides: list[Override], *, may_decline: bool) -> None:
-        self._overrides = overrides
-        self._may_decline = may_decline
-        self.declined: list[Override] = []
-        self.asked: list[Override] = []
+    """The `Follower` of a fork's merge.
+
+    It notes the paths that it has `checked`, and those `reshaped` by more than the symmetric rules.
+    """
+
+    def __init__(self, base: Tree, fork: Tree, upstream: Tree, line_only: bool) -> None:
+        self._line_only = line_only
+        self._removed_by_fork = removed_and_moved(base, remover=fork, mover=upstream)
+        self._removed_by_upstream = removed_and_moved(base, remover=upstream, mover=fork)
+        self.checked: set[str] = set()
+        self.reshaped: set[str] = set()
         self.moves: list[Move] = []
 
-    def head(self, path: str, pieces: list[Piece]) -> list[Piece]:
-        return list(self._noted(path, follow_head(pieces, self._of(path))))
+    def frontmatter(self, pieces: list[Piece]) -> list[Piece]:
+        return pieces if self._line_only else follow_frontmatter(pieces)
 
-    def body(self, path: str, pieces: list[Piece]) -> list[Piece]:
-        found = list(self._noted(path, follow_body(pieces, self._of(path))))
-        for at, piece in enumerate(found):
+    def body(
+        self, path: str, pieces: list[Piece], base: str, ours: str, theirs: str
+    ) -> list[Piece]:
+        self.checked.add(path)
+        if not settled(pieces) and not self._line_only:
+            self.reshaped.add(path)
+            pieces = follow_body(pieces)
+        pieces = ask_about_misplaced(pieces, base=base, ours=ours, theirs=theirs)
+        pieces = self.ask_about_revived(path, pieces)
+        for index, piece in enumerate(pieces):
             if isinstance(piece, Resolution) and piece.rule == PLACED:
-                self.moves.append(Move(path, last_title(text_of(found[:at]))))
-        return found
+                self.moves.append(Move(path, last_title(text_of(pieces[:index]))))
+        return pieces
 
-    def stays_deleted(self, path: str) -> bool:
-        self.declined += [Override(path, "", "", DELETED_FILE)] * self._may_decline
-        return self._may_decline
+    def ask_about_revived(self, path: str, pieces: list[Piece]) -> list[Piece]:
+        """Ask about the blocks of a body that one side removed and the other moved there."""
+        pieces = ask_about_revived(pieces, side="theirs", removed=self._removed_by_fork)
+        pieces = ask_about_revived(pieces, side="ours", removed=self._removed_by_upstream)
+        if not settled(pieces):
+            self.reshaped.add(path)
+        return pieces
 
-    def stays(self, path: str, base: bytes, ours: bytes) -> bool:
-        """Only if the fork has already turned down all that upstream had there."""
-        was, mine = saving.read(base).text, saving.read(ours).text
-        if stays := self._may_decline and any(
-            it.upstream.strip() == was.strip() for it in self._of(path)
-        ):
-            self.declined.append(Override(path, mine, ""))
-        return stays
 
-    def _of(self, path: str) -> list[Override]:
-        return [override for override in self._overrides if override.path == path]
+def _check_unmerged_files(merge: TreeMerge, follower: _Follower, strategy: Strategy) -> None:
+    """Ask about removed text that comes back in a file which only one side changed."""
+    unchecked = set(markdown_paths(merge.tree)) - follower.checked
+    for index, report in enumerate(merge.files):
+        path = report.path
+        if path not in unchecked or report.action in ("ours", "theirs", CONFLICT):
+            continue
+        file = merge.tree[path]
+        document = _document(file)
+        pieces = follower.ask_about_revived(path, [plain(document.body)])
+        if settled(pieces):
+            continue
+        answered = [ask(strategy.resolver(path), piece) for piece in pieces]
+        text, hunks = render([plain(document.head), *answered], labels=LABELS, size=7)
+        merge.tree[path] = file._replace(data=saved_like(file.data, text))
+        action = "merged" if settled(answered) else CONFLICT
+        merge.files[index] = FileMerge(path, action=action, detail=report.detail, hunks=hunks)
 
-    def _noted(self, path: str, findings: Iterable[Finding]) -> Iterator[Piece]:
-        for finding in findings:
-            piece = finding.conflict if isinstance(finding, Declinable) else finding
-            if isinstance(finding, Declinable) and self._may_decline:
-                self.declined.append(self._override(path, finding.conflict, finding.rule))
-                piece = Resolution(finding.conflict.ours, DECLINED)
-            elif isinstance(piece, Conflict) and may_be_remembered(piece):
-                self.asked.append(self._override(path, piece, KEPT))
-            yield piece
 
-    def _override(self, path: str, conflict: Conflict, rule: str) -> Override:
-        return Override(path, conflict.ours, conflict.theirs, rule, conflict.base)
+def renumbered(tree: Tree, paths: Iterable[str], fork: Tree, upstream: Tree) -> Tree:
+    """Return a tree in which the lists of some files count up again, after items came or went."""
+    result = dict(tree)
+    for path in set(paths).intersection(markdown_paths(tree), fork, upstream):
+        file = tree[path]
+        document = _document(file)
+        units = units_of(document.body)
+        ours = units_of(_document(fork[path]).body)
+        theirs = units_of(_document(upstream[path]).body)
+        numbering = Numbering(units, [], ours, theirs)
+        changes = {}
+        for items in numbering.lists:
+            changes.update(numbering.changes(items) or {})
+        if changes:
+            body = joined(changes.get(index, unit) for index, unit in enumerate(units))
+            result[path] = file._replace(data=saved_like(file.data, document.head + body))
+    return result
+
+
+def _document(file: File) -> Document:
+    return split(saving.read(file.data).text)

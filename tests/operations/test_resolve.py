@@ -1,4 +1,4 @@
-"""A fork follows upstream: asked once, answered by anyone, and told what it missed."""
+"""A fork follows upstream: what overlaps is asked, and anyone can answer."""
 
 import json
 
@@ -11,7 +11,7 @@ from skillman._operations.merge_upstream import merge_upstream
 from skillman._rules.merge.trees import Strategy
 from skillman._rules.merge.values import Suggestion
 from skillman._storage.layout import find_place
-from tests.helpers import FORK, LOCAL, Folder, actions, codes, skill_text
+from tests.helpers import FORK, LOCAL, actions, codes, skill_text
 from tests.mutations import ODD
 
 LINE = "Steps of pdf, point 2: do it with care, and in order."
@@ -27,10 +27,6 @@ def answer(project, answers, *flags, status=0):
     return project.json(
         "resolve", "pdf", "--answers", "-", *flags, input=json.dumps(answers), status=status
     )
-
-
-def record(project):
-    return json.loads(project.read(f"{LOCAL}/pdf.provenance.json"))
 
 
 @pytest.fixture
@@ -49,105 +45,22 @@ def waiting(rivals):
     return rivals
 
 
-@pytest.fixture
-def overriding(rivals, pack):
-    """Upstream has changed the passage again since, and the one below it."""
+@pytest.mark.parametrize("flags", [[], ["--strict"], ["--line-only"]])
+def test_a_passage_that_the_fork_kept_is_asked_about_at_upstreams_next_change(rivals, pack, flags):
     rivals.run("merge-upstream", "--ours")
-    pack.replace(SKILL, "Steps of pdf, point 3", "Steps of pdf, point three")
     pack.release("pdf", "tool-c twice", "tool-d thrice")
-    return rivals
+
+    assert actions(rivals.json("merge-upstream", *flags, status=1)) == {"pdf": "conflict"}
+
+    assert MINE in rivals.served("pdf")
+    rivals.run("merge-upstream", "--theirs")
+    assert rivals.run("diff", "pdf").out == ""
 
 
-def test_an_override_is_declined_aloud_while_its_neighbours_arrive(overriding, tmp_path):
-    clone = overriding.clone(tmp_path / "teammate")
-
-    assert codes(clone.json("merge-upstream")) == ["declined"]
-
-    assert f"{MINE}\n\nSteps of pdf, point three" in clone.served("pdf")
-    assert clone.json("status")["declined"] == {"pdf": 1}
-    shown = clone.run("diff", "pdf", "--declined").out
-    assert f"\n-{MINE}\n+Steps of pdf, point 2: run tool-d thrice.\n" in shown
-    assert [(it["base"], it["fork"]) for it in questions(clone)] == [(f"{LINE}\n", f"{MINE}\n")]
-
-
-@pytest.mark.parametrize("flag", ["--strict", "--line-only"])
-def test_nothing_is_declined_under(overriding, flag):
-    assert actions(overriding.json("merge-upstream", flag, status=1)) == {"pdf": "conflict"}
-
-
-@pytest.mark.parametrize("waits", [False, True])
-def test_theirs_wins_over_an_override_and_ends_it(overriding, pack, waits):
-    if waits:
-        overriding.replace(FORK, "Setup of pdf, point 1: do it", "Setup of pdf, point 1: skip it")
-        pack.release("pdf", "Setup of pdf, point 1: do it", "Setup of pdf, point 1: time it")
-        overriding.run("merge-upstream", status=1)
-
-    assert codes(overriding.json("merge-upstream", "--theirs")) == []
-
-    assert overriding.run("diff", "pdf").out == ""
-    assert record(overriding)["format"] == 1
-
-
-@pytest.mark.parametrize(
-    ("way", "is_remembered"),
-    [
-        (["merge-upstream", "--ours"], True),
-        (["merge-upstream", "--continue", "--ours"], True),
-        (["merge-upstream", "--ours", "--once"], False),
-        (["resolve", "ours"], True),
-        (["resolve", "ours", "--once"], False),
-        (["resolve", "both"], False),
-        (["resolve", {"text": f"{MINE}\n\nOr tool-c."}], False),
-        (["by hand"], True),
-    ],
-)
-def test_only_keeping_the_forks_side_is_remembered(waiting, way, is_remembered):
-    if way[0] == "resolve":
-        answer(waiting, {questions(waiting)[0]["id"]: way[1]}, *way[2:])
-    elif way[0] == "by hand":
-        folder = Folder(waiting.json("merge-upstream", status=1)["skills"][0]["waiting"])
-        folder.write("SKILL.md", waiting.read(FORK))
-        waiting.run("merge-upstream", "--continue")
-    else:
-        waiting.run(*way)
-
-    assert ("overrides" in record(waiting), record(waiting)["format"]) == (
-        is_remembered,
-        1 + is_remembered,
-    )
-
-
-def test_a_forgotten_override_is_asked_about_again(overriding):
-    overriding.run("resolve", "pdf", "--forget")
-
-    overriding.run("merge-upstream", status=1)
-
-
-def test_an_override_lapses_when_the_fork_agrees_again(overriding):
-    overriding.replace(FORK, MINE, THEIRS)
-
-    assert codes(overriding.json("merge-upstream")) == []
-    assert "tool-d" in overriding.served("pdf") and "overrides" not in record(overriding)
-
-
-@pytest.mark.parametrize(
-    ("path", "text"),
-    [("run.sh", "echo {}\n"), ("SKILL.md", skill_text("pdf").replace("\n---", "\nhooks: {}\n---"))],
-)
-def test_what_runs_is_asked_about_every_time(empty, pack, path, text):
-    def release(word):
-        pack.write(f"skills/pdf/{path}", text.replace("{}", word))
-        pack.commit()
-
-    release("one")
-    empty.run("add", pack.url)
-    empty.run("fork", "pdf")
-    empty.write(f"{LOCAL}/pdf/{path}", text.replace("{}", "mine"))
-    release("two")
-    empty.run("merge-upstream", "--ours")
-    release("three")
-
-    empty.run("merge-upstream", status=1)
+def test_with_no_merge_waiting_there_is_nothing_to_answer(forked):
+    assert questions(forked) == []
+    assert actions(answer(forked, {})) == {"pdf": "unchanged"}
+    assert "No merge" in answer(forked, {"3f9a1c2e": "ours"}, status=2)["error"]["message"]
 
 
 def test_a_question_says_where_and_why(waiting):
@@ -258,7 +171,7 @@ def test_a_suggestion_waits_with_its_question(rivals):
     assert "Use either." not in rivals.served("pdf")
 
 
-def test_what_was_deleted_stays_so_and_can_be_taken_back(forked, pack):
+def test_upstreams_changes_to_what_the_fork_deleted_are_asked_about(forked, pack):
     forked.replace(FORK, f"{LINE}\n\n", "")
     forked.replace(FORK, "Use for pdf work.", "Mine alone.")
     (forked / f"{LOCAL}/pdf/forms.md").unlink()
@@ -268,14 +181,16 @@ def test_what_was_deleted_stays_so_and_can_be_taken_back(forked, pack):
     pack.release("pdf", LINE, THEIRS)
     before = forked.served("pdf")
 
-    assert codes(forked.json("merge-upstream")) == ["declined"]
+    forked.run("merge-upstream", status=1)
     assert forked.served("pdf") == before
 
-    declined = questions(forked)
-    assert [it["section"] for it in declined] == [
-        *("frontmatter: description", "Steps", "the whole file")
+    asked = questions(forked)
+    assert [it["section"] for it in asked] == [
+        "frontmatter: description",
+        "Steps",
+        "the whole file: deleted in the fork, changed upstream",
     ]
-    answer(forked, {it["id"]: "theirs" for it in declined})
+    answer(forked, {it["id"]: "theirs" for it in asked})
     assert forked.run("diff", "pdf").out == "" and questions(forked) == []
 
 
@@ -296,7 +211,7 @@ def test_keeping_a_side_that_fails_the_gate_is_no_dead_end(forked, pack, steps):
         forked.run("merge-upstream", *flags, status=int(flags is not steps[-1]))
 
     assert "number 3 is mine" in forked.served("pdf", "forms.md")
-    assert forked.states()["pdf"] == "fork" and len(questions(forked)) == 1
+    assert forked.states()["pdf"] == "fork" and questions(forked) == []
 
 
 def test_a_resumed_merge_reports_the_files_that_it_changed(rivals, pack):
@@ -354,17 +269,31 @@ def test_a_conflict_beside_an_example_of_markers_is_still_a_conflict(empty, pack
     assert empty.served("pdf").endswith(example) and empty.run("diff", "pdf").out == ""
 
 
-def test_the_markdown_report_has_commits_and_what_was_declined(overriding):
-    assert overriding.run("merge-upstream", "--format", "markdown").out.splitlines()[-8:] == [
+@pytest.fixture
+def reformatted(forked, pack):
+    """The fork only wrapped a line that upstream has since deleted."""
+    forked.replace(FORK, "Setup of pdf, point 2: do", "Setup of pdf, point 2:\ndo")
+    pack.release("pdf", "Setup of pdf, point 2: do it with care, and in order.\n\n", "")
+    return forked
+
+
+def test_the_markdown_report_has_commits_and_what_gave_way(reformatted):
+    assert reformatted.run("merge-upstream", "--format", "markdown").out.splitlines()[-8:] == [
         "",
         "### Upstream's commits to `pdf`",
         "",
         "- `edit`",
         "",
-        "### Declined",
+        "### Gave way",
         "",
-        "- `pdf` `upstream's changes were declined in SKILL.md (Steps)`",
+        f"- `{FORK}` `the fork's formatting of a passage gave way to upstream's new text`",
     ]
+
+
+def test_a_merge_that_waited_still_names_what_gave_way(rivals, reformatted):
+    rivals.run("merge-upstream", status=1)
+
+    assert codes(answer(rivals, {questions(rivals)[0]["id"]: "ours"})) == ["gave-way"]
 
 
 def test_only_leaves_the_rest_of_the_source(forked, pack):
