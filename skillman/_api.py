@@ -96,10 +96,15 @@ class Library:
         return cls(layout.user_root())
 
     @classmethod
-    def create(cls, path: _Path | None = ".", *, agents: Sequence[str] = ()) -> "Library":
-        """Start a library in exactly this folder, or with None the user's, unless one is there."""
+    def create(
+        cls, path: _Path | None = ".", *, agents: Sequence[str] = (), hook: bool = True
+    ) -> "Library":
+        """Start a library in exactly this folder, or with None the user's, unless one is there.
+
+        With `hook`, a new library installs the hook for its agents.
+        """
         place = layout.place_at(layout.user_root() if path is None else os.fspath(path))
-        init(place, Options(), agents, None)
+        init(place, Options(hook=hook), agents, None)
         return cls(place.root)
 
     @property

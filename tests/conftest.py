@@ -1,4 +1,5 @@
 import os
+import sys
 
 import pygit2
 import pytest
@@ -33,6 +34,8 @@ def home(tmp_path_factory, monkeypatch):
     for kind in "APPDATA", "LOCAL_APPDATA":  # Where platformdirs looks on Windows.
         monkeypatch.setenv(f"WIN_PD_OVERRIDE_{kind}", str(folder))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    # The hook looks for `skillman` there.
+    monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
     # libgit2 read the real HOME when it was loaded.
     for level in (ConfigLevel.SYSTEM, ConfigLevel.XDG, ConfigLevel.GLOBAL):
         pygit2.settings.search_path[level] = str(folder)

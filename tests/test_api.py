@@ -82,7 +82,7 @@ def test_every_type_in_a_signature_resolves_and_is_exported():
 
 
 def test_each_method_reaches_its_operation(tmp_path, pack):
-    library = skillman.Library.create(tmp_path / "new")
+    library = skillman.Library.create(tmp_path / "new", hook=False)
     assert library.add(pack.url, skills=["pdf"], dry_run=True).operation is None
     for report in (
         library.add(pack.url),

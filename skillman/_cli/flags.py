@@ -48,3 +48,7 @@ def diff(function: F) -> F:
 
 def no_commit(function: F) -> F:
     return _flag("no_commit", "--no-commit", help="Leave committing to you.")(function)
+
+
+def no_hook(function: F) -> F:
+    return _flag("no_hook", "--no-hook", help="Start a library without the agents' hook.")(function)

@@ -32,6 +32,7 @@ class Invocation:
         self.shows_diff: bool = "diff" in given
         self.dry_run: bool = "dry_run" in given or self.shows_diff
         self._no_commit = "no_commit" in given
+        self._no_hook = "no_hook" in given
         self.folder: str = given.get("folder", "")
         self._is_changing = is_changing
         if "folder" in given and self.is_user:
@@ -49,8 +50,12 @@ class Invocation:
     def options(self) -> "Options":
         from skillman._operations.change.options import Options
 
-        commit = False if self._no_commit else None
-        return Options(self.dry_run, commit, None if self.json else output.progress_line())
+        return Options(
+            dry_run=self.dry_run,
+            commit=False if self._no_commit else None,
+            progress=None if self.json else output.progress_line(),
+            hook=not self._no_hook,
+        )
 
     def show(self, result: T, render: Callable[[T], None], *, ok: bool = True) -> None:
         """Print a result as JSON or as text, and exit with 1 unless it is `ok`."""

@@ -7,6 +7,7 @@ import shlex
 
 import pytest
 
+from skillman._operations.change.hook_settings import HOOKS
 from tests.ecosystem.clients import converse, run_offline
 from tests.helpers import (
     CHECKOUT,
@@ -237,3 +238,17 @@ def test_in_codexs_sandbox_improve_works_and_the_hook_serves_it(installed):
     assert "read-only here" in said and MINE in after
     installed.run("update")
     assert installed.git("log", "-1", "--format=%s") == "skillman: improve notes"
+
+
+@pytest.mark.parametrize("client", ["claude", "codex", "gemini"])
+def test_a_teammate_without_skillman_gets_every_tool_result(forked, client):
+    forked.run("hook", "install", "--agent", client)
+    path = HOOKS[client].settings
+    forked.write(path, forked.read(path).replace("skillman sync", "not-installed sync"))
+    options = ["--sandbox", "danger-full-access"] if client == "codex" else []
+
+    _, result = converse(
+        client, forked.root, shell(client, "cat .agents/skills/pdf/SKILL.md"), options=options
+    )
+
+    assert "Setup of pdf" in result

@@ -149,6 +149,7 @@ def test_remove_a_skill_then_a_source_and_then_the_fork(forked):
 
     forked.run("remove", "pdf")
     assert sorted(forked.snapshot()) == [
+        ".claude/settings.json",
         "skill-library/.gitattributes",
         "skillman.lock",
         "skillman.toml",

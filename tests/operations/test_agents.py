@@ -106,7 +106,7 @@ def test_copies_are_generated_and_ignored_by_git(forked, tmp_path):
     assert not (forked / ".claude/skills/pdf").is_symlink()
     assert forked.served("pdf") == forked.read(FORK)
     assert (forked.git("ls-files", ".agents", ".claude"), forked.git("status", "--porcelain")) == (
-        "",
+        ".claude/settings.json",
         "",
     )
     clone = forked.clone(tmp_path / "clone")

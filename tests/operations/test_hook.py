@@ -83,10 +83,11 @@ def test_the_hook_makes_the_gate_act_at_load(forked, pack):
 
 
 def test_each_agent_gets_its_own_events_and_all_are_uninstalled(installed):
+    installed.run("hook", "uninstall")
     installed.run("hook", "install", "--agent", "codex", "--agent", "gemini-cli")
 
     for agent in "codex", "gemini":
-        command = [f"skillman sync --hook {agent}"]
+        command = [f"skillman sync --hook {agent}; exit 0"]
         assert commands(installed, agent) == {"SessionStart": command, AFTER[agent]: command}
     assert not (installed / FILES["claude"]).exists()
     assert installed.git("status", "--porcelain") == ""
@@ -97,9 +98,8 @@ def test_each_agent_gets_its_own_events_and_all_are_uninstalled(installed):
     assert not (installed / ".codex").exists() and not (installed / ".gemini").exists()
 
 
-@pytest.mark.parametrize("program", ["skillman", "/opt/tools/skillman"])
-def test_an_older_install_is_upgraded_as_the_user_adapted_it(installed, program):
-    old = f'{program} -C "$CLAUDE_PROJECT_DIR" sync --hook claude'
+def test_an_older_install_is_upgraded_as_the_user_adapted_it(installed):
+    old = '/opt/tools/skillman -C "$CLAUDE_PROJECT_DIR" sync --hook claude'
     theirs = "make skills && skillman sync --hook claude"
     group = {"hooks": [{"type": "command", "command": it} for it in (theirs, old)]}
     installed.write(FILES["claude"], json.dumps({"hooks": {"SessionStart": [group]}}))
@@ -110,6 +110,7 @@ def test_an_older_install_is_upgraded_as_the_user_adapted_it(installed, program)
         "PostToolUse": [old],
         "PostToolUseFailure": [old],
     }
+    assert "End its command with `; exit 0`" in installed.run("status").out
     installed.run("hook", "uninstall")
     assert commands(installed, "claude") == {"SessionStart": [theirs]}
 
@@ -178,7 +179,8 @@ def test_the_users_hook_guards_the_project_from_any_subfolder(forked, pack, home
     assert after_tool(home, user=True) is None
     assert after_tool(home, user=True, event="SessionStart") == {}
     skillman("-g", "hook", "install")
-    assert commands(Folder(home), "claude")["PostToolUse"] == ["skillman -g sync --hook claude"]
+    command = "skillman -g sync --hook claude; exit 0"
+    assert commands(Folder(home), "claude")["PostToolUse"] == [command]
     skillman("-g", "add", pack.url, "--skill", "notes")
     skillman("-g", "fork", "notes")
     Folder(home).write(".claude/skills/notes/SKILL.md", "")

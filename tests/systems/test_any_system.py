@@ -100,15 +100,17 @@ def test_a_read_only_file_is_replaced(project, source):
     assert project.served("pdf", "scripts/fill.py") == "print('filled')\n"
 
 
-def test_the_systems_shell_runs_the_hook(project, source, tmp_path):
+def test_the_systems_shell_runs_the_hook(project, source):
     run(project, "fork", "pdf")
-    run(project, "hook", "install")
-    (group,) = json.loads(project.read(".claude/settings.json"))["hooks"]["SessionStart"]
-    command = group["hooks"][0]["command"].replace("skillman", f'"{sys.executable}" -m skillman')
+    run(project, "hook", "install", "--agent", "codex")
+    (group,) = json.loads(project.read(".codex/hooks.json"))["hooks"]["SessionStart"]
+    hook = group["hooks"][0]
+    # The system's shell on Windows is cmd, which only Codex uses, and for a command of its own.
+    command = hook["commandWindows" if os.name == "nt" else "command"]
+    command = command.replace("skillman", f'"{sys.executable}" -m skillman')
     project.write(FORK, STUB)
 
-    variables = os.environ | {"CLAUDE_PROJECT_DIR": str(project)}
-    answer = subprocess.check_output(command, shell=True, env=variables, cwd=tmp_path, input=b"{}")
+    answer = subprocess.check_output(command, shell=True, cwd=project.root, input=b"{}")
 
     assert "pdf: quarantined" in json.loads(answer)["systemMessage"]
     assert project.served("pdf") == source.read("skills/pdf/SKILL.md")

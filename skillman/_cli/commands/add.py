@@ -3,6 +3,7 @@ from typing import Any
 
 import click
 
+from skillman._cli import flags
 from skillman._cli.choosing import chooser, no_input_option
 from skillman._cli.invocation import Invocation, changing, strict_option
 from skillman._operations.add import add
@@ -27,6 +28,7 @@ from skillman._operations.add import add
 @click.option("--as", "name", metavar="NAME", help="The source's name in this library.")
 @no_input_option
 @strict_option
+@flags.no_hook
 @changing
 def command(call: Invocation, source: str, no_input: bool, **asked: Any) -> None:
     """Install a source's skills, and start a library if there is none.

@@ -2,12 +2,14 @@ import os
 
 import click
 
+from skillman._cli import flags
 from skillman._cli.invocation import Invocation, changing
 from skillman._operations.adopt import adopt
 
 
 @click.command()
 @click.option("--from", "source", metavar="SOURCE", help="Look here first for their originals.")
+@flags.no_hook
 @changing
 def command(call: Invocation, source: str | None) -> None:
     """Take over the skills that are already in the agents' folders.

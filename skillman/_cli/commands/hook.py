@@ -14,7 +14,8 @@ def command(call: Invocation, action: str, agents: tuple[str, ...]) -> None:
     It edits the agent's settings in the project, and leaves the rest of them alone. With -g it
     edits your own, and the hook then guards every project's library as well as yours.
 
-    With no --agent, it installs for Claude Code, and uninstalls for all.
+    A new library has the hook already. With no --agent, this installs it for Claude Code and
+    upgrades it for the others that have it, or uninstalls it for all.
     """
     installed = action == "install"
     place = call.place(or_new=call.is_user and installed)

@@ -1,5 +1,6 @@
 import click
 
+from skillman._cli import flags
 from skillman._cli.invocation import Invocation, changing
 from skillman._operations.init import init
 from skillman._storage.layout import place_at
@@ -8,6 +9,7 @@ from skillman._storage.layout import place_at
 @click.command()
 @click.option("--agent", "agents", metavar="NAME", multiple=True, help="An agent, or a folder.")
 @click.option("--copies/--links", default=None, help="Serve copies, where links will not do.")
+@flags.no_hook
 @changing
 def command(call: Invocation, agents: tuple[str, ...], copies: bool | None) -> None:
     """Start a library, or serve more agents from the one that is here.

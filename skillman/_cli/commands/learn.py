@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from skillman._cli import flags
 from skillman._cli.invocation import Invocation, changing
 from skillman._cli.output import paint, plural, print_diff, print_table, safe, say
 from skillman._cli.reports import print_report
@@ -26,6 +27,7 @@ from skillman._storage.layout import Place
 @click.option("--setup", is_flag=True, help="Choose a model, and have agents read the memory.")
 @click.option("--model", metavar="NAME", help="With --setup, the model, such as agent:codex.")
 @click.option("--yes", is_flag=True, help="With --setup, agree to all that it would ask.")
+@flags.no_hook
 @changing
 def command(
     call: Invocation,

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from skillman._operations.change import sandbox
 from skillman._operations.change.capture import capture_edits
 from skillman._operations.change.change import Change
+from skillman._operations.change.hook_settings import install_at_start
 from skillman._operations.change.options import Options
 from skillman._operations.change.relink import relink
 from skillman._operations.change.report import PathChange
@@ -86,12 +87,16 @@ def changing(
             repository.require_committable()
             _commit_pending(change, repository)
         change.report.notices += recovery
+        is_new = create and draft.kind(layout.CONFIG) is None
         if create:
             _scaffold(change)
         if capture:
             capture_edits(change)
         yield change
         if not change.refused:
+            if is_new and options.hook:
+                # Only now, since the command may have chosen the agents.
+                install_at_start(change)
             follow_marks(change)
             in_sandbox = partial(sandbox.carry_out_in_sandbox, commits=commits_later)
             _finish(change, in_sandbox if is_sandboxed else _carry_out)

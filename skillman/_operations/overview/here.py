@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator
 
 from skillman._operations.change.frame import changing
+from skillman._operations.change.hook_settings import hook_notices
 from skillman._operations.change.options import Options
 from skillman._operations.check import Checker
 from skillman._operations.overview.values import WINDOW, Status
@@ -54,7 +55,12 @@ def status_here(place: Place) -> tuple[Status, Stamps | None]:
         skills=len(checker.survey.names()),
         forks=forks,
         sources=len(library.config.sources),
-        notices=[*pressing, *map(_waits, waiting), *_unsynced(place, pressing, watch)],
+        notices=[
+            *pressing,
+            *map(_waits, waiting),
+            *_unsynced(place, pressing, watch),
+            *hook_notices(library, has_forks=forks > 0),
+        ],
         drifted=drifted,
         waiting=waiting,
         held=held,

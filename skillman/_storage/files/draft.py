@@ -159,12 +159,11 @@ class Draft(Disk):
         return sorted(self._steps.values(), key=phase)
 
     def _store(self, path: str, content: File | Tree) -> Node:
-        """A file of the user's that git would not add, such as their settings, stays out of it."""
-        place = self.place
-        is_ours = path in (CONFIG, LOCK) or path.startswith((f"{STORE}/", place.state + os.sep))
-        is_theirs = isinstance(content, File) and content.mode != LINK and not is_ours
-        if is_theirs and (os.path.isabs(path) or self.ownership.rules.ignores(place.prefix + path)):
-            assert isinstance(content, File)
+        """Store content for the plan. A file of the user's enters git only if it is committed."""
+        is_ours = path in (CONFIG, LOCK) or path.startswith(
+            (f"{STORE}/", self.place.state + os.sep)
+        )
+        if isinstance(content, File) and content.mode != LINK and not is_ours:
             return self.objects.shelve(content)
         return self.objects.put(content)
 
