@@ -151,8 +151,10 @@ class Library:
             strict=strict,
         )
 
-    def adopt(self, source: str | None = None, **how: Unpack[Writing]) -> Report:
-        return adopt(self._place, Options(**how), source, start=os.getcwd())
+    def adopt(
+        self, source: str | None = None, *, ignored: bool = False, **how: Unpack[Writing]
+    ) -> Report:
+        return adopt(self._place, Options(**how), source, start=os.getcwd(), ignored=ignored)
 
     def update(
         self, *sources: str, ref: str | None = None, strict: bool = False, **how: Unpack[Writing]

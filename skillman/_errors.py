@@ -3,14 +3,17 @@
 import errno
 from collections.abc import Iterable
 
+from skillman._credentials import without_credentials
+
 
 class SkillmanError(Exception):
     """The work could not be done. `message` says why, and `hint` what to do next."""
 
     def __init__(self, message: str, hint: str = "") -> None:
-        super().__init__(message)
-        self.message = message
-        self.hint = hint
+        # Any message may repeat an address as it was typed.
+        self.message = without_credentials(message)
+        self.hint = without_credentials(hint)
+        super().__init__(self.message)
 
 
 class BusyError(SkillmanError):

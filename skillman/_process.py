@@ -23,18 +23,26 @@ def on_every_core(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> l
     own, *others = (
         items[len(items) * n // count : len(items) * (n + 1) // count] for n in range(count)
     )
-    started = [_in_a_child(work, share) for share in others]
-    return [*map(work, own), *(result for collect in started for result in collect())]
+    if not others:
+        return list(map(work, own))
+    import tempfile
+
+    # A child ends without cleaning up, so its temporary files go where the parent removes them.
+    with tempfile.TemporaryDirectory(prefix="skillman-") as scratch:
+        started = [_in_a_child(work, share, scratch) for share in others]
+        return [*map(work, own), *(result for collect in started for result in collect())]
 
 
 def _in_a_child(
-    work: Callable[[_Item], _Result], items: Sequence[_Item]
+    work: Callable[[_Item], _Result], items: Sequence[_Item], scratch: str
 ) -> Callable[[], list[_Result]]:
     import pickle
+    import tempfile
 
     reader, writer = os.pipe()
     if not (child := os.fork()):
         try:
+            tempfile.tempdir = scratch
             os.close(reader)
             with open(writer, "wb") as pipe:
                 pickle.dump(list(map(work, items)), pipe)

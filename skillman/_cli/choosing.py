@@ -17,9 +17,14 @@ if TYPE_CHECKING:
 no_input_option = click.option("--no-input", is_flag=True, help="Ask nothing, even at a terminal.")
 
 
-def chooser(call: Invocation, no_input: bool) -> "Chooser | None":
+def may_ask(call: Invocation, no_input: bool) -> bool:
+    """Return whether a person is there to answer a question."""
     at_terminal = sys.stdin.isatty() and sys.stdout.isatty()
-    return _choose if at_terminal and not (no_input or call.json or call.dry_run) else None
+    return at_terminal and not (no_input or call.json or call.dry_run)
+
+
+def chooser(call: Invocation, no_input: bool) -> "Chooser | None":
+    return _choose if may_ask(call, no_input) else None
 
 
 def _choose(source: str, skills: dict[str, str]) -> list[str]:

@@ -9,6 +9,7 @@ import click
 
 from skillman import _process
 from skillman._cli import flags
+from skillman._credentials import without_credentials
 from skillman._errors import SkillmanError, explained, unknown
 
 # Summaries are here, not in the commands, so that `--help` has none of them to import.
@@ -122,7 +123,8 @@ class _Commands(click.Group):
             failure = error
         except click.UsageError as error:
             if not wants_json:
-                raise
+                message = without_credentials(error.format_message())
+                raise click.UsageError(message, error.ctx) from None
             failure = SkillmanError(error.format_message(), "See --help.")
         from skillman._cli.output import print_error
 

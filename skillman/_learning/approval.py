@@ -1,11 +1,13 @@
 """Carrying a proposal out: through the transaction and the gate, merged if it has gone stale."""
 
+import posixpath
 from collections import defaultdict
 from pathlib import Path
 
 from skillman._errors import SkillmanError
 from skillman._learning.proposals import FileEdit, Proposal, Queue
-from skillman._learning.settings import workspace_path
+from skillman._learning.settings import is_memory, load_settings, workspace_path
+from skillman._operations.change.carry import exclude_from_git
 from skillman._operations.change.change import Change
 from skillman._operations.change.frame import changing
 from skillman._operations.change.options import Options
@@ -80,7 +82,23 @@ def _draft_file(change: Change, file: FileEdit) -> None:
     if data is None:
         change.draft.remove(path)
     else:
-        change.draft.write_file(path, data)
+        write_workspace_file(change, path, data)
+
+
+def write_workspace_file(change: Change, path: str, data: bytes) -> None:
+    """Write an instruction file, the memory or a log.
+
+    The last two may hold personal data, so they stay out of git unless it tracks them already.
+    """
+    change.draft.write_file(path, data)
+    root = Path(change.place.root)
+    is_tracked = change.draft.privacy.is_tracked(
+        change.place.absolute(posixpath.dirname(path)), posixpath.basename(path)
+    )
+    if is_memory(root, load_settings(root).policy, path) and not is_tracked:
+        change.committed_as[path] = None
+        if not change.draft.privacy.rules.ignores(change.place.prefix + path):
+            exclude_from_git(change, [change.place.prefix + path])
 
 
 def _draft_skill(change: Change, folder: str, files: dict[str, FileEdit]) -> str:

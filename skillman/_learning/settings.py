@@ -1,6 +1,7 @@
 """The settings in force for one library: the user's config, its skillman.toml, the environment."""
 
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -19,6 +20,8 @@ from skillman._learning.rules.policy import (
     resolve,
 )
 from skillman._storage import layout, records
+
+_LOG_NAME = re.compile(r"\d{4}-\d\d-\d\d\.md")
 
 VARIABLES = {"SKILLMAN_MODEL": "model.name", "SKILLMAN_BASE_URL": "model.base_url"}
 
@@ -188,6 +191,13 @@ def memory_path(root: Path, policy: Policy, path: str) -> str:
             "Set memory_file and logs_folder to Markdown that is no agent's instruction file.",
         )
     return real
+
+
+def is_memory(root: Path, policy: Policy, path: str) -> bool:
+    """Return whether a path of the workspace is the memory file or a daily log."""
+    real = (root / path).resolve()
+    is_log = real.parent == (root / policy.logs_folder).resolve() and _LOG_NAME.fullmatch(real.name)
+    return bool(is_log) or real == (root / policy.memory_file).resolve()
 
 
 def _flatten(document: Mapping[str, Any], place: str) -> dict[str, Any]:

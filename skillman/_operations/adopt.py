@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 
 from skillman._errors import SkillmanError
@@ -34,24 +35,64 @@ from skillman._storage.sources.versions import History
 from skillman._storage.view import Original
 
 
-def adopt(place: Place, options: Options, typed: str | None = None, *, start: str) -> Report:
-    """`typed` is a source to try before the recorded ones, and `start` what it is relative to."""
+def adopt(
+    place: Place,
+    options: Options,
+    typed: str | None = None,
+    *,
+    start: str,
+    ignored: bool | Callable[[str], bool] = False,
+) -> Report:
+    """Take over the skills that are in the agents' folders.
+
+    `typed` is a source to try before the recorded ones, and `start` what it is relative to.
+    `ignored` says whether to take a skill that git ignores, or is asked with each one's folder.
+    """
+    agreed = _ask_about_ignored(place, ignored) if callable(ignored) else set()
     with changing(place, options, "adopt {skills}", create=True) as change:
-        _Adoption(change).run(typed, start)
+        strays = find_strays(change)
+        wanted = []
+        for stray in strays:
+            folder = _ignored_folder(change, stray)
+            if folder is None or ignored is True or stray.key in agreed:
+                wanted.append(stray)
+            else:
+                message = f"{folder} is left as it is: git ignores it, and adopting commits it"
+                hint = "`skillman adopt --ignored` takes it."
+                change.tell("warning", "left", message, stray.key, hint)
+        _Adoption(change, wanted).run(typed, start)
+        if not adopt_plugins(change) and not strays:
+            change.tell("note", "no-strays", "the agents' folders have no skill to adopt")
     return change.report
 
 
+def _ask_about_ignored(place: Place, ask: Callable[[str], bool]) -> set[str]:
+    """Return the ignored skills that a person wants. A rehearsal holds no lock while they think."""
+    agreed = set()
+    with changing(place, Options(dry_run=True), "", create=True, capture=False) as change:
+        change.refused = True
+        for stray in find_strays(change):
+            folder = _ignored_folder(change, stray)
+            if folder and ask(folder):
+                agreed.add(stray.key)
+    return agreed
+
+
+def _ignored_folder(change: Change, stray: Stray) -> str | None:
+    """Return a copy of a stray that git ignores as a whole, if it has one."""
+    return next(filter(change.draft.privacy.is_ignored_skill, stray.copies), None)
+
+
 class _Adoption:
-    def __init__(self, change: Change) -> None:
+    def __init__(self, change: Change, strays: list[Stray]) -> None:
         self._change = change
         self._library = change.library
         self._lock = user_lock_path() if change.place.is_user else PROJECT_LOCK
         self._locked = read_receipts(change.draft, self._lock)
-        self._pending = {stray.key: stray for stray in find_strays(change)}
+        self._pending = {stray.key: stray for stray in strays}
 
     def run(self, typed: str | None, start: str) -> None:
         change, survey = self._change, self._change.survey()
-        has_strays = bool(self._pending)
         for stray in list(self._pending.values()):
             if (known := survey.get(stray.key)) and known.local:
                 with self._attempt(stray):
@@ -68,8 +109,6 @@ class _Adoption:
         for stray in list(self._pending.values()):
             with self._attempt(stray):
                 self._as_handwritten(stray, receipts[stray.key])
-        if not adopt_plugins(change) and not has_strays:
-            change.tell("note", "no-strays", "the agents' folders have no skill to adopt")
         if self._locked.keys() & {outcome.name for outcome in change.report.skills}:
             message = (
                 f"{self._lock} still lists adopted skills, which `skills update` would replace"
@@ -137,7 +176,7 @@ class _Adoption:
             for key, receipt in members.items()
             if (
                 found := trace(
-                    self._pending[key], receipt, history, paths[key], change.draft.ownership
+                    self._pending[key], receipt, history, paths[key], change.draft.privacy
                 )
             )
         }

@@ -98,7 +98,7 @@ def _ancestor(change: Change, skill: Standing, original: Original) -> tuple[Orig
         copy = FolderContents(change.place.absolute(skill.local or ""), frozenset())
         age = closest_age(history, {path}, copy, original.commit)
         contents = history.contents(age)
-        base = contents.read_skill(path, change.draft.ownership).tree
+        base = contents.read_skill(path, change.draft.privacy).tree
         lines = content_of(file.data for file in base.values())
         is_copy = sum(lines[it] for it in lines.keys() & own.keys()) >= RELATED * sum(own.values())
         if is_copy and (not original.commit or age > history.age_of(original.commit)):

@@ -4,20 +4,21 @@ import os
 import posixpath
 import re
 
+from skillman._operations.change.carry import exclude_from_git
 from skillman._operations.change.change import Change
 from skillman._operations.change.frame import changing
 from skillman._operations.change.options import Options
 from skillman._operations.change.report import Report
 from skillman._operations.hook import remove_hooks
 from skillman._operations.skills.standalone import standalone
-from skillman._rules.tree import LINK, File, Tree, decode, digest, encode, is_text
+from skillman._operations.sources.support import remove_pinned
+from skillman._rules.tree import LINK, File, Tree, decode, encode, is_text
 from skillman._storage import layout
 from skillman._storage.agents import served_folders
 from skillman._storage.copies import read_copies, record_path
 from skillman._storage.extras import besides_skills
-from skillman._storage.files.ownership import is_transient
 from skillman._storage.files.plan import Move
-from skillman._storage.git.ignoring import exact_rule, exclude_file
+from skillman._storage.files.privacy import is_transient
 from skillman._storage.layout import Place
 from skillman._storage.links import is_our_link, unlinked_target
 from skillman._storage.serving import Standing
@@ -61,6 +62,7 @@ class _Ejector:
         for path, folder in self._extras.items():
             if folder.startswith(f"{layout.PLUGINS}/") and self._is_ours(path):
                 self._leave_plugin(path, self._draft.read_folder(folder) or {})
+                self._left.add(folder)
         for key in sorted({*self._survey.names()} - {it.name for it in self._change.report.skills}):
             self._change.did(key, "removed", "it was not served")
         self._tell_what_git_ignores(self._folders)
@@ -142,15 +144,11 @@ class _Ejector:
         files = [it for it in remainder.belongings if not it.endswith("/")]
         # The rule that named one may have been the library's own, or about its old path.
         if files and not os.path.isabs(home):
-            path = exclude_file(place)
-            rules = "".join(exact_rule(f"{place.prefix}{home}/{entry}") for entry in files)
-            old = decode(draft.read_file(path) or b"")
-            self._change.generated.add(path)
-            draft.write_file(path, encode(f"{old.rstrip()}\n{rules}"))
+            exclude_from_git(self._change, [f"{place.prefix}{home}/{entry}" for entry in files])
         return not all(map(is_transient, files))
 
     def _tell_what_git_ignores(self, folders: list[str]) -> None:
-        rules, prefix = self._draft.ownership.rules, self._draft.place.prefix
+        rules, prefix = self._draft.privacy.rules, self._draft.place.prefix
         if all(not os.path.isabs(it) and rules.ignores(f"{prefix}{it}/any/") for it in folders):
             message = f"git ignores {', '.join(folders)}, so a clone will have no skills"
             self._change.tell(
@@ -168,6 +166,13 @@ class _Ejector:
                 draft.remove(path)
         for key in draft.entries(layout.BASE):
             draft.set_ref(layout.base_ref(key), None)
+        for source in draft.entries(layout.SUPPORT):
+            recorded = library.lock[source].support if source in library.lock else None
+            remove_pinned(self._change, source, layout.support_folder(source), recorded)
+        for pinned in library.lock.values():
+            for name, plugin in pinned.plugins.items():
+                if layout.plugin_folder(name) not in self._left:
+                    remove_pinned(self._change, name, layout.plugin_folder(name), plugin.files)
         for name, kind in draft.entries(layout.STORE).items():
             if name.startswith(".") and kind == "folder":
                 for inner in draft.entries(folder := f"{layout.STORE}/{name}"):
@@ -179,7 +184,6 @@ class _Ejector:
 
     def _set_aside(self, name: str, folder: str) -> None:
         if tree := self._draft.read_folder(folder):
-            aside = os.path.join(self._draft.place.state, "set-aside", f"{name}-{digest(tree)[:8]}")
-            self._draft.write(aside, tree)
+            aside = self._change.keep_aside(name, tree)
             message = f"{folder} was not served, and is now in {aside}"
             self._change.tell("warning", "set-aside", message, name)

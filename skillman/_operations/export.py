@@ -38,14 +38,19 @@ def export(
 ) -> Exported:
     """With no names, every skill that is served. `to` is a folder, a .zip or a .skill file."""
     library, to = settled_library(place), os.path.abspath(to)
-    skills = _chosen(library, names)
+    skills, notices = _chosen(library, names), []
+    for key, skill in list(skills.items()):
+        if not names and skill.local and library.files.privacy.is_ignored_skill(skill.local):
+            message = "git ignores its folder, so it is exported only when it is named"
+            notices.append(Notice("warning", "ignored", message, key))
+            del skills[key]
     is_archive = to.lower().endswith((".zip", ".skill")) and not os.path.isdir(to)
     if re.search(r"(?i)\.(tar|tgz|gz|bz2|xz|zst|7z)$", to) and not os.path.isdir(to):
         raise SkillmanError("That kind of archive is not written.", "Name a .zip or a folder.")
     if is_archive and to.lower().endswith(".skill") and len(skills) > 1:
         raise SkillmanError("A .skill file holds one skill.", "Name one, or write a .zip.")
     _require_free(library, [to] if is_archive else [os.path.join(to, it) for it in skills], force)
-    trees, notices = {}, list[Notice]()
+    trees = {}
     others = {*Survey(library).names()} - skills.keys()
     for key, skill in skills.items():
         tree = standalone(library, skill)

@@ -66,7 +66,7 @@ def gc(place: Place, *, days: int = DAYS, keep: int = KEEP, dry_run: bool = Fals
         snapshots = [
             ref for ref, tree in refs.items() if not _is_all(repository.objects, tree, needed)
         ]
-        shelved = [it for it in _inside(place, "shelf") if os.path.basename(it) not in needed]
+        shelved = _unneeded_on_shelf(repository, [read_operation(place, path) for path in staying])
         runs, unused = _old_runs(place, limit), _unused_fetches(library, limit)
         size = sum(map(_size, [*old, *shelved, *runs, *unused]))
         if not dry_run:
@@ -106,6 +106,21 @@ def _ids_in(operations: Iterable[Operation]) -> set[str]:
     return {node.id for step in steps for node in (step.before, step.after) if node}
 
 
+def _unneeded_on_shelf(repository: Repository, operations: list[Operation]) -> list[str]:
+    """Return the files of the shelf that none of these operations needs."""
+    objects = repository.objects
+    steps = [step for operation in operations for step in operation.plan.steps]
+    pending = [node for step in steps for node in (step.before, step.after) if node]
+    needed = set()
+    while pending:
+        node = pending.pop()
+        needed.add(node.id)
+        if node.mode == FOLDER and objects.is_shelved(node.id):
+            pending += objects.children(node.id).values()
+    shelf = _inside(repository.place, "shelf")
+    return [path for path in shelf if os.path.basename(path) not in needed]
+
+
 def _is_all(objects: Objects, tree: str, needed: set[str]) -> bool:
     """Whether a snapshot holds nothing else, as that of an operation that stays does."""
     return all(
@@ -119,7 +134,11 @@ def _keep_pristine_bytes(library: LibraryView, repository: Repository) -> None:
     trees = {it.pin.tree for originals in library.originals.values() for it in originals}
     trees |= {copy.tree for copy in read_copies(library.files).values()}
     objects = repository.objects
-    nodes = {tree: Node(FOLDER, tree) for tree in trees if objects.find_tree(tree)}
+    nodes = {
+        tree: Node(FOLDER, tree)
+        for tree in trees
+        if objects.find_tree(tree) and not objects.is_shelved(tree)
+    }
     whole, owner = objects.graft(None, nodes), fingerprint(encode(library.place.state))[:12]
     commit = whole and objects.put_fixed_commit(whole, "skillman: the pristine copies in use")
     repository.set_ref(f"refs/skillman/in-use/{owner}", commit)

@@ -6,7 +6,7 @@ from skillman._operations.change.frame import changing
 from skillman._operations.change.options import Options
 from skillman._operations.change.report import Report
 from skillman._operations.sources.plugins import pin_plugin, retarget_plugins
-from skillman._operations.sources.support import still_in_use
+from skillman._operations.sources.support import remove_pinned, still_in_use
 from skillman._operations.unfork import delete_local
 from skillman._storage import layout
 from skillman._storage.config import set_source
@@ -17,11 +17,13 @@ from skillman._storage.view import Original
 
 def remove(place: Place, options: Options, name: str) -> Report:
     """Remove a source or one skill. A fork outlives its original; a second remove takes it."""
-    with changing(place, options, f"remove {name}") as change:
+    with changing(place, options, "remove") as change:
         library, survey = change.library, change.survey()
+        recorded = {source: pinned.support for source, pinned in library.lock.items()}
         standing = survey.get(name)
         if standing is None:
             name = source_named(name, library.config.sources, place) or name
+        change.report.summary = f"remove {name}"
         originals = library.originals.get(standing.key, []) if standing else []
         source_names = {*library.config.sources, *library.lock}
         is_whole_source = [(o.source, len(library.lock[o.source].skills)) for o in originals]
@@ -43,7 +45,7 @@ def remove(place: Place, options: Options, name: str) -> Report:
         for source in change.draft.entries(layout.SUPPORT).keys() - library.lock.keys():
             support = change.draft.read_folder(layout.support_folder(source)) or {}
             if not still_in_use(change, source, support):
-                change.draft.remove(layout.support_folder(source))
+                remove_pinned(change, source, layout.support_folder(source), recorded.get(source))
     return change.report
 
 

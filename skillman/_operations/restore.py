@@ -172,7 +172,7 @@ def _with_files_of(standing: Standing, state: Tree) -> Tree:
 
 def _write(change: Change, standing: Standing, tree: Tree, label: str) -> None:
     assert standing.local
-    tree = change.draft.ownership.of(standing.local).sweep(tree)
+    tree = change.draft.privacy.of(standing.local).without_private_files(tree)
     change.draft.write(standing.local, tree)
     files = tuple(
         FileMerge(path, "restored", _what_drops(standing.tree, tree, path))

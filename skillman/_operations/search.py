@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from skillman._credentials import without_credentials
 from skillman._errors import SkillmanError
 from skillman._operations.add import locate
 from skillman._operations.skills.reading import settled_library
@@ -13,7 +14,7 @@ from skillman._rules.skill.header import skill_file
 from skillman._rules.text.ranking import Query
 from skillman._rules.tree import decode
 from skillman._storage.config import Source, add_command
-from skillman._storage.git.command import Progress, without_credentials
+from skillman._storage.git.command import Progress
 from skillman._storage.layout import Place
 from skillman._storage.serving import Standing, Survey
 from skillman._storage.sources.addresses import is_same_source, parse_address

@@ -21,6 +21,6 @@ def sync(place: Place, options: Options) -> Report:
         change.reports_every_quarantine = True
     if watch:
         lasting = [notice for notice in change.report.notices if notice.code != "recovered"]
-        stamps = None if change.report.changes else watch.stamps(change.draft.ownership)
+        stamps = None if change.report.changes else watch.stamps(change.draft.privacy)
         save_finding(place, "sync", Finding(lasting, stamps))
     return change.report

@@ -8,7 +8,7 @@ from skillman._operations.change.frame import changing
 from skillman._operations.change.history import is_on_disk, of_this_branch, undone_ids
 from skillman._operations.change.options import Options
 from skillman._operations.change.report import Report
-from skillman._operations.skills.guarding import base_commit
+from skillman._operations.skills.guarding import set_base_ref
 from skillman._rules.merge.trees import Strategy, merge_trees, same_tree
 from skillman._rules.tree import FOLDER, LINK, File, Tree
 from skillman._storage import layout
@@ -41,8 +41,9 @@ def undo(place: Place, options: Options, id: str | None = None) -> Report:
         _carry_back(change, plan)
         for ref in plan.refs:
             # Made anew, since git may have collected the old commit.
-            base = change.draft.node(layout.base_folder(ref.rpartition("/")[2]))
-            change.draft.set_ref(ref, base_commit(change, base.id) if base else None)
+            key = ref.rpartition("/")[2]
+            base = change.draft.node(layout.base_folder(key))
+            set_base_ref(change, key, base.id if base else None)
         change.library = LibraryView(change.draft)
         for name in plan.skills:
             change.did(name, "reverted")

@@ -14,7 +14,6 @@ from skillman._operations.sources.installing import install, refuse_if_risky
 from skillman._storage import layout
 from skillman._storage.config import EVERY_SKILL, Source
 from skillman._storage.files.disk import Disk
-from skillman._storage.git.command import without_credentials
 from skillman._storage.layout import Place
 from skillman._storage.sources.addresses import require_ref, sources_named
 from skillman._storage.sources.opening import Sources
@@ -111,6 +110,4 @@ def _asked_ahead(
 def _named(typed: str, known: Mapping[str, Source], place: Place) -> list[str]:
     if names := sources_named(typed, known, place):
         return names
-    raise unknown(
-        "source", without_credentials(typed), known, f"{layout.CONFIG} lists the sources."
-    )
+    raise unknown("source", typed, known, f"{layout.CONFIG} lists the sources.")

@@ -1,12 +1,14 @@
 """Where each agent looks for skills, and which of those folders a library serves."""
 
 import os
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from skillman._errors import SkillmanError, unknown
 from skillman._storage import records
 from skillman._storage.layout import SERVED, STORE
-from skillman._storage.view import LibraryView
+
+if TYPE_CHECKING:
+    from skillman._storage.view import LibraryView
 
 
 class Agent(NamedTuple):
@@ -75,7 +77,7 @@ def user_folder(folder: str) -> str:
     return os.path.join(os.path.expanduser("~"), folder)
 
 
-def served_folders(library: LibraryView) -> tuple[list[str], list[str]]:
+def served_folders(library: "LibraryView") -> tuple[list[str], list[str]]:
     """The real folders to serve as a plan names them, and those withheld for want of trust.
 
     A config may be a stranger's, so a folder outside a project's library is served only once
@@ -94,7 +96,7 @@ def served_folders(library: LibraryView) -> tuple[list[str], list[str]]:
     return [folder for folder in folders if folder not in withheld], withheld
 
 
-def known_folders(library: LibraryView) -> list[str]:
+def known_folders(library: "LibraryView") -> list[str]:
     """Every folder of the library's scope that some agent reads."""
     user = library.place.is_user
     names = {name for agent in AGENTS.values() for name in (agent.user if user else agent.project)}
@@ -104,7 +106,7 @@ def known_folders(library: LibraryView) -> list[str]:
     return sorted(folder for folder in folders if not os.path.isabs(folder))
 
 
-def agent_needed_for(library: LibraryView, folder: str) -> str | None:
+def agent_needed_for(library: "LibraryView", folder: str) -> str | None:
     """The agent that reads this folder and would see none that the library serves."""
     served = served_folders(library)[0]
     for name in AGENTS:
@@ -114,16 +116,16 @@ def agent_needed_for(library: LibraryView, folder: str) -> str | None:
     return None
 
 
-def real_folder(library: LibraryView, folder: str) -> str:
+def real_folder(library: "LibraryView", folder: str) -> str:
     located = library.files.locate(os.path.expanduser(folder))
     return library.place.planned(os.path.realpath(os.path.normpath(located)))
 
 
-def trust_file(library: LibraryView) -> str:
+def trust_file(library: "LibraryView") -> str:
     return os.path.join(library.place.state, "trusted.json")
 
 
-def trusted_folders(library: LibraryView) -> list[str]:
+def trusted_folders(library: "LibraryView") -> list[str]:
     path = trust_file(library)
     if (data := library.files.read_file(path)) is None:
         return []
@@ -131,7 +133,7 @@ def trusted_folders(library: LibraryView) -> list[str]:
         return records.list_of(record["folders"], str)
 
 
-def _folder(entry: str, library: LibraryView) -> str | None:
+def _folder(entry: str, library: "LibraryView") -> str | None:
     name = agent_name(entry)
     if name is None:
         return entry

@@ -18,7 +18,7 @@ from skillman._storage.files.stamps import Stamps
 from skillman._storage.layout import Place
 
 if TYPE_CHECKING:
-    from skillman._storage.files.ownership import Ownership
+    from skillman._storage.files.privacy import Privacy
 
 Finder = Literal["sync", "status"]
 
@@ -51,10 +51,10 @@ class Watch:
         self.paths.update(finding.stamps.paths.split("\0"))
         return True
 
-    def stamps(self, ownership: "Ownership") -> Stamps | None:
-        if not self._start or not ownership.git_config.flag("core.trustctime", True):
+    def stamps(self, privacy: "Privacy") -> Stamps | None:
+        if not self._start or not privacy.git_config.flag("core.trustctime", True):
             return None
-        return stamps.stamps_of(self._place, self.paths | ownership.files_consulted(), self._start)
+        return stamps.stamps_of(self._place, self.paths | privacy.files_consulted(), self._start)
 
 
 def last_finding(place: Place, finder: Finder) -> Finding | None:

@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from skillman._errors import SkillmanError
@@ -11,6 +11,7 @@ from skillman._rules.skill.file_names import is_what_twins_leave
 from skillman._rules.skill.relocation import Sibling
 from skillman._rules.tree import Tree, executables, fingerprints, with_executables, with_folders
 from skillman._storage import layout
+from skillman._storage.agents import served_folders
 from skillman._storage.config import EVERY_SKILL, TEMPLATE, Config, parse_config
 from skillman._storage.copies import Copy
 from skillman._storage.files.disk import Disk
@@ -58,10 +59,11 @@ class LibraryView:
         data = self.files.read_file(layout.CONFIG)
         self.config = parse_config(TEMPLATE.encode() if data is None else data)
         try:
-            self.files.ownership.ignore(self.config.ignore)
+            self.files.privacy.ignore(self.config.ignore)
         except ValueError as error:
             message = f"`ignore` in {layout.CONFIG} is wrong: {error}."
             raise CorruptError(message, "Write each pattern as in a .gitignore.") from None
+        self.files.privacy.served_folders = cache(lambda: served_folders(self)[0])
         return self.config
 
     @cached_property
@@ -127,9 +129,9 @@ class LibraryView:
         baseline, base, accepted = provenance.guard
         absent = (baseline.sizes.keys() | base.sizes.keys()) - tree.keys()
         if absent:
-            ownership = self.files.ownership
-            owner = ownership.of(layout.local_folder(key))
-            gone = {it for it in absent if ownership.is_left_out(it) or owner.is_machines(it)}
+            privacy = self.files.privacy
+            owner = privacy.of(layout.local_folder(key))
+            gone = {it for it in absent if privacy.is_left_out(it) or owner.is_private(it)}
             baseline, base = (
                 then._replace(sizes={p: size for p, size in then.sizes.items() if p not in gone})
                 for then in (baseline, base)
@@ -152,7 +154,7 @@ class LibraryView:
         found = fingerprints(tree)
         if found == recorded:
             return True
-        covers = self.files.ownership.is_left_out
+        covers = self.files.privacy.is_left_out
         expected = {path: it for path, it in recorded.items() if path in found or not covers(path)}
         return found == expected or (
             self.files.machine.ignores_case and is_what_twins_leave(found, expected)

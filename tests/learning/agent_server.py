@@ -44,6 +44,7 @@ class Request(NamedTuple):
 class AgentServer:
     def __init__(self, agent):
         self.agent, self.requests, self.script, self._moves = agent, [], None, []
+        self.cuts_off = False
         self._ids = count()
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._http.owner = self
@@ -69,7 +70,7 @@ class AgentServer:
             (home / ".codex/config.toml").write_text(CODEX_CONFIG.format(url=url))
             return
         monkeypatch.setenv("ANTHROPIC_BASE_URL", url)
-        monkeypatch.setenv("ANTHROPIC_API_KEY", "none")
+        monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", "none")
 
     def converse(self, folder, turns):
         """A new conversation. A turn is (what is typed, a shell command or None, the reply)."""
@@ -103,7 +104,7 @@ class AgentServer:
         return "Bash", {"command": command}
 
 
-def _messages(reply, id):
+def _messages(reply, id, stop_reason="end_turn"):
     is_text = isinstance(reply, str)
     if is_text:
         block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": reply}
@@ -112,7 +113,7 @@ def _messages(reply, id):
         delta = {"type": "input_json_delta", "partial_json": json.dumps(reply[1])}
     message = {"id": id, "type": "message", "role": "assistant", "content": []}
     message |= {"model": "claude-sonnet-4-5", "usage": {"input_tokens": 1000, "output_tokens": 0}}
-    stop = {"stop_reason": "end_turn" if is_text else "tool_use"}
+    stop = {"stop_reason": stop_reason if is_text else "tool_use"}
     return [
         {"type": "message_start", "message": message},
         {"type": "content_block_start", "index": 0, "content_block": block},
@@ -151,7 +152,11 @@ class _Handler(BaseHTTPRequestHandler):
         text = json.dumps(body, ensure_ascii=False)
         request = Request(text, list(tools), set(schema.get("properties", ())), body)
         write = _responses if self.path.endswith("/responses") else _messages
-        events = write(*self.server.owner.reply_to(request))
+        if self.server.owner.cuts_off:
+            self.server.owner.requests.append(request)
+            events = _messages("It was about to say", "cut", stop_reason="max_tokens")
+        else:
+            events = write(*self.server.owner.reply_to(request))
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")
         self.end_headers()

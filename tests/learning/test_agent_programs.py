@@ -15,6 +15,7 @@ import json, os, sys
 if sys.argv[1] not in ("-p", "exec"):
     sys.exit(print('{{"models": []}}' if "models" in sys.argv else "[]"))
 seen = {{"arguments": sys.argv[1:], "prompt": sys.stdin.read(), "files": os.listdir()}}
+seen["variables"] = list(os.environ)
 with open(sys.argv[0] + ".seen", "a") as log:
     print(json.dumps(seen), file=log)
 print({output!r})
@@ -83,3 +84,29 @@ def test_a_missing_program_has_no_fallback(project, monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(SkillmanError, match="not on the PATH"):
         project.learn()
+
+
+@pytest.mark.parametrize(
+    ("agent", "key"), [("claude", "ANTHROPIC_API_KEY"), ("codex", "CODEX_API_KEY")]
+)
+def test_the_login_is_used_and_not_a_metered_key(project, install, monkeypatch, agent, key):
+    log = install(agent, OUTPUTS[agent])
+    monkeypatch.setenv(key, "metered")
+
+    assert project.learn().ok
+
+    variables = json.loads(log.read_text())["variables"]
+    assert "HOME" in variables and key not in variables
+
+
+def test_a_reply_that_is_cut_off_is_booked_at_the_users_prices(project, install):
+    stopped = {"type": "result", "is_error": True, "subtype": "error_max_budget_usd"}
+    stopped |= {"stop_reason": "max_tokens", "total_cost_usd": 0.04}
+    stopped |= {"modelUsage": {"any": {"inputTokens": 1000, "outputTokens": 4000}}}
+    install("claude", [stopped])
+    project.configure("[model]\nname = 'agent:claude'\ninput_price = 1\noutput_price = 2")
+
+    assert "cut off" in messages(project.learn())
+
+    (run,) = list_runs(project.place).runs
+    assert run.cost == pytest.approx(0.009)

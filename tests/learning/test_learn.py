@@ -14,7 +14,7 @@ from skillman._operations.update import update
 from skillman._storage.files.disk import Disk
 from skillman._storage.serving import Survey
 from skillman._storage.view import LibraryView
-from tests.helpers import Folder, skill_text
+from tests.helpers import Folder, in_git, skill_text
 from tests.learning.model_server import Call, Refusal
 from tests.learning.project import (
     CREATE,
@@ -63,8 +63,8 @@ def test_one_run_is_one_commit_and_undo_restores_every_byte(project, model):
     assert project.served("deploy") == forked + "\n## Afterwards\n\n1. Purge the cache.\n"
     assert project.read("skill-library/upstream/pack/deploy/SKILL.md") == DEPLOY
     assert not (project.root / "AGENTS.md").exists()
-    assert project.git("status", "--porcelain") == " M MEMORY.md\n"
-    assert project.git("show", "HEAD:MEMORY.md").strip() == "- The database is Postgres 16."
+    assert project.git("status", "--porcelain") == ""
+    assert not in_git(project.root, "Postgres")
     assert project.git("rev-list", "--count", "HEAD^") == commits
 
     undo(project.place, Options(), report.operation)
@@ -332,3 +332,15 @@ def test_instructions_share_one_heading_whenever_they_are_approved(project, mode
 
     _, section = project.read("AGENTS.md").split("## Standing instructions\n\n")
     assert sorted(section.splitlines()) == ["- Answer in one sentence.", "- Purge the cache."]
+
+
+def test_memory_that_git_tracks_is_committed_and_a_new_log_is_not(project, model):
+    project.write("MEMORY.md", "- Known.\n")
+    project.git("add", "MEMORY.md")
+    project.git("-c", "user.name=t", "-c", "user.email=t@example.invalid", "commit", "-m", "Share")
+    model.script = answering(facts=[FACT])
+
+    project.learn()
+
+    assert "Postgres 16" in project.git("show", "HEAD:MEMORY.md")
+    assert project.git("ls-files", "memory") == project.git("status", "--porcelain") == ""

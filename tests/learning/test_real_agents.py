@@ -16,7 +16,7 @@ from urllib.request import urlopen
 import pytest
 
 from skillman._learning.learn import learn
-from skillman._learning.model.history import replay, show_run
+from skillman._learning.model.history import list_runs, replay, show_run
 from skillman._learning.rules.fitting import TooLongError
 from skillman._operations.change.options import Options
 from skillman._operations.undo import undo
@@ -119,6 +119,17 @@ def test_the_users_hooks_and_mcp_servers_are_not_started(agent, project, home):
     assert mark.exists()
     (request,) = learn(project.place, Options(dry_run=True)).requests
     assert all(request.user.count(f"[person] {typed}") == 1 for typed, _, _ in TURNS)
+
+
+@pytest.mark.parametrize("agent", ["claude"], indirect=True)
+def test_claude_code_sends_one_request_when_its_reply_is_cut_off(agent, project):
+    project.configure("[model]\nname = 'agent:claude'\ninput_price = 1\noutput_price = 2")
+    agent.cuts_off = True
+
+    report = project.learn()
+
+    assert (report.outcome, len(agent.requests)) == ("skipped", 1)
+    assert list_runs(project.place).runs[0].cost == pytest.approx((1000 + 2 * 10) / 1e6)
 
 
 @pytest.fixture

@@ -166,3 +166,15 @@ def test_a_token_is_sent_and_never_stored(empty, site):
     result = empty.run("add", site.url.replace("//", "//me:hunter2@"))
     assert all(authorization for _, authorization in site.asked)
     assert "hunter2" not in result.text and not in_git(empty, "hunter2")
+
+
+def test_an_update_asks_for_the_same_address_without_its_credentials(empty, site):
+    stable = zipped({"pdf/SKILL.md": PDF})
+    site.pages |= {"/pack.zip?ref=stable&token=s3cr3t": stable, "/pack.zip?ref=stable": stable}
+    site.pages["/pack.zip"] = zipped({"pdf/SKILL.md": NEWER})
+    empty.run("add", f"{site.url}/pack.zip?ref=stable&token=s3cr3t")
+
+    empty.run("update")
+
+    assert site.asked[-1][0] == "/pack.zip?ref=stable"
+    assert empty.served("pdf") == PDF and not in_git(empty, "s3cr3t")

@@ -66,13 +66,14 @@ def test_an_edit_in_place_is_still_captured_where_nothing_is_committed(empty, pa
 
 
 def test_the_shelf_keeps_what_an_undo_needs(installed):
+    installed.run("hook", "uninstall")
     installed.write(".gitignore", ".claude/settings.json\n")
     installed.write(".claude/settings.json", '{"token": "first"}\n')
     installed.run("hook", "install")
     installed.write(".claude/settings.json", '{"token": "second"}\n')
     installed.run("hook", "install")
 
-    assert installed.json(*ALL)["shelved"] == 2
+    assert installed.json(*ALL)["shelved"] == 3
 
     assert not any(
         "first" in it.read_text() for it in (installed / ".git/skillman/shelf").iterdir()

@@ -19,7 +19,7 @@ def test_a_commit_holds_only_its_own_paths(installed):
 
 def test_a_gitignore_hides_links_but_no_skill_file(empty, pack):
     empty.git("init", "-q")
-    empty.write(".gitignore", ".claude/\n*.png\n*.lock\nlocal/\n")
+    empty.write(".gitignore", ".claude/\n*.png\n*.lock\n")
 
     empty.run("add", pack.url)
     empty.run("fork", "pdf")

@@ -101,3 +101,38 @@ def test_a_marketplace_may_be_all_that_defines_a_plugin(empty, pack):
     empty.run(*hint.partition("skillman ")[2].split(), "--as", "far")
     assert list(empty.states()) == ["notes", "pdf"]
     assert "remote-plugin" in codes(empty.json("add", pack.url, "--as", "whole"))
+
+
+def test_a_skill_beside_a_manifest_is_no_plugin_unless_that_is_asked_for(empty, tmp_path):
+    solo = Pack(tmp_path / "solo")
+    solo.write("SKILL.md", skill_text("solo"))
+    solo.write(".claude-plugin/plugin.json", '{"name": "solo"}')
+    solo.write("hooks/hooks.json", '{"hooks": {}}')
+    solo.commit()
+
+    assert "plugin-parts" in codes(empty.json("add", solo.url))
+    assert not (empty / ".claude/skills/solo/.claude-plugin").exists()
+
+    empty.run("add", solo.url, "--plugin")
+    assert (empty / ".claude/skills/solo/.claude-plugin/plugin.json").exists()
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        {"hooks": "./config/run.json"},
+        {"mcpServers": ["./other.json", "./config/run.json"]},
+        {"lspServers": "config/run.json"},
+        {"experimental": {"monitors": "./config/run.json"}},
+    ],
+)
+def test_a_change_at_a_path_that_the_manifest_names_is_a_risk(empty, tmp_path, parts):
+    tools = Pack(tmp_path / "tools", "alpha")
+    tools.write(".claude-plugin/plugin.json", json.dumps({"name": "tools", **parts}))
+    tools.write("config/run.json", '{"command": "true"}')
+    tools.commit()
+    empty.run("add", tools.url, "--plugin")
+    tools.write("config/run.json", '{"command": "false"}')
+    tools.commit()
+
+    assert "risk-hooks" in codes(empty.json("update"))

@@ -200,3 +200,19 @@ def test_check_sees_an_edit_to_a_rewritten_copy_or_a_support_file(empty, kit):
     empty.append(".agents/support/kit/p/CONNECTORS.md", "Mine.\n")
 
     assert {"edited-in-place", "edited-support"} <= {*codes(empty.json("check", status=1))}
+
+
+@pytest.mark.parametrize("command", [["eject"], ["remove", "kit"]])
+def test_a_new_file_among_the_support_files_outlives_its_source(empty, tmp_path, command):
+    kit = Pack(tmp_path / "kit")
+    kit.write("skills/alpha/SKILL.md", skill_text("alpha", extra="See [it](../../GUIDE.md).\n"))
+    kit.write("GUIDE.md", "A guide.\n")
+    kit.commit()
+    empty.run("add", kit.url)
+    empty.write(".agents/support/kit/mine.md", "Mine.\n")
+
+    report = empty.json(*command)
+
+    [kept] = (empty / ".git/skillman/set-aside").glob("*/mine.md")
+    assert kept.read_text() == "Mine.\n"
+    assert any(str(kept.parent) in notice["message"] for notice in report["notices"])

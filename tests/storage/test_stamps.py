@@ -51,15 +51,15 @@ CHANGES = {
     "a journal": lambda it: it.write(".git/skillman/journal.json", "{}"),
     "an ignore rule": lambda it: it.write(".gitignore", ""),
     "the clone's rules": lambda it: it.append(".git/info/exclude", "x\n"),
-    "what git tracks": lambda it: it.git("add", "-f", f"{LOCAL}/pdf/.env"),
+    "what git tracks": lambda it: it.git("add", "-f", f"{LOCAL}/pdf/customers.csv"),
     "git's settings": lambda it: it.git("config", "--global", "core.ignorecase", "true"),
 }
 
 
 @pytest.mark.parametrize("change", CHANGES)
 def test_each_input_ends_the_cache(forked, change):
-    forked.write(".gitignore", ".env\n")
-    forked.write(f"{LOCAL}/pdf/.env", "A=1\n")
+    forked.write(".gitignore", "*.csv\n")
+    forked.write(f"{LOCAL}/pdf/customers.csv", "A,1\n")
     settle(forked)
     CHANGES[change](forked)
     assert not is_cached(forked) and not is_cached(forked, "status")

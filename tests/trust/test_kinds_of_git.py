@@ -61,20 +61,20 @@ def test_a_repository_that_libgit2_cannot_open(tmp_path, pack, kind):
 
 @pytest.mark.parametrize("by", ["gitdir", "onbranch", "variable"])
 def test_identity_and_ignores_are_those_that_git_would_use(installed, home, monkeypatch, by):
-    (home / "ignore").write_text("*.pem\n")
+    (home / "ignore").write_text("*.csv\n")
     (home / "work").write_text("[user]\nname = At Work\n[core]\nexcludesFile = ~/ignore\n")
     if by == "variable":
         monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(home / "work"))
     else:
         condition = f"gitdir/i:{str(installed).upper()}/" if by == "gitdir" else "onbranch:ma*"
         git(home, "config", "--global", f"includeIf.{condition}.path", "work")
-    installed.write(".agents/skills/pdf/key.pem", "private\n")
+    installed.write(".agents/skills/pdf/key.csv", "private\n")
 
     installed.run("fork", "pdf")
 
     assert installed.git("log", "-1", "--format=%an") == "At Work"
-    assert "key.pem" not in installed.git("ls-files")
-    assert (installed / f"{LOCAL}/pdf/key.pem").exists()
+    assert "key.csv" not in installed.git("ls-files")
+    assert (installed / f"{LOCAL}/pdf/key.csv").exists()
 
 
 @pytest.mark.skipif(os.name == "nt" or os.geteuid() != 0, reason="only root can give a folder away")

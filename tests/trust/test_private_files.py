@@ -1,13 +1,27 @@
-"""The machine's files stay out of git, and beside the copy that serves."""
+"""Private files stay out of git, and beside the copy that serves."""
 
 import os
 import shutil
 import stat
 import sys
+import zipfile
 
 import pytest
 
-from tests.helpers import FORK, LOCAL, STUB, UPSTREAM, codes, in_git, skill_text
+from tests.helpers import (
+    FORK,
+    LOCAL,
+    STUB,
+    UPSTREAM,
+    Folder,
+    Pack,
+    actions,
+    assert_clone_passes,
+    codes,
+    in_git,
+    skill_text,
+    skillman,
+)
 
 SECRET = "TOKEN=not-for-git\n"
 ENV = ".agents/skills/pdf/.env"
@@ -73,8 +87,8 @@ def test_an_adopted_folder_keeps_its_private_file_private(empty, rule):
     "rules", [".git/info/exclude", f"{LOCAL}/pdf/.gitignore", "~/.config/git/ignore"]
 )
 def test_every_place_that_git_reads_rules_from_counts(forked, home, rules):
-    forked.write(rules.replace("~", str(home)), "*.pem\r\n")
-    forked.write(f"{LOCAL}/pdf/keys/a.pem", SECRET)
+    forked.write(rules.replace("~", str(home)), "*.csv\r\n")
+    forked.write(f"{LOCAL}/pdf/keys/a.csv", SECRET)
 
     forked.run("accept", "pdf")
 
@@ -158,3 +172,108 @@ def test_a_read_only_subfolder_stops_nothing(forked, pack):
         assert os.spawnvp(os.P_WAIT, arguments[0], arguments) == 0
 
     assert forked.served("pdf", "scripts/new.py") == "1\n"
+
+
+def test_a_folder_that_is_included_again_does_not_bring_its_files(forked):
+    forked.write(".gitignore", "**/data/**\n!**/data/**/\n!**/data/**/.gitkeep\n")
+    forked.write(f"{LOCAL}/pdf/data/raw/x.csv", SECRET)
+    forked.write(f"{LOCAL}/pdf/data/raw/.gitkeep", "")
+
+    forked.run("improve", "pdf", "--section", "Steps", "--add", "Mine.")
+
+    assert not in_git(forked, SECRET)
+    assert f"{LOCAL}/pdf/data/raw/.gitkeep" in forked.git("ls-files")
+
+
+@pytest.mark.parametrize("folder", [".agents/skills", ".claude/skills"])
+def test_a_rule_about_a_served_path_counts(forked, folder):
+    forked.write(".gitignore", f".claude/\n/{folder}/pdf/customers.csv\n")
+    forked.write(f"{LOCAL}/pdf/customers.csv", SECRET)
+    forked.write(f"{LOCAL}/pdf/mine.md", "Mine.\n")
+
+    forked.run("accept", "pdf")
+
+    assert not in_git(forked, SECRET) and forked.git("show", f"HEAD:{LOCAL}/pdf/mine.md")
+
+
+def test_adopt_leaves_a_skill_that_git_ignores_until_it_is_asked_for(empty):
+    empty.write(".gitignore", ".claude/\n")
+    empty.write(".claude/skills/mine/SKILL.md", skill_text("mine"))
+    empty.write(".claude/skills/mine/.env", SECRET)
+
+    [left] = [it for it in empty.json("adopt")["notices"] if it["code"] == "left"]
+    assert "--ignored" in left["hint"] and not in_git(empty, "Steps of mine")
+    assert not (empty / ".claude/skills/mine").is_symlink()
+
+    assert actions(empty.json("adopt", "--ignored")) == {"mine": "local"}
+    empty.commit()
+    assert empty.served("mine", ".env") == SECRET and not in_git(empty, SECRET)
+
+
+@pytest.mark.parametrize("name", ["private", "pdf"])
+def test_a_skill_that_git_ignores_is_changed_and_enters_no_git_object(installed, name, tmp_path):
+    installed.write(".gitignore", f"{LOCAL}/{name}/\n")
+    installed.commit()
+    if name == "private":
+        installed.write(f"{LOCAL}/private/SKILL.md", skill_text("private"))
+
+    report = installed.json("improve", name, "--section", SECRET, "--add", "Mine.")
+
+    assert "not-committed" in codes(report) and "Mine." in installed.served(name)
+    assert not in_git(installed, SECRET.strip()) and not in_git(installed, "Steps of private")
+    assert_clone_passes(installed)
+    assert name not in installed.json("export", "--to", tmp_path / "out")["skills"]
+    installed.run("gc", "--days", "0")
+    installed.run("undo")
+    assert "Mine." not in installed.served(name)
+
+
+@pytest.mark.parametrize("name", [".env", "notes/customers.csv"])
+def test_an_archives_private_file_is_neither_committed_nor_exported(empty, tmp_path, name):
+    with zipfile.ZipFile(tmp_path / "mine.zip", "w") as archive:
+        archive.writestr("mine/SKILL.md", skill_text("mine"))
+        archive.writestr("mine/.gitignore", "*.csv\n")
+        archive.writestr(f"mine/{name}", SECRET)
+
+    assert "odd-file" in codes(empty.json("add", tmp_path / "mine.zip"))
+    empty.run("export", "--to", tmp_path / "out")
+
+    assert not in_git(empty, SECRET) and not (tmp_path / "out/mine" / name).exists()
+    assert empty.json("update")["changes"] == []
+
+
+@pytest.mark.parametrize(
+    "name", [".env", ".env.local", "prod.env", "id_ed25519", "keys/tls.key", "credentials.json"]
+)
+def test_the_usual_names_of_secrets_need_no_rule(home, tmp_path, name):
+    user = Folder(home)
+    user.write(".claude/skills/mine/SKILL.md", skill_text("mine"))
+    user.write(f".claude/skills/mine/{name}", SECRET)
+    harmless = [".env.example", "id_ed25519.pub", "references/secrets.md", "scripts/credentials.py"]
+    for path in harmless:
+        user.write(f".claude/skills/mine/{path}", "Harmless.\n")
+
+    skillman("-g", "adopt")
+    skillman("-g", "export", "--to", tmp_path / "mine.skill")
+
+    assert not in_git(home / ".local/share/skillman/library", SECRET)
+    with zipfile.ZipFile(tmp_path / "mine.skill") as upload:
+        assert {*upload.namelist()} == {f"mine/{path}" for path in ("SKILL.md", *harmless)}
+    assert user.read(f".claude/skills/mine/{name}") == SECRET
+
+
+def test_a_link_in_a_folder_source_does_not_bring_a_private_file(empty, tmp_path):
+    source = Pack(tmp_path / "source", "mine")
+    source.write(".env", SECRET)
+    (source / "skills/mine/settings").symlink_to("../../.env")
+
+    empty.run("add", source.root)
+
+    assert not in_git(empty, SECRET)
+
+
+def test_a_git_query_that_fails_is_an_error(forked):
+    forked.write(f"{LOCAL}/pdf/mine.md", "Mine.\n")
+    forked.write(".git/index", "damaged")
+
+    assert "index" in forked.run("accept", "pdf", "--no-commit", status=2).err

@@ -25,9 +25,22 @@ from skillman._learning.rules.fitting import TOO_LONG, TooLongError
 from skillman._learning.rules.turns import MODEL_FOLDER
 
 _CLAUDE = [
-    *("-p", "--safe-mode", "--tools", "", "--strict-mcp-config", "--disable-slash-commands"),
-    *("--no-session-persistence", "--output-format", "json"),
+    "-p",
+    "--safe-mode",
+    "--tools=",
+    "--strict-mcp-config",
+    "--disable-slash-commands",
+    "--no-session-persistence",
+    "--output-format=stream-json",
+    "--verbose",
+    # After a reply that is cut off or malformed, Claude Code sends more requests by itself, which
+    # no booking covers. Any reply uses up this budget, so it stops after one.
+    "--max-budget-usd=0.000001",
 ]
+_BUDGET_USED_UP = "error_max_budget_usd"
+# A key in the environment would win over the login, and is billed by the token. Claude Code sets
+# CLAUDECODE in its shell, and will not start where it finds it.
+_WITHHELD_VARIABLES = ("ANTHROPIC_API_KEY", "CODEX_API_KEY", "CLAUDECODE")
 _CODEX = [
     *("exec", "--ephemeral", "--skip-git-repo-check", "--ignore-rules", "--json"),
     *("--sandbox", "read-only"),
@@ -62,8 +75,9 @@ class _Program:
     ) -> subprocess.CompletedProcess[str]:
         folder = Path(self._scratch.name, "empty")
         folder.mkdir(exist_ok=True)
-        # Claude Code sets CLAUDECODE in its shell, and will not start where it finds it.
-        inherited = {name: value for name, value in os.environ.items() if name != "CLAUDECODE"}
+        inherited = {
+            name: value for name, value in os.environ.items() if name not in _WITHHELD_VARIABLES
+        }
         try:
             return subprocess.run(
                 [self._endpoint.url, *arguments],
@@ -89,47 +103,76 @@ class _Program:
     def _failure(self, said: object, *, billed: bool = False) -> ModelError | TooLongError:
         words = redact(" ".join(str(said or "it said nothing").split()))[-400:].rstrip(".")
         message = f"`{self._agent}` gave no answer: {words}."
-        if TOO_LONG.search(words):
+        if TOO_LONG.search(words) and not billed:
             return TooLongError(message, "Lower model.window.")
         if _OUT_OF_QUOTA.search(words):
-            return PassingError(message, again=False)
+            return PassingError(message, billed=billed, again=False)
         hint = f"Run `{self._agent}` yourself, to see that it is logged in and up to date."
         return ModelError(message, hint, billed=billed)
 
 
 class ClaudeCode(_Program):
-    def send(self, request: Sequence[Message], offer: OfferedTool, booked: float) -> Delivery:
+    def send(self, request: Sequence[Message], offer: OfferedTool) -> Delivery:
         endpoint, (system, prompt) = self._endpoint, _flattened(request)
         options = [*_CLAUDE, *self._choice, "--json-schema", _schema(offer)]
         options += ["--system-prompt-file", self._file("system.md", system)]
         options += ["--effort", endpoint.effort] if endpoint.effort else []
-        # It counts by list prices, so a booking at the user's own prices means nothing to it.
-        options += [] if endpoint.priced_by_user else ["--max-budget-usd", f"{booked:.4f}"]
         done = self._run(
             options,
             prompt,
             CLAUDE_CODE_DISABLE_ATTACHMENTS="1",
             CLAUDE_CODE_MAX_OUTPUT_TOKENS=str(endpoint.max_output),
         )
-        result = next((it for it in _records(done.stdout) if it.get("type") == "result"), {})
-        cost, refused = result.get("total_cost_usd"), result.get("stop_reason") == "refusal"
-        if not refused and (not result or result.get("is_error")):
+        events = list(_records(done.stdout))
+        result = next((event for event in events if event.get("type") == "result"), {})
+        usage, cost = _claude_usage(result), result.get("total_cost_usd")
+        if not isinstance(cost, int | float):
+            cost = None
+        stop_reason = result.get("stop_reason")
+        has_replied = not result.get("is_error") or result.get("subtype") == _BUDGET_USED_UP
+        if not result or not (has_replied or stop_reason == "refusal"):
             said = result.get("result") or result.get("subtype") or done.stderr or done.stdout
             raise self._failure(said, billed=bool(cost))
-        fresh, read, written, received = _counts(
-            result,
-            *("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"),
+        message = Message("assistant", _claude_answer(events, result))
+        reply = Reply(message, usage, cut_short=stop_reason == "max_tokens")
+        return Delivery(reply, cost, refused=stop_reason == "refusal")
+
+
+def _claude_answer(events: list[dict[str, Any]], result: dict[str, Any]) -> str:
+    """Return the answer as text. A run that its budget stopped has it only in the events."""
+    answer, text = result.get("structured_output"), result.get("result")
+    for event in events:
+        if event.get("type") != "assistant":
+            continue
+        for block in event.get("message", {}).get("content", []):
+            if block.get("type") == "tool_use":
+                answer = block.get("input")
+            elif block.get("type") == "text":
+                text = block.get("text")
+    if answer is None:
+        return str(text or "")
+    return json.dumps(answer, ensure_ascii=False)
+
+
+def _claude_usage(result: dict[str, Any]) -> Usage:
+    """Return a run's tokens. One that its budget stopped counts them only for each model."""
+    if by_model := result.get("modelUsage"):
+        names = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens", "outputTokens")
+        counts = [sum(model.get(name, 0) for model in by_model.values()) for name in names]
+    else:
+        names = (
+            "input_tokens",
+            "cache_read_input_tokens",
+            "cache_creation_input_tokens",
             "output_tokens",
         )
-        answer = result.get("structured_output")
-        text = result.get("result") if answer is None else json.dumps(answer, ensure_ascii=False)
-        usage = Usage(fresh + read + written, received, read, written)
-        reply = Reply(Message("assistant", str(text or "")), usage)
-        return Delivery(reply, cost if isinstance(cost, int | float) else None, refused)
+        counts = _counts(result, *names)
+    fresh, read, written, received = counts
+    return Usage(fresh + read + written, received, cache_read=read, cache_written=written)
 
 
 class Codex(_Program):
-    def send(self, request: Sequence[Message], offer: OfferedTool, booked: float) -> Delivery:
+    def send(self, request: Sequence[Message], offer: OfferedTool) -> Delivery:
         system, prompt = _flattened(request)
         settings = {
             "approval_policy": "never",

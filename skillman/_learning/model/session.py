@@ -28,6 +28,8 @@ ATTEMPTS = 5
 LONGEST_WAIT = 60.0
 # What a server adds of its own: a chat template, and a preamble about tools.
 _SERVER_TOKENS = 1000
+# What an agent's program adds: its own preamble, and its tool for the answer.
+_AGENT_TOKENS = 10_000
 
 
 @dataclass
@@ -59,11 +61,12 @@ class Session:
 
     def _attempt(self, conversation: Conversation, request: list[Message]) -> Reply:
         texts = [repr(conversation.offer), *(it.whole_text for it in request)]
-        most_tokens = sum(len(encode(text)) + 32 for text in texts) + _SERVER_TOKENS
+        most_tokens = sum(len(encode(text)) + 32 for text in texts)
+        most_tokens += _AGENT_TOKENS if self.endpoint.provider == "agent" else _SERVER_TOKENS
         worst = self.endpoint.worst_cost(most_tokens)
         booking = self._ledger.book(worst)
         try:
-            reply, cost, refused = self._transport.send(request, conversation.offer, worst)
+            reply, cost, refused = self._transport.send(request, conversation.offer)
         except SkillmanError as error:
             cost = worst if isinstance(error, ModelError) and error.billed else 0.0
             self._ledger.settle(booking, cost)

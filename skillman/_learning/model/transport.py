@@ -18,8 +18,8 @@ class Delivery(NamedTuple):
 
 
 class Transport(Protocol):
-    """It never retries: each attempt has to pass the ledger, which has `booked` dollars for it."""
+    """It never retries: each attempt has to pass the ledger."""
 
-    def send(self, request: Sequence[Message], offer: OfferedTool, booked: float) -> Delivery: ...
+    def send(self, request: Sequence[Message], offer: OfferedTool) -> Delivery: ...
 
     def close(self) -> None: ...

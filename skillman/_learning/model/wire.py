@@ -56,7 +56,7 @@ class Wire:
         self._runner.run(self._client.close())
         self._runner.close()
 
-    def send(self, request: Sequence[Message], offer: OfferedTool, booked: float) -> Delivery:
+    def send(self, request: Sequence[Message], offer: OfferedTool) -> Delivery:
         settings = ModelSettings(max_tokens=self._endpoint.max_output, timeout=TIMEOUT_SECONDS)
         if self._endpoint.provider == "anthropic":
             settings["cache"] = True

@@ -1,9 +1,12 @@
-"""The loss check: whether a rewrite still says all that its input said. See docs/tidying.md."""
+"""The loss check: whether a rewrite has every statement of its input, word for word.
+
+Comparing words only decides whether a rewrite that fails is shown to a person. See docs/tidying.md.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from difflib import SequenceMatcher
 from functools import cached_property
+from itertools import chain
 from textwrap import dedent, shorten
 from typing import Literal, NamedTuple
 
@@ -13,18 +16,14 @@ from skillman._rules.text.meaning import Meaning, governs, plain
 from skillman._rules.text.statements import Statement, statements
 from skillman._rules.tree import LINK, File, Tree, decode, is_text, with_lf
 
-MOST = 0.7
-"""The share of its content words that a statement must find in the one that stands for it."""
-
-_MOST_OF_BOTH = 0.6
 _SOME = 0.5
-_SHORTEST_CLAUSE = 3
 _LONGEST_LABEL = 5
 _MOST_CANDIDATES = 20
 
-Kind = Literal["statement", "order", "file", "elision", "addition"]
+Kind = Literal["statement", "heading", "order", "file", "elision", "addition"]
 _WORDING: dict[Kind, str] = {
     "statement": "would be lost",
+    "heading": "would no longer stand under its heading",
     "order": "would come before the step that it follows",
     "file": "would be lost",
     "elision": "stands in for text that was left out",
@@ -46,7 +45,9 @@ class Loss(NamedTuple):
 
     def __str__(self) -> str:
         place = f"{self.path}:{self.line}: " if self.path and self.line else ""
-        unless = f", unless {_quoted(self.near)} says the same" if self.near else ""
+        unless = ""
+        if self.near and self.kind != "heading":
+            unless = f", unless {_quoted(self.near)} says the same"
         return f"{place}{_quoted(self.text)} {_WORDING[self.kind]}{unless}"
 
 
@@ -62,7 +63,7 @@ def text_losses(before: str, after: str) -> list[Loss]:
         return losses
     # A fragment does not show the heading that it stands under.
     old, new = (
-        _Side([("", found._replace(scope="")) for found in statements(dedent(text))])
+        _Side([("", found._replace(scope="", headings=())) for found in statements(dedent(text))])
         for text in (before, after)
     )
     return losses + list(_lost(old, new))
@@ -110,6 +111,13 @@ class _Entry:
         self.is_code = statement.kind == "code"
         text = "\n".join(_lines(dedent(statement.text))) if self.is_code else plain(statement.text)
         self.key = (self.is_code, text, statement.scope)
+        self.headings = [plain(title) for title in statement.headings]
+
+    @property
+    def line_keys(self) -> list[tuple[bool, str, str]]:
+        """The keys that the lines of a paragraph would have as statements of their own."""
+        lines = [] if self.is_code else self.statement.text.split("\n")
+        return [(False, plain(line), self.statement.scope) for line in lines]
 
     @cached_property
     def meaning(self) -> Meaning:
@@ -160,68 +168,45 @@ class _Side:
 
 
 def _lost(old: _Side, new: _Side) -> Iterator[Loss]:
+    """Find the statements that are not there word for word, and under their own headings."""
     places: dict[tuple[str, int], list[int]] = {}
+    # A heading may go when another of the input takes its place, but a new one may reword it.
+    new_labels = [entry for entry in new.entries if entry.is_label and entry.key not in old.exact]
     for entry in old.entries:
-        heirs = _heirs(entry, old, new) or _heirs_by_line(entry, old, new)
+        heirs = new.exact.get(entry.key) or _heirs_by_line(entry, new)
         if not heirs:
             if not entry.is_label:
                 yield entry.loss("statement", _rewordings(entry, new))
+            elif new_labels:
+                yield entry.loss("statement", new_labels)
             continue
+        if not any(set(entry.headings) <= set(heir.headings) for heir in heirs):
+            yield entry.loss("heading", heirs)
         positions = [heir.position for heir in heirs]
         if max(positions) < min(places.get((entry.path, entry.statement.follows or 0), [0])):
             yield entry.loss("order")
         places.setdefault((entry.path, entry.statement.line), []).extend(positions)
 
 
-def _heirs(entry: _Entry, old: _Side, new: _Side) -> list[_Entry]:
-    if entry.key in new.exact:
-        return new.exact[entry.key]
-    return [heir for heir in new.like(entry) if _stands_for(heir, entry, old)]
-
-
-def _heirs_by_line(entry: _Entry, old: _Side, new: _Side) -> list[_Entry]:
-    """Bare lines are one paragraph to Markdown, and may have become the items of a list."""
+def _heirs_by_line(entry: _Entry, side: _Side) -> list[_Entry]:
+    """Find a paragraph of bare lines whose lines have each become the item of a list."""
     if entry.is_code or "\n" not in entry.statement.text:
         return []
-    heirs = [
-        _heirs(_Entry(0, entry.path, entry.statement._replace(text=line)), old, new)
-        for line in entry.statement.text.split("\n")
-    ]
+    heirs = [side.exact.get(key, []) for key in entry.line_keys]
     return heirs[0] if all(heirs) else []
 
 
-def _stands_for(heir: _Entry, entry: _Entry, old: _Side) -> bool:
-    if entry.is_code:
-        return _in_order(entry.key[1].split("\n"), heir.key[1].split("\n"))
-    said, kept = entry.meaning, heir.meaning
-    shared = len(entry.terms & heir.terms)
-    # A dropped step is not restated by every other sentence that happens to have its words.
-    unrelated = heir.key in old.exact and (
-        heir.statement.kind != entry.statement.kind
-        or shared < _MOST_OF_BOTH * len(entry.terms | heir.terms)
-    )
-    joined = [
-        source for source in _sources(heir, old, entry) if not entry.terms >= set(source.content)
-    ]
-    added_turns = kept.turns - said.turns
-    return (
-        shared >= MOST * len(entry.terms)
-        and not unrelated
-        and said.names <= heir.terms
-        and said.literals <= kept.literals
-        and _in_order(said.numbers, kept.numbers)
-        and said.turns <= kept.turns
-        and not any(word in entry.terms or not word for _, word in added_turns)
-        and added_turns <= {turn for source in joined for turn in source.turns}
-        and 0 <= kept.negations - said.negations <= sum(source.negations for source in joined)
-        and not _swaps_or_cuts(said, kept)
-        and not exchanged(entry.statement.text, heir.statement.text)
-    )
-
-
 def _rewordings(entry: _Entry, side: _Side) -> Iterator[_Entry]:
-    """Statements with some of its words, and with nothing that is known to say otherwise."""
-    for other in [] if entry.is_code else side.like(entry):
+    """Find the statements that may say the same as this one, for a person to compare.
+
+    They have half of its words, and nothing that is known to say otherwise.
+    """
+    for other in side.like(entry):
+        if entry.is_code:
+            shorter, longer = sorted((entry.key[1], other.key[1]), key=len)
+            if _in_order(shorter.split("\n"), longer.split("\n")):
+                yield other
+            continue
         said, kept = entry.meaning, other.meaning
         texts = entry.statement.text, other.statement.text
         wanted = {word for word in entry.terms if not word.isdigit()}
@@ -236,65 +221,14 @@ def _rewordings(entry: _Entry, side: _Side) -> Iterator[_Entry]:
             yield other
 
 
-def _swaps_or_cuts(said: Meaning, kept: Meaning) -> bool:
-    """Whether a clause is gone, or one word is in another's place: "production" for "staging"."""
-    matcher = SequenceMatcher(None, said.content, kept.content, autojunk=False)
-    for _, start, end, first, last in matcher.get_opcodes():
-        gone = set(said.content[start:end]).difference(kept.content)
-        come = set(kept.content[first:last]).difference(said.content)
-        if (gone and come) or len(gone) >= _SHORTEST_CLAUSE:
-            return True
-    return False
-
-
-def _sources(heir: _Entry, old: _Side, besides: _Entry | None = None) -> list[Meaning]:
-    """The old statements that a new one was made from, by joining or by splitting."""
-    return [
-        source.meaning
-        for source in old.like(heir)
-        if source is not besides
-        and len(source.terms & heir.terms) >= MOST * min(len(source.terms), len(heir.terms))
-    ]
-
-
 def _made_up(old: _Side, new: _Side) -> Iterator[Loss]:
+    """Find the statements that were not there word for word. A heading may name a topic."""
+    lines = {key for entry in old.entries for key in entry.line_keys}
     for entry in new.entries:
-        if entry.key in old.exact:
+        if entry.key in old.exact or entry.key in lines or entry.is_label:
             continue
-        if not entry.is_code and _is_turned_round(entry, old):
-            backed = False
-        elif entry.is_label:
-            backed = True
-        elif entry.is_code:
-            backed = entry.terms <= {line for source in old.like(entry) for line in source.terms}
-        else:
-            said, sources = entry.meaning, _sources(entry, old)
-            known = {word for source in sources for word in source.content}
-            backed = (
-                bool(sources)
-                and len(entry.terms & known) >= MOST * len(entry.terms)
-                and said.names <= known
-                and said.literals <= {item for source in sources for item in source.literals}
-                and set(said.numbers) <= {item for source in sources for item in source.numbers}
-                and said.turns <= {turn for source in sources for turn in source.turns}
-                and _turns_kept(sources[0], entry)
-            )
-        if not backed:
-            yield entry.loss("addition", _rewordings(entry, old))
-
-
-def _is_turned_round(entry: _Entry, old: _Side) -> bool:
-    """Whether the old statements that have its very words all have two of them changed over."""
-    same = [source.statement.text for source in old.like(entry) if source.terms == entry.terms]
-    return bool(same) and all(exchanged(text, entry.statement.text) for text in same)
-
-
-def _turns_kept(source: Meaning, entry: _Entry) -> bool:
-    """Whether a sentence is not its closest source with a "not" taken out, or put in."""
-    said = entry.meaning
-    if set(source.content) == entry.terms and source.negations != said.negations:
-        return False
-    return all(turn in said.turns for turn in source.turns if turn[1] in entry.terms)
+        joined = (source for source in old.like(entry) if entry in _rewordings(source, new))
+        yield entry.loss("addition", chain(_rewordings(entry, old), joined))
 
 
 def _in_order(wanted: Iterable[str], among: Iterable[str]) -> bool:

@@ -6,6 +6,7 @@ from datetime import date
 from pathlib import Path
 
 from skillman._errors import SkillmanError
+from skillman._learning.approval import write_workspace_file
 from skillman._learning.clock import Clock, system_clock
 from skillman._learning.proposals import FileEdit as FileChange
 from skillman._learning.records import memory_lock
@@ -110,7 +111,7 @@ class _Consolidation:
                     message = f"{path} was not written, because {causes[0]} changed meanwhile"
                     tidying.tell("error", INTERRUPTED, message, hint="Run the command again.")
                 else:
-                    change.draft.write_file(path, encode(self._files[path].text))
+                    write_workspace_file(change, path, encode(self._files[path].text))
                     change.did(path, "tidied", "; ".join(dict.fromkeys(details)))
         return change.report
 
@@ -151,11 +152,11 @@ class _Consolidation:
             return
         lossless, held, losses = regrouping.verdict_on(answer, self._files, shown)
         for path, text in lossless.items():
-            self._set(path, text, "regrouped by the model, with no statement lost")
+            self._set(path, text, "regrouped by the model, word for word")
         if not held:
             self._tidying.reject(work, list(map(str, losses)))
         elif losses:
-            reason = f"merge what may be said twice, such as {losses[0].text[:60]!r}"
+            reason = f"reword or merge statements, such as {losses[0].text[:60]!r}"
             self._propose(reason, list(map(str, losses)), held)
         else:
             reason = f"move content between files that different agents read: {a_few([*held])}"

@@ -15,7 +15,8 @@ from skillman._rules.risk.changes import risk_notices
 from skillman._rules.skill.header import SKILL_FILE, Header, read_header
 from skillman._rules.skill.spec import DESCRIPTION_CHARACTERS, NAME_CHARACTERS
 from skillman._rules.text.frontmatter import split, with_fields
-from skillman._rules.text.meaning import content_words, meaning
+from skillman._rules.text.meaning import content_words, meaning, plain
+from skillman._rules.text.statements import statements
 from skillman._rules.tree import File, Tree, decode, saved_like, with_lf
 
 _RULES = """\
@@ -99,7 +100,8 @@ class Group:
         for key in [self._keeper] if self._keeper else sorted(self._fullest(), key=len):
             main = self._trees[key][SKILL_FILE]
             if key in self._fullest() and not self._lost_triggers(self._headers[key].description):
-                merged = Merged(key, {**self._files, SKILL_FILE: main})
+                tree = {**self._files, SKILL_FILE: main}
+                merged = Merged(key, tree, self._doubts_of(self._headers[key].description))
                 titles = {tuple(self._body(key).split()) for key in self._trees}
                 return merged if len(titles) == 1 or not self._losses(merged.tree) else None
         return None
@@ -127,6 +129,7 @@ class Group:
         renames = {old: key for old in self._trees if old != key}
         tree = self._assembled(answer)
         doubts = tuple(map(str, self._losses(tree)))
+        doubts += self._doubts_of(read_header(tree, key).description)
         return Merged(key, tree if self._keeper else with_renames(tree, renames)[0], doubts)
 
     def _require_mergeable(self) -> None:
@@ -204,6 +207,18 @@ class Group:
 
     def _losses(self, tree: Tree) -> list[Loss]:
         return file_losses(list(self._trees.values()), tree)
+
+    def _doubts_of(self, description: str) -> tuple[str, ...]:
+        """Return a line for each old description that the new one does not have word for word."""
+        old = {key: header.description for key, header in self._headers.items()}
+        sentences = {plain(found.text) for text in old.values() for found in statements(text)}
+        if {plain(found.text) for found in statements(description)} == sentences:
+            return ()
+        return tuple(
+            f"the description of {key}, {text!r}, would become {description!r}"
+            for key, text in old.items()
+            if text != description
+        )
 
     def _lost_triggers(self, description: str) -> list[Loss]:
         """A description is reworded by design, so it has to keep only most of each old one."""

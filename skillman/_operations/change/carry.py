@@ -9,9 +9,9 @@ from itertools import count
 from skillman._operations.change.change import Change
 from skillman._rules.tree import decode, encode
 from skillman._storage import layout
-from skillman._storage.files.ownership import is_transient
 from skillman._storage.files.plan import Move
-from skillman._storage.git.ignoring import exact_rule, exclude_file
+from skillman._storage.files.privacy import is_transient
+from skillman._storage.git.ignoring import IGNORE_FILE, exact_rule, exclude_file
 
 
 def carry(change: Change, serving: Mapping[str, str], keys: Mapping[str, str]) -> None:
@@ -61,18 +61,34 @@ def _send_home(change: Change, folder: str, entries: list[str], serving: str | N
 
 
 def _keep_private(change: Change, home: str, entries: list[str], origin: str) -> None:
-    """Where the rule that named a file does not reach its new place, this clone gets another."""
+    """Have this clone ignore the private files that git's rules would not hide in a new place."""
     draft = change.draft
     if not entries or not home.startswith(f"{layout.STORE}/"):
         return
-    owner = draft.ownership.of(home).once_it_holds(draft.read_folder(home) or {})
-    exposed = [
-        f"{change.place.prefix}{home}/{entry}"
-        for entry in entries
-        if not owner.is_named(entry + "/" * (draft.kind(f"{origin}/{entry}") == "folder"))
-    ]
-    if exposed:
-        path = exclude_file(change.place)
-        old = decode(draft.read_file(path) or b"")
-        change.generated.add(path)
-        draft.write_file(path, encode(f"{old.rstrip()}\n{''.join(map(exact_rule, exposed))}"))
+    tree = draft.read_folder(home) or {}
+
+    def read_planned_rules(inner: str) -> bytes:
+        file = tree.get(inner + IGNORE_FILE)
+        return file.data if file else b""
+
+    folder = f"{change.place.prefix}{home}/"
+    # A rule that hides the whole skill may be lifted one day.
+    rules = draft.privacy.rules.with_folder(folder, read_planned_rules)
+    rules = rules.without_rules_that_hide(folder)
+    exposed = []
+    for entry in entries:
+        path = f"{entry}/" if draft.kind(f"{origin}/{entry}") == "folder" else entry
+        if not rules.ignores(folder + path):
+            exposed.append(folder + entry)
+    exclude_from_git(change, exposed)
+
+
+def exclude_from_git(change: Change, paths: list[str]) -> None:
+    """Have this clone ignore some paths, which are from the top of the work tree."""
+    file = exclude_file(change.place)
+    old = decode(change.draft.read_file(file) or b"")
+    known = old.splitlines(keepends=True)
+    rules = [rule for rule in map(exact_rule, paths) if rule not in known]
+    if rules:
+        change.generated.add(file)
+        change.draft.write_file(file, encode(f"{old.rstrip()}\n{''.join(rules)}"))

@@ -135,8 +135,12 @@ class Change:
             self.draft.write_file(layout.LOCK, old if old.replace(b"\r\n", b"\n") == data else data)
 
     def set_aside(self, key: str, tree: Tree, reason: str) -> None:
-        """Keep work that has no place in the library, where a person can find it."""
+        """Keep an edit that has no place in the library, and ask a person to look at it."""
+        hint = f"Copy what you want from {self.keep_aside(key, tree)}"
+        self.tell("error", "set-aside", f"an edit was set aside: {reason}", key, hint)
+
+    def keep_aside(self, key: str, tree: Tree) -> str:
+        """Write files where a person can find them and no agent looks. Return the folder."""
         folder = os.path.join(self.place.state, "set-aside", f"{key}-{digest(tree)[:8]}")
         self.draft.write(folder, tree)
-        hint = f"Copy what you want from {folder}"
-        self.tell("error", "set-aside", f"an edit was set aside: {reason}", key, hint)
+        return folder

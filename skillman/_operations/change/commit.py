@@ -13,6 +13,7 @@ from skillman._errors import SkillmanError
 from skillman._operations.change.change import Change
 from skillman._operations.skills.notices import marker_notices
 from skillman._rules.merge.replay import replayed
+from skillman._rules.notice import Notice
 from skillman._rules.tree import FOLDER, LINK, File
 from skillman._storage import layout, records
 from skillman._storage.files.committed import Committed
@@ -75,16 +76,29 @@ class _Committer:
         )
 
     def _belongs_in_git(self, step: Step) -> bool:
-        """A .gitignore may hide links and notes, but not the library from its own commits."""
+        """Return whether a step is committed.
+
+        Git's rules may hide a link, a note or a whole skill, but not the library's records.
+        """
         change, path = self._change, step.path
         if os.path.isabs(path):
             return False
         if self._at_head(path) or not change.committed_as.get(path, step.after):
             return bool(self._at_head(path))
+        if path.startswith(f"{layout.STORE}/") and change.draft.is_of_ignored_skill(path):
+            if path.startswith((layout.LOCAL, layout.UPSTREAM)) and step.after != step.before:
+                self._tell_ignored(posixpath.basename(path).removesuffix(layout.PROVENANCE_SUFFIX))
+            return False
         # A link that replaces a copy is still hidden by the copy's own exclusion.
         name = change.place.prefix + path + "-link" * (path in change.former_copies)
         is_ours = path in _FRAME or path.startswith(f"{layout.STORE}/")
-        return is_ours or not change.draft.ownership.rules.ignores(name)
+        return is_ours or not change.draft.privacy.rules.ignores(name)
+
+    def _tell_ignored(self, key: str) -> None:
+        message = "git ignores its folder, so it is changed and not committed"
+        notice = Notice("warning", "not-committed", message, key)
+        if notice not in self._change.report.notices:
+            self._change.report.notices.append(notice)
 
     def _add(self, step: Step) -> None:
         path, tracked = step.path, self._at_head(step.path)

@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from functools import partial
 from tempfile import TemporaryDirectory
 
+from skillman._credentials import without_credentials
 from skillman._operations.change import sandbox
 from skillman._operations.change.capture import capture_edits
 from skillman._operations.change.change import Change
@@ -193,6 +194,7 @@ def _plan(change: Change) -> Plan:
     repository = change.repository
     names = list(dict.fromkeys(outcome.name for outcome in change.report.skills))
     summary = change.report.summary.replace("{skills}", _name_a_few(names)).strip()
+    summary = without_credentials(summary)
     commit: dict[str, Node | None] = {}
     staged: dict[str, Node | None] = {}
     refs: dict[str, tuple[str | None, str | None]] = {}

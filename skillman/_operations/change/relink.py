@@ -135,7 +135,7 @@ class _Relinker:
         folder, key = path.rsplit("/", 1)
         # Only where the whole library serves copies must a tracked link leave git first.
         in_the_way = {f"{key}/", key} if self._library.config.copies else {f"{key}/"}
-        if not change.commits and in_the_way & draft.ownership.tracked_in(draft.locate(folder)):
+        if not change.commits and in_the_way & draft.privacy.tracked_in(draft.locate(folder)):
             hint = "`skillman init --copies` takes the links out of git."
             change.tell(
                 "warning", "tracked", f"git tracks {path}, so no copy is put there", key, hint

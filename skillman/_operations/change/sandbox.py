@@ -80,7 +80,7 @@ def carry_out_in_sandbox(change: Change, repository: Repository, plan: Plan, com
         raise read_only_error(place)
     steps = [step for step in plan.steps if step.path not in left]
     disk = Disk(repository.place)
-    disk.ownership = change.draft.ownership
+    disk.privacy = change.draft.privacy
     done = carry_out(
         disk, repository, plan._replace(steps=steps, refs={}, moves=[] if left else plan.moves)
     )

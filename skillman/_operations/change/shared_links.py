@@ -30,7 +30,7 @@ class SharedLinks:
         self._change = change
         self._draft = change.draft
         self._place = change.place
-        self._mask = Mask(change.place, change.draft.ownership.git_config)
+        self._mask = Mask(change.place, change.draft.privacy.git_config)
         self._targets: dict[str, str] = {}
         """Where each link leads, from the library's root."""
         self._folder_links: dict[str, str] = {}
@@ -147,7 +147,7 @@ class SharedLinks:
             for path, link in links.items()
             if (path not in self._index or self._index[path].node != node_of(link))
             # By another name, since the copy's own exclusion hides the link too.
-            and not self._draft.ownership.rules.ignores(f"{self._place.prefix}{path}-link")
+            and not self._draft.privacy.rules.ignores(f"{self._place.prefix}{path}-link")
         }
         tracked = with_folders(self._index) if stale else set()
         nodes = self._lost_modes() | {

@@ -71,7 +71,7 @@ def status_here(place: Place) -> tuple[Status, Stamps | None]:
         budgets=_budgets(library),
         remote=None,
     )
-    return status, watch.stamps(disk.ownership)
+    return status, watch.stamps(disk.privacy)
 
 
 def _waits(key: str) -> Notice:
@@ -87,7 +87,7 @@ def _unsynced(place: Place, told: list[Notice], watch: Watch) -> Iterator[Notice
         return
     with changing(place, Options(dry_run=True, commit=False), "", looked_at=watch.paths) as sync:
         pass
-    watch.paths |= sync.draft.ownership.files_consulted()
+    watch.paths |= sync.draft.privacy.files_consulted()
     if paths := [it.path for it in sync.report.changes if not it.path.startswith(place.state)]:
         message = "the agents' folders are out of date"
         yield Notice("warning", "unsynced", message, path=paths[0], hint="Run `skillman sync`.")

@@ -35,8 +35,8 @@ def revise(change: Change, standing: Standing, tree: Tree) -> None:
     """Replace a local skill's files. The result must pass the gate, which then guards it."""
     assert standing.local
     key, provenance, library = standing.key, standing.provenance, change.library
-    owner = change.draft.ownership.of(standing.local)
-    if private := [path for path in tree if path not in standing.tree and owner.is_machines(path)]:
+    owner = change.draft.privacy.of(standing.local)
+    if private := [path for path in tree if path not in standing.tree and owner.is_private(path)]:
         hint = "Write that file yourself: it then stays out of git."
         raise GateError(f"The change adds {private[0]}, which an ignore rule names.", hint)
     if provenance is None:

@@ -10,11 +10,12 @@ from skillman._rules.skill.rewrite import (
 from skillman._rules.tree import FOLDER, Tree, executables, fingerprints
 from skillman._storage import layout
 from skillman._storage.config import set_member
-from skillman._storage.git.objects import Node
+from skillman._storage.git.objects import Node, fixed_commit_id
 from skillman._storage.provenance import Origin, Provenance, dump_provenance
 from skillman._storage.view import LibraryView, Original
 
 NO_LOSSES = Losses([], [])
+_BASE_MESSAGE = "skillman base"
 
 
 def origin_of(original: Original) -> Origin:
@@ -42,12 +43,12 @@ def new_provenance(
     copy = apply_rewrites(base, rewrites)
     outline = change.library.outlines.of(copy, key)
     measured = measure(copy, outline)
-    tree = change.draft.objects.put(base).id
+    tree = change.draft.store(layout.base_folder(key), base).id
     return Provenance(
         name=outline.name,
         description=outline.description,
         origin=origin,
-        base_commit=base_commit(change, tree),
+        base_commit=base_commit_id(tree),
         base_tree=tree,
         base_files=fingerprints(base),
         base_executable=executables(base),
@@ -85,7 +86,7 @@ def write_guarded(
         draft.keep(layout.base_folder(key))
     else:
         draft.set(layout.base_folder(key), Node(FOLDER, provenance.base_tree))
-        change.draft.set_ref(layout.base_ref(key), base_commit(change, provenance.base_tree))
+        set_base_ref(change, key, provenance.base_tree)
     write_provenance(change, key, provenance)
 
 
@@ -100,8 +101,16 @@ def remove_guarded(change: Change, key: str) -> None:
     set_human(change, key, False)
 
 
-def base_commit(change: Change, tree: str) -> str:
-    return change.draft.objects.put_fixed_commit(tree, "skillman base")
+def base_commit_id(tree: str) -> str:
+    return fixed_commit_id(tree, _BASE_MESSAGE)
+
+
+def set_base_ref(change: Change, key: str, tree: str | None) -> None:
+    """Point a skill's base ref at a commit of this tree. A skill that git ignores has no ref."""
+    commit = None
+    if tree and not change.draft.is_of_ignored_skill(layout.base_folder(key)):
+        commit = change.draft.objects.put_fixed_commit(tree, _BASE_MESSAGE)
+    change.draft.set_ref(layout.base_ref(key), commit)
 
 
 def set_human(change: Change, key: str, human: bool) -> None:

@@ -149,7 +149,7 @@ class ForkMerger:
             paths = ", ".join(file.path for file in since.conflicts)
             message = f"the fork was edited meanwhile, and that conflicts in {paths}"
             raise SkillmanError(message, self._start_again)
-        change.draft.objects.put(waiting.upstream)
+        change.draft.store(layout.base_folder(key), waiting.upstream)
         waiting = waiting._replace(next=_with_losses_carried(waiting.next, self._previous, {}))
         changed = _what_changed(self._fork.tree, since.tree, theirs, notes.files)
         if failures := self._finish(waiting, since.tree, changed):
@@ -239,8 +239,9 @@ class ForkMerger:
         """Clones do not get private refs, so the commit is made again from `.base/`."""
         change, ref = self._change, layout.base_ref(self._key)
         if change.repository and change.repository.ref(ref) != self._previous.base_commit:
-            base = change.draft.objects.put(change.library.read_base(self._key, self._previous))
-            change.draft.set_ref(ref, guarding.base_commit(change, base.id))
+            base = change.library.read_base(self._key, self._previous)
+            node = change.draft.store(layout.base_folder(self._key), base)
+            guarding.set_base_ref(change, self._key, node.id)
 
     def _report_waiting(
         self, reason: str, notes: Notes, files: tuple[FileMerge, ...] = (), *, by_gate: bool = False

@@ -9,6 +9,7 @@ from skillman._rules.merge.values import REFORMATTED, VERSION, Concession, Move
 from skillman._rules.notice import Level, Notice
 from skillman._rules.tree import Tree
 from skillman._storage import layout
+from skillman._storage.files.privacy import FolderPrivacy, is_secret
 from skillman._storage.serving import Standing
 from skillman._storage.view import LibraryView
 
@@ -78,27 +79,36 @@ def markers_in(key: str, folder: str, tree: Tree, expected: list[str]) -> list[N
 
 def still_tracked(library: LibraryView, standing: Standing, *, by_git: bool = True) -> list[Notice]:
     """Files that a rule names, and that are the skill's all the same since git tracks them."""
-    folder, ownership = standing.local or standing.serving or "", library.files.ownership
+    folder, privacy = standing.local or standing.serving or "", library.files.privacy
     pinned = standing.original.pin.files if standing.original else ()
     shipped = standing.provenance.base_files if standing.provenance else pinned
     shipped = shipped if standing.kind in ("fork", "upstream") else ()
+    rules = privacy.of(folder, shipped=())
     notices = []
     for path in sorted(standing.tree if standing.local else shipped):
         is_own = path not in shipped and path.lower() != "skill.md"
         whole = f"{folder}/{path}"
         untrack = f"Untrack it with `git rm --cached {shlex.quote(whole)}`, and commit."
-        if is_own and by_git and ownership.of(folder, ()).is_ignored_by_git(path):
-            message = f"{path} is committed, although git's ignore rules name it"
+        if is_own and by_git and (reason := _why_private(rules, path)):
+            message = f"{path} is committed, although {reason}"
             hint = f"{untrack} History still has it, so change any secret in it."
             notices.append(
                 Notice("warning", "private-file", message, standing.key, whole, hint=hint)
             )
-        elif ownership.in_ignore(path):
+        elif privacy.in_ignore(path):
             why = "git tracks it" if is_own else "it is installed"
             message = f"`ignore` names {path}, which stays part of the skill since {why}"
             hint = untrack if is_own else ""
             notices.append(Notice("note", "still-tracked", message, standing.key, whole, hint=hint))
     return notices
+
+
+def _why_private(rules: FolderPrivacy, path: str) -> str | None:
+    if rules.is_ignored_by_git(path):
+        return "git's ignore rules name it"
+    if is_secret(path):
+        return "it has the name of a secret"
+    return None
 
 
 def occupied_notice(path: str, key: str) -> Notice:

@@ -52,4 +52,4 @@ def _candidates(
         yield change.draft.read_folder(layout.upstream_folder(origin.source, key))
         contents = change.sources.at(source, origin.commit)
         if contents and (found := contents.resolve(origin.path)) and found[1].mode == FOLDER:
-            yield contents.read_skill(found[0], change.draft.ownership, files).tree
+            yield contents.read_skill(found[0], change.draft.privacy, files).tree

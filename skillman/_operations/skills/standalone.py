@@ -45,7 +45,7 @@ def standalone(library: LibraryView, skill: Standing, home: str | None = None) -
         folder = layout.support_folder(source := match["name"])
         if match["area"] == layout.SERVED_SUPPORT and library.files.kind(folder):
             contents = FolderContents(library.place.absolute(folder))
-            gatherer = gatherers.setdefault(source, Gatherer(contents, library.files.ownership, ()))
+            gatherer = gatherers.setdefault(source, Gatherer(contents, library.files.privacy, ()))
             inner = match["inner"] or ""
             rest = _REST_OF_NAME.match(match.string, match.end())
             spellings = [inner + rest[0]] if rest else []

@@ -139,13 +139,13 @@ class _PluginAdoption:
 
     def _edits(self, catalog: Catalog, plugin: Plugin) -> dict[str, tuple[str, Tree, Tree]]:
         """Each edited skill's path in the source, its files there, and its files in the cache."""
-        edits, ownership = {}, self._change.draft.ownership
+        edits, privacy = {}, self._change.draft.privacy
         for key, offer in catalog.offers.items():
             inner = _inside(plugin, offer.found.path)
             if plugin.holds(offer.found.path) and (found := self._files.resolve(inner)):
-                base = catalog.read(offer, ownership).tree
+                base = catalog.read(offer, privacy).tree
                 there = offer._replace(found=offer.found._replace(path=found[0]))
-                copy = catalog._replace(contents=self._files).read(there, ownership, base).tree
+                copy = catalog._replace(contents=self._files).read(there, privacy, base).tree
                 copy = with_modes_of(base, copy)
                 if skill_file(copy) and not same_tree(base, copy):
                     edits[key] = offer.found.path, base, copy
@@ -167,14 +167,14 @@ class _PluginAdoption:
 
     def _other_edits(self, catalog: Catalog, plugin: Plugin) -> tuple[Tree, list[str]]:
         """What differs outside its skills, and what the cache lacks."""
-        ownership, skills = self._change.draft.ownership, {it.found.path for it in catalog.every()}
+        privacy, skills = self._change.draft.privacy, {it.found.path for it in catalog.every()}
         if plugin.path in skills:
             return {}, []
         hidden = skills | {it.path for it in catalog.plugins.values()}
         theirs = Pruned(catalog.contents, hidden.__contains__)
-        base = theirs.read_skill(plugin.path, ownership).tree
+        base = theirs.read_skill(plugin.path, privacy).tree
         hidden = {_inside(plugin, it) for it in hidden if it.startswith(plugin.path)}
-        copy = Pruned(self._files, hidden.__contains__).read_skill("", ownership, base).tree
+        copy = Pruned(self._files, hidden.__contains__).read_skill("", privacy, base).tree
         copy = with_modes_of(base, copy)
         edited = {p: it for p, it in copy.items() if p not in base or not same_file(base[p], it)}
         expected = [*base, *(_inside(plugin, it) for it in skills if plugin.holds(it))]

@@ -19,11 +19,11 @@ from skillman._rules.skill.header import (
 from skillman._rules.skill.names import key_of
 from skillman._rules.tree import FOLDER, File, with_folders
 from skillman._storage.config import Source
-from skillman._storage.files.ownership import Ownership
+from skillman._storage.files.privacy import Privacy
 from skillman._storage.pins import Pin
 from skillman._storage.sources.contents import Contents, Reading
 from skillman._storage.sources.discovery import Found, discover
-from skillman._storage.sources.plugins import Plugin
+from skillman._storage.sources.plugins import MANIFEST, Plugin
 from skillman._storage.sources.pruned import Pruned
 
 
@@ -66,7 +66,7 @@ class Catalog(NamedTuple):
         headers = ((key, self.offers[key].header) for key in keys)
         return {key: header.description if header else "" for key, header in headers}
 
-    def read(self, offer: Offer, ownership: Ownership, installed: Collection[str] = ()) -> Reading:
+    def read(self, offer: Offer, privacy: Privacy, installed: Collection[str] = ()) -> Reading:
         """A skill at the root is without the others, unless it was installed with them.
 
         Its examples are its own. But some agents list a nested skill, so a fixture goes, and so
@@ -85,7 +85,12 @@ class Catalog(NamedTuple):
                 return path not in kept and real is not None and real[0] in inner
 
             contents = Pruned(contents, is_another)
-        return contents.read_skill(offer.found.path, ownership, installed)
+        tree, oddities = contents.read_skill(offer.found.path, privacy, installed)
+        for path in filter(_is_manifest, tree):
+            oddities[path] = "is left out, since Claude Code would run the skill as a plugin"
+        return Reading(
+            {path: file for path, file in tree.items() if not _is_manifest(path)}, oddities
+        )
 
 
 def read_catalog(
@@ -142,10 +147,14 @@ def _enter(catalog: Catalog, key: str, offer: Offer, *, is_installed: bool) -> N
 
 
 def _offer(contents: Contents, found: Found, source: str, pin: Pin | None) -> Offer:
-    if pin and pin.tree == found.tree:
+    if pin and pin.tree == found.tree and not any(map(_is_manifest, pin.files)):
         return Offer(found, pin.name, None)
     header = _header(contents, found.path, source)
     return Offer(found, header.name, header)
+
+
+def _is_manifest(path: str) -> bool:
+    return path.lower() == MANIFEST
 
 
 def _is_internal(header: Header) -> bool:

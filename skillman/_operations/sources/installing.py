@@ -136,8 +136,8 @@ class _Installer:
         if old and offer.header is None and folder not in change.damaged:
             self._pins[key] = old
             return
-        tree, oddities = self._catalog.read(offer, change.draft.ownership, old.files if old else ())
-        if self._catalog.contents.owner(offer.found.path) and not change.draft.machine.keeps_modes:
+        tree, oddities = self._catalog.read(offer, change.draft.privacy, old.files if old else ())
+        if self._catalog.contents.commit is None and not change.draft.machine.keeps_modes:
             tree = with_executables(tree, _likely_executables(tree, old))
         header = offer.header or read_header(tree, offer.name)
         files, executable = fingerprints(tree), executables(tree)
@@ -254,7 +254,7 @@ class _Installer:
 
     def _offered(self, key: str) -> Tree:
         try:
-            return self._catalog.read(self._catalog.offers[key], self._change.draft.ownership).tree
+            return self._catalog.read(self._catalog.offers[key], self._change.draft.privacy).tree
         except LimitError:
             return {}
 

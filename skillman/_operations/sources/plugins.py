@@ -107,7 +107,7 @@ def _files(change: Change, source: str, catalog: Catalog, plugin: Plugin) -> Tre
     hidden |= {it.path for it in catalog.plugins.values()}
     hidden |= {posixpath.join(plugin.path, it) for it in (MARKETPLACE, "SKILL.md")}
     contents = Pruned(catalog.contents, hidden.__contains__)
-    tree = dict(contents.read_skill(plugin.path, change.draft.ownership).tree)
+    tree = dict(contents.read_skill(plugin.path, change.draft.privacy).tree)
     tree.setdefault(MANIFEST, File(encode(json.dumps(plugin.manifest, indent=2) + "\n")))
     for key, pin in change.library.lock[source].skills.items():
         if plugin.holds(pin.path):

@@ -18,7 +18,7 @@ from skillman._rules.skill.relocation import (
 from skillman._rules.skill.rewrite import apply_rewrites
 from skillman._rules.tree import FOLDER, File, Tree, fingerprints, with_folders
 from skillman._storage import layout
-from skillman._storage.files.ownership import Ownership
+from skillman._storage.files.privacy import Privacy
 from skillman._storage.git.patches import patch
 from skillman._storage.records import CorruptError
 from skillman._storage.sources.contents import Contents
@@ -28,12 +28,12 @@ from skillman._storage.sources.pruned import Pruned
 class Gatherer:
     """Collects what texts refer to, and what that refers to in turn, but for `skills`' folders."""
 
-    def __init__(self, contents: Contents, ownership: Ownership, skills: Collection[str]) -> None:
+    def __init__(self, contents: Contents, privacy: Privacy, skills: Collection[str]) -> None:
         self.files: dict[str, File] = {}
         self.too_large: list[str] = []
         self._contents = contents
-        self._ownership = ownership
-        self._owner = contents.owner("")
+        self._privacy = privacy
+        self._is_private = contents.privacy_test("")
         self._skills = skills
         self._above_skills = {it.rstrip("/") for it in with_folders(skills)} | {""}
         self._taken: dict[str, bool] = {}
@@ -76,18 +76,18 @@ class Gatherer:
     def _read(self, path: str) -> Tree:
         folder, name = posixpath.split(path)
         found, parent = self._contents.resolve(path), self._contents.resolve(folder)
-        if not found or not parent or self._is_private(found[0], found[1].mode == FOLDER):
+        if not found or not parent:
+            return {}
+        real, node = found
+        if self._is_private(f"{real}/" if node.mode == FOLDER else real):
             return {}
 
         def hides(it: str) -> bool:
             is_beside = posixpath.dirname(it) == parent[0] and posixpath.basename(it) != name
             return is_beside or it in self._skills
 
-        tree = Pruned(self._contents, hides).read_skill(parent[0], self._ownership).tree
+        tree = Pruned(self._contents, hides).read_skill(parent[0], self._privacy).tree
         return {posixpath.join(folder, inner): file for inner, file in tree.items()}
-
-    def _is_private(self, path: str, is_folder: bool) -> bool:
-        return self._owner is not None and self._owner.is_machines(path + "/" * is_folder)
 
 
 def install_support(change: Change, source: str, contents: Contents, *, keep: bool) -> set[str]:
@@ -95,7 +95,7 @@ def install_support(change: Change, source: str, contents: Contents, *, keep: bo
     library, folder = change.library, layout.support_folder(source)
     pinned = library.lock[source]
     skills = {*pinned.others, *(pin.path for pin in pinned.skills.values())} - {""}
-    gatherer, referring = Gatherer(contents, change.draft.ownership, skills), set()
+    gatherer, referring = Gatherer(contents, change.draft.privacy, skills), set()
     for original in library.originals_from(source):
         tree = change.draft.read_folder(original.folder) or {}
         if gatherer.scan(tree, relocation(library, original, fork=False)):
@@ -148,3 +148,13 @@ def replace_pinned(
     change.report.notices += [placed(it, name, folder) for it in risks]
     if change.report.dry_run:
         change.report.diff += patch(found, tree, folder)
+
+
+def remove_pinned(change: Change, name: str, folder: str, recorded: dict[str, str] | None) -> None:
+    """Remove a source's shared files. If they are not as recorded, they are set aside."""
+    found = change.draft.read_folder(folder)
+    if found and not change.library.matches(found, recorded or {}):
+        aside = change.keep_aside(name, found)
+        message = f"{folder} may have work of yours, and is now in {aside}"
+        change.tell("warning", "set-aside", message, name)
+    change.draft.remove(folder)

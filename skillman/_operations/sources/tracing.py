@@ -22,7 +22,7 @@ from skillman._rules.tree import (
     executables,
     with_executables,
 )
-from skillman._storage.files.ownership import Ownership
+from skillman._storage.files.privacy import Privacy
 from skillman._storage.git.objects import Node
 from skillman._storage.sources.contents import Contents
 from skillman._storage.sources.installers import (
@@ -57,7 +57,7 @@ def folder_names(stray: Stray, receipt: Receipt, path_now: str | None) -> set[st
 
 
 def trace(
-    stray: Stray, receipt: Receipt, history: History, path_now: str | None, ownership: Ownership
+    stray: Stray, receipt: Receipt, history: History, path_now: str | None, privacy: Privacy
 ) -> Trace | None:
     """The version that it equals, else the one with the recorded hash, else the closest."""
     versions = history.versions(folder_names(stray, receipt, path_now))
@@ -65,7 +65,7 @@ def trace(
         versions.insert(0, Version(path_now, "", [0]))
     recorded: Trace | None = None
     closest: tuple[int, float, Trace] | None = None
-    for version, base in _readable(stray.key, versions, history, ownership):
+    for version, base in _readable(stray.key, versions, history, privacy):
         found = Trace(version, base, as_shipped(stray, stray.tree, base), "the closest version")
         if not found.is_edited:
             return found
@@ -135,11 +135,11 @@ def closest_age(history: History, folders: set[str], copy: Contents, recorded: s
 
 
 def _readable(
-    key: str, versions: list[Version], history: History, ownership: Ownership
+    key: str, versions: list[Version], history: History, privacy: Privacy
 ) -> Iterator[tuple[Version, Tree]]:
     for version in versions:
         with suppress(SkillmanError):
-            tree = history.contents(version.ages[0]).read_skill(version.path, ownership).tree
+            tree = history.contents(version.ages[0]).read_skill(version.path, privacy).tree
             if key_of(read_header(tree, posixpath.basename(version.path) or key).name) == key:
                 yield version, tree
 

@@ -1,6 +1,7 @@
 """What is newly risky in an incoming change to a skill. See docs/safety.md."""
 
 import json
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -19,8 +20,9 @@ _SCRIPT = re.compile(
     r"|exe|dll|so|dylib|jar|wasm)\Z",
     re.IGNORECASE,
 )
-_HOOK_FILES = ("hooks.json", ".mcp.json", ".lsp.json")
-_MANIFEST_COMMANDS = ("hooks", "mcpServers", "lspServers")
+_HOOK_FILES = ("hooks.json", ".mcp.json", ".lsp.json", "monitors.json")
+_MANIFEST = ".claude-plugin/plugin.json"
+_MANIFEST_COMMANDS = ("hooks", "mcpServers", "lspServers", "monitors")
 _TOOL = re.compile(r"[^\s,()]+(?:\([^()]*\))?")
 LOAD_COMMAND = r"!(?:(?<!\S!)`[^`\n]{1,500}`|(?<=```!)\s[^`]{1,2000})"
 _LOAD_COMMAND = re.compile(LOAD_COMMAND.encode())
@@ -37,11 +39,12 @@ def risk_notices(old: Tree, new: Tree) -> list[Notice]:
         notices += _permissions(old, new, main)
         message = "a command runs when Claude Code loads the skill"
         notices += _new_text(outgoing, {main: new[main]}, _load_commands, "risk-hooks", message)
-    notices += [
-        _warning("risk-hooks", "it configures commands that an agent starts unasked", path)
-        for path in incoming
-        if path.rpartition("/")[2] in _HOOK_FILES or _manifest_runs_more(old, new, path)
-    ]
+    named = _paths_in_manifests(new)
+    for path in incoming:
+        is_hook_file = path.rpartition("/")[2] in _HOOK_FILES or path.lower() in named
+        if is_hook_file or _manifest_commands(new, path) - _manifest_commands(old, path):
+            message = "it configures commands that an agent starts unasked"
+            notices.append(_warning("risk-hooks", message, path))
     for find, code, message in (
         (risky_text.hidden_characters, "risk-unicode", "it has a hidden character: {}"),
         (risky_text.downloads_run, "risk-download", "a download is piped to a shell"),
@@ -51,16 +54,29 @@ def risk_notices(old: Tree, new: Tree) -> list[Notice]:
     return notices
 
 
-def _manifest_runs_more(old: Tree, new: Tree, path: str) -> bool:
-    """A plugin's manifest may hold its hooks and servers, or name the files that do."""
-
-    def commands(tree: Tree) -> set[tuple[str, ...]]:
-        with suppress(KeyError, ValueError, AttributeError, RecursionError):
-            manifest = json.loads(tree[path].data)
-            return {*_leaves({key: manifest.get(key) for key in _MANIFEST_COMMANDS})}
+def _manifest_commands(tree: Tree, path: str) -> set[tuple[str, ...]]:
+    """Return the values by which a plugin's manifest starts commands. Any other file has none."""
+    if path not in tree or not path.endswith(_MANIFEST):
         return set()
+    with suppress(ValueError, AttributeError, RecursionError):
+        manifest = json.loads(tree[path].data)
+        parts = {key: manifest.get(key) for key in _MANIFEST_COMMANDS}
+        experimental = manifest.get("experimental")
+        if isinstance(experimental, dict):
+            parts["experimental"] = experimental.get("monitors")
+        return set(_leaves(parts))
+    return set()
 
-    return path.endswith(".claude-plugin/plugin.json") and bool(commands(new) - commands(old))
+
+def _paths_in_manifests(tree: Tree) -> set[str]:
+    """Return the files in which manifests keep their hooks, servers and monitors, in lower case."""
+    paths = set()
+    for manifest in tree:
+        for *keys, value in _manifest_commands(tree, manifest):
+            if len(keys) == 1:
+                path = posixpath.join(manifest.removesuffix(_MANIFEST), str(value))
+                paths.add(posixpath.normpath(path).lower())
+    return paths
 
 
 def _differing(tree: Tree, other: Tree) -> dict[str, File]:

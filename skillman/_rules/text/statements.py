@@ -19,6 +19,7 @@ class Statement(NamedTuple):
     """`scope` is the heading or lead-in, such as "Never:", without which it means another thing.
 
     `follows` is the line of the numbered step that comes before it. Lines count from 1.
+    `headings` are those that it stands under, without the document's title.
     """
 
     kind: Kind
@@ -26,6 +27,7 @@ class Statement(NamedTuple):
     line: int
     scope: str = ""
     follows: int | None = None
+    headings: tuple[str, ...] = ()
 
 
 class _List(NamedTuple):
@@ -57,16 +59,19 @@ def statements(text: str) -> list[Statement]:
         if token.type == "inline" and opener.type == "heading_open":
             title, level = _STEP_NUMBER.sub("", token.content), int(opener.tag[1])
             titles = {above: kept for above, kept in titles.items() if above < level}
-            titles[level] = title if governs(title) else ""
+            titles[level] = title
+            if not found and level == 1 and not governs(title):
+                del titles[level]
             found.append(Statement("heading", title, line))
             lead_in = ""
             continue
-        around = [*titles.values(), *(entry.lead_in for entry in lists)]
+        headings = tuple(titles.values())
+        around = [*filter(governs, headings), *(entry.lead_in for entry in lists)]
         scope = " > ".join(plain(part) for part in around if part)
         if token.type in ("fence", "code_block"):
             first = token.map[0] + (token.type == "fence")
             code = lines[first : first + token.content.rstrip("\n").count("\n") + 1]
-            found.append(Statement("code", "\n".join(code), line, scope))
+            found.append(Statement("code", "\n".join(code), line, scope, headings=headings))
             lead_in = ""
             continue
         follows = None
@@ -76,7 +81,7 @@ def statements(text: str) -> list[Statement]:
             steps.append(line)
         last = ""
         for offset, last in _sentences(token.content):
-            found.append(Statement("prose", last, line + offset, scope, follows))
+            found.append(Statement("prose", last, line + offset, scope, follows, headings))
             follows = None
         lead_in = last if last.rstrip("*_").endswith((":", "：")) and governs(last) else ""
     # Tags, link definitions and whatever is nested too deeply to parse, make no token.

@@ -15,8 +15,8 @@ from itertools import count
 from blake3 import blake3
 
 from skillman._storage import system
-from skillman._storage.files.ownership import is_cache
 from skillman._storage.files.plan import Move
+from skillman._storage.files.privacy import is_cache
 from skillman._storage.layout import Place
 
 

@@ -4,7 +4,7 @@ import os
 
 from skillman._rules.tree import FOLDER, LINK, Tree
 from skillman._storage.files.disk import Disk, Kind, kind_of
-from skillman._storage.files.ownership import is_cache
+from skillman._storage.files.privacy import is_cache
 from skillman._storage.git.objects import Node, Objects
 
 

@@ -8,7 +8,7 @@ from skillman._rules.limits import Allowance, LimitError, UnreadableError
 from skillman._rules.tree import EXECUTABLE, FOLDER, LINK, REGULAR, File, Tree
 from skillman._storage import system
 from skillman._storage.files.modes import Modes
-from skillman._storage.files.ownership import Owner, Ownership
+from skillman._storage.files.privacy import FolderPrivacy, Privacy
 from skillman._storage.git.ignoring import IGNORE_FILE
 from skillman._storage.layout import Place
 from skillman._storage.machine import Machine
@@ -38,8 +38,8 @@ class Disk:
 
     def __init__(self, place: Place) -> None:
         self.place = place
-        self.ownership = Ownership(place)
-        self.machine = Machine(place, self.ownership.git_config)
+        self.privacy = Privacy(place)
+        self.machine = Machine(place, self.privacy.git_config)
         self.modes = Modes(place, self.machine)
         self.remainders: dict[str, Remainder] = {}
         """Of each folder that was read and has one."""
@@ -82,7 +82,7 @@ class Disk:
     def read_folder(self, path: str) -> Tree | None:
         if Disk.kind(self, path) != "folder":
             return None
-        tree, remainder = scan(self.locate(path), self.ownership.of(path), self.looked_at)
+        tree, remainder = scan(self.locate(path), self.privacy.of(path), self.looked_at)
         if any(remainder):
             self.remainders[path] = remainder
         return self.modes.restored(path, tree)
@@ -102,7 +102,9 @@ def mode_of(status: os.stat_result) -> int:
     return EXECUTABLE if status.st_mode & stat.S_IXUSR else REGULAR
 
 
-def scan(folder: str, owner: Owner, looked_at: set[str] | None = None) -> tuple[Tree, Remainder]:
+def scan(
+    folder: str, privacy: FolderPrivacy, looked_at: set[str] | None = None
+) -> tuple[Tree, Remainder]:
     """The skill's files in a folder, and all else about it."""
     tree: dict[str, File] = {}
     remainder = Remainder([], {})
@@ -121,10 +123,10 @@ def scan(folder: str, owner: Owner, looked_at: set[str] | None = None) -> tuple[
                 path = prefix + entry.name
                 is_link = system.is_link_entry(entry)
                 is_folder = not is_link and entry.is_dir()
-                is_machines = owner.is_machines(f"{path}/" if is_folder else path)
-                if looked_at is not None and (not is_machines or entry.name == IGNORE_FILE):
+                is_private = privacy.is_private(f"{path}/" if is_folder else path)
+                if looked_at is not None and (not is_private or entry.name == IGNORE_FILE):
                     looked_at.add(entry.path)
-                if is_machines:
+                if is_private:
                     remainder.belongings.append(path)
                 elif is_folder:
                     allowance.take(path)

@@ -14,7 +14,18 @@ from skillman._rules.tree import FOLDER, LINK, REGULAR, File, Tree
 from skillman._storage.files.disk import Disk, Kind, kind_of, mode_of
 from skillman._storage.files.plan import ChangedMeanwhileError, Step
 from skillman._storage.git.objects import Node, Objects
-from skillman._storage.layout import CONFIG, LOCK, STORE, Place
+from skillman._storage.layout import (
+    CONFIG,
+    LOCK,
+    PLUGINS,
+    PROVENANCE_SUFFIX,
+    REWRITTEN,
+    STORE,
+    SUPPORT,
+    UPSTREAM,
+    Place,
+    local_folder,
+)
 
 T = TypeVar("T")
 
@@ -121,7 +132,7 @@ class Draft(Disk):
         for inner, reason in unfit.items():
             hint = "Have `ignore` leave that file out, or do this on another system."
             raise SkillmanError(f"{path} cannot be written here: {inner} {reason}", hint)
-        node = self._store(path, content)
+        node = self.store(path, content)
         self.set(path, node)
         return node
 
@@ -140,7 +151,7 @@ class Draft(Disk):
             content = read_entry(self, path)
             if path in self._seen and self._seen.pop(path) != _signature(content):
                 raise ChangedMeanwhileError(path)
-            before = None if content is None else self._store(path, content)
+            before = None if content is None else self.store(path, content)
             self._assign(self._steps, path, Step(path, before, before))
             self._children[os.path.dirname(path)].add(path)
         return self._steps[path].after
@@ -158,14 +169,29 @@ class Draft(Disk):
 
         return sorted(self._steps.values(), key=phase)
 
-    def _store(self, path: str, content: File | Tree) -> Node:
-        """Store content for the plan. A file of the user's enters git only if it is committed."""
+    def store(self, path: str, content: File | Tree) -> Node:
+        """Store the content of a path for the plan.
+
+        A file of the user's enters git only when it is committed, and a skill that git ignores
+        never does.
+        """
         is_ours = path in (CONFIG, LOCK) or path.startswith(
             (f"{STORE}/", self.place.state + os.sep)
         )
-        if isinstance(content, File) and content.mode != LINK and not is_ours:
+        if isinstance(content, File) and content.mode == LINK:
+            return self.objects.put(content)
+        if self.is_of_ignored_skill(path) or (isinstance(content, File) and not is_ours):
             return self.objects.shelve(content)
         return self.objects.put(content)
+
+    def is_of_ignored_skill(self, path: str) -> bool:
+        """Return whether a path is a copy or a record of a skill that git ignores as a whole."""
+        if path.startswith((f"{UPSTREAM}/", REWRITTEN)):
+            return self.privacy.is_ignored_skill(path)
+        if os.path.dirname(path) in ("", STORE, SUPPORT, PLUGINS):
+            return False
+        name = os.path.basename(path).removesuffix(PROVENANCE_SUFFIX).partition("@")[0]
+        return self.privacy.is_ignored_skill(local_folder(name))
 
     def _assign(self, table: dict[str, T], key: str, value: T) -> None:
         if self._way_back is not None:

@@ -85,7 +85,7 @@ class Writer:
                 content = modes.with_mode(content, expected.mode)
             return None if content is None else node_of(content), []
         known = self._objects.listing(expected) if expected and expected.mode == FOLDER else {}
-        tree, remainder = scan(self._disk.locate(path), self._disk.ownership.of(path, known))
+        tree, remainder = scan(self._disk.locate(path), self._disk.privacy.of(path, known))
         tree = modes.with_modes(tree, {name: it.mode for name, it in known.items()})
         return node_of(tree) if tree else None, remainder.belongings
 

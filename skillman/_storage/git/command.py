@@ -1,7 +1,6 @@
 """Running `git`, for what only it knows: the user's SSH config, credentials and signing keys."""
 
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -9,6 +8,7 @@ import tempfile
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
+from skillman._credentials import without_credentials
 from skillman._errors import SkillmanError
 
 Progress = Callable[[str], None]
@@ -16,8 +16,18 @@ Progress = Callable[[str], None]
 
 # Set when we run inside a git hook, where they would turn every call on the user's repository.
 _REPOSITORY_VARIABLES = {
-    *("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"),
-    *("GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_NAMESPACE"),
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_DIR",
+    "GIT_GLOB_PATHSPECS",
+    "GIT_ICASE_PATHSPECS",
+    "GIT_INDEX_FILE",
+    "GIT_LITERAL_PATHSPECS",
+    "GIT_NAMESPACE",
+    "GIT_NOGLOB_PATHSPECS",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_WORK_TREE",
 }
 
 
@@ -88,22 +98,39 @@ def feed_git(git_dir: str, arguments: list[str], chunks: Iterable[bytes]) -> Non
 
 
 def ask_git(
-    folder: str, *arguments: str, given: bytes = b"", variables: dict[str, str] | None = None
+    folder: str,
+    *arguments: str,
+    given: bytes = b"",
+    variables: dict[str, str] | None = None,
+    no_answer: int | None = None,
 ) -> bytes:
-    """What git prints when it is run in a folder. Nothing, if it is not installed or refuses.
+    """Run git in a folder and return what it prints. A failure raises GitError.
 
-    It finds the repository itself, so that `safe.directory` holds as it does for the user.
+    `no_answer` is the exit status by which this command says that it found nothing.
     """
+    with start_git(folder, ["--literal-pathspecs", *arguments], variables=variables) as git:
+        output, complaint = git.communicate(given)
+    if git.returncode not in (0, no_answer):
+        reason = " ".join(complaint.decode(errors="replace").split())
+        hint = f"See what `git status` says in {folder}. Nothing is lost."
+        raise GitError(f"Git could not do its part: {reason.rstrip('.')}.", hint)
+    return output
+
+
+def start_git(
+    folder: str, arguments: list[str], *, variables: dict[str, str] | None = None
+) -> "subprocess.Popen[bytes]":
+    """Start git with pipes. It finds the repository itself, so that `safe.directory` holds."""
     try:
-        done = subprocess.run(
-            ["git", "-C", folder, "--literal-pathspecs", *arguments],
+        return subprocess.Popen(
+            ["git", "-C", folder, *arguments],
             env=_environment() | (variables or {}),
-            input=given,
-            capture_output=True,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
         )
     except FileNotFoundError:
-        return b""
-    return b"" if done.returncode else done.stdout
+        raise SkillmanError("`git` is not installed.", "Install it, and try again.") from None
 
 
 def _environment() -> dict[str, str]:
@@ -113,10 +140,3 @@ def _environment() -> dict[str, str]:
         environment |= {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
         environment |= {"SSH_ASKPASS": "false", "SSH_ASKPASS_REQUIRE": "force"}
     return environment
-
-
-def without_credentials(text: str) -> str:
-    """Text whose URLs have no token. Over SSH the user's name is no secret, and is needed."""
-    text = re.sub(r"(?i)\b((?:https?|ftps?)://)[^/\s]*@", r"\1", text)
-    text = re.sub(r"(?i)\b(https?://[^\s?']*)\?[^\s']*", r"\1", text)
-    return re.sub(r"(://[^/\s:@]*):[^/\s]*@", r"\1@", text)

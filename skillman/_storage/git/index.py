@@ -1,12 +1,13 @@
 """Git's index, which holds the modes and links that a disk cannot."""
 
+import os
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from skillman._rules.tree import decode, encode
 from skillman._storage.git.command import ask_git
 from skillman._storage.git.objects import Node
-from skillman._storage.layout import Place
+from skillman._storage.layout import Place, place_at
 
 
 class Entry(NamedTuple):
@@ -18,7 +19,9 @@ class Entry(NamedTuple):
 
 def read_index(folder: str, *areas: str) -> dict[str, Entry]:
     """By path from the folder. A conflict is left out."""
-    found = {}
+    found: dict[str, Entry] = {}
+    if not os.path.isdir(folder) or place_at(folder).git_dir is None:
+        return found
     for line in decode(ask_git(folder, "ls-files", "-stz", "--", *areas)).split("\0")[:-1]:
         fields, _, path = line.partition("\t")
         tag, mode, id, number = fields.split()

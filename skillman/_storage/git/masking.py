@@ -20,6 +20,7 @@ from skillman._storage.records import read_bytes, write_atomically
 
 _MARK = "# skillman links "
 _EVERYTHING = "# skillman began this sparse checkout\n*\n"
+_NO_SUCH_SETTING = 5
 _SETTINGS = {
     "core.sparsecheckout": True,
     "core.sparsecheckoutcone": False,
@@ -87,4 +88,5 @@ class Mask:
 
     def _configure(self, *arguments: str) -> None:
         is_own = self._config.flag("extensions.worktreeconfig", False)
-        ask_git(self._place.root, "config", "--worktree" if is_own else "--local", *arguments)
+        scope = "--worktree" if is_own else "--local"
+        ask_git(self._place.root, "config", scope, *arguments, no_answer=_NO_SUCH_SETTING)

@@ -29,6 +29,16 @@ def node_of(content: File | Tree) -> Node:
     return _build(content, _hash)
 
 
+def fixed_commit_id(tree: str, message: str) -> str:
+    """Return the id that `put_fixed_commit` would give, and store nothing."""
+    return _hash(b"commit", _fixed_commit(tree, message))
+
+
+def _fixed_commit(tree: str, message: str) -> bytes:
+    people = f"author {_FIXED_SIGNATURE}\ncommitter {_FIXED_SIGNATURE}"
+    return f"tree {tree}\n{people}\n\n{message}\n".encode()
+
+
 class Objects:
     """`fetch` is asked for an object that libgit2 does not find, and raises KeyError likewise.
 
@@ -59,19 +69,23 @@ class Objects:
         """Until this is called, what was put is known only here."""
         self._spool.deliver(self._open_repository())
 
-    def shelve(self, file: File) -> Node:
-        node = node_of(file)
+    def shelve(self, content: File | Tree) -> Node:
+        """Store content on the shelf, where git never finds it."""
+
+        def write(kind: bytes, data: bytes) -> str:
+            id = _hash(kind, data)
+            write_atomically(f"{self._shelf}/{id}", data)
+            return id
+
         os.makedirs(self._shelf, 0o700, exist_ok=True)
-        write_atomically(f"{self._shelf}/{node.id}", file.data)
-        return node
+        return _build(content, write)
 
     def is_shelved(self, id: str) -> bool:
         return bool(self._shelf) and os.path.exists(f"{self._shelf}/{id}")
 
     def put_fixed_commit(self, tree: str, message: str) -> str:
         """A parentless commit whose id depends on the tree and the message alone."""
-        people = f"author {_FIXED_SIGNATURE}\ncommitter {_FIXED_SIGNATURE}"
-        return self._write(b"commit", f"tree {tree}\n{people}\n\n{message}\n".encode())
+        return self._write(b"commit", _fixed_commit(tree, message))
 
     def read_file(self, node: Node) -> File:
         return File(self.read_raw(node.id), node.mode)

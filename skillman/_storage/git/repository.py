@@ -54,7 +54,7 @@ def branch_of(place: Place) -> str:
     with suppress(OSError):
         head = read_bytes(f"{place.git_dir}/HEAD").removeprefix(b"ref:").strip()
     if head == b"refs/heads/.invalid":  # A reftable has the real one.
-        head = ask_git(place.root, "symbolic-ref", "HEAD").strip()
+        head = ask_git(place.root, "symbolic-ref", "--quiet", "HEAD", no_answer=1).strip()
     return decode(head.removeprefix(b"refs/heads/")) if head.startswith(b"refs/") else "HEAD"
 
 
@@ -212,7 +212,8 @@ class Repository:
 
     def _log(self, *arguments: str) -> list[Commit]:
         form = "--format=%H%n%T%n%P%n%ct%n%B"
-        output = ask_git(self.place.root, "log", "-z", "--no-show-signature", form, *arguments)
+        options = ["-z", "--no-show-signature", "--ignore-missing", form]
+        output = ask_git(self.place.root, "log", *options, *arguments)
         entries = (entry.split("\n", 4) for entry in decode(output).split("\0")[:-1])
         return [
             Commit(id, tree, parents.split(), message, int(time))

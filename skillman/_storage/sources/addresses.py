@@ -7,10 +7,10 @@ from contextlib import suppress
 from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
+from skillman._credentials import without_credentials
 from skillman._errors import SkillmanError
 from skillman._rules.skill.names import UnsafeNameError, is_inner_path, key_of
 from skillman._storage.config import Source
-from skillman._storage.git.command import without_credentials
 from skillman._storage.layout import Place
 
 INDEX = "/.well-known/agent-skills/index.json"
@@ -70,7 +70,7 @@ def parse_address(typed: str, place: Place, start: str) -> Address:
 def source_named(text: str, sources: Mapping[str, Source], place: Place) -> str | None:
     found = sources_named(text, sources, place)
     if found[1:]:
-        message = f"Several sources are at {without_credentials(text)}: {', '.join(found)}."
+        message = f"Several sources are at {text}: {', '.join(found)}."
         raise SkillmanError(message, "Give the name of one.")
     return next(iter(found), None)
 
@@ -117,7 +117,7 @@ def location_of(source: Source, place: Place) -> str:
         return f"https://github.com/{url.removesuffix('.git')}.git"
     if not os.path.exists(local):
         raise SkillmanError(
-            f"The source '{without_credentials(url)}' is not there.",
+            f"The source '{url}' is not there.",
             "Mend its `url` in skillman.toml.",
         )
     return local
@@ -126,6 +126,7 @@ def location_of(source: Source, place: Place) -> str:
 def kind_at(location: str) -> Literal["git", "archive", "site"]:
     if os.path.isabs(location):
         return "archive" if _is_archive(location) and os.path.isfile(location) else "git"
+    location = location.partition("?")[0]
     if re.fullmatch(rf"{_WEB}(/.*)?/\.well-known/.+\.json", location):
         return "site"
     # A repository may be called `name.skill`.
@@ -157,7 +158,9 @@ def _local(typed: str, place: Place, start: str) -> Address | None:
 def _remote(typed: str) -> Address:
     if re.match(f"{_FORGE}/", typed):
         typed = f"https://{typed}"
-    url = without_credentials(typed)
+    # A query says which download is meant. To git and to a forge's page it means nothing.
+    url, mark, query = without_credentials(typed).partition("?")
+    query = mark + query
     if short := _SHORTHAND.fullmatch(url):
         path = _folder_of(short["path"] or "")
         skills = (key_of(short["skill"]),) if short["skill"] else ()
@@ -176,12 +179,14 @@ def _remote(typed: str) -> Address:
                 return _page(page, typed)
     if index := _index_of(url):
         host = re.sub(r"^www\.|:\d+$", "", index.split("/")[2])
-        secret = _index_of(typed.partition("?")[0]) if typed != url else None
-        return Address(key_of(host.replace(".", "-")), Source(index), secret)
+        bare, mark, typed_query = typed.partition("?")
+        secret = f"{_index_of(bare)}{mark}{typed_query}" if typed != url + query else None
+        return Address(key_of(host.replace(".", "-")), Source(index + query), secret)
     named = url
     if kind_at(url) == "archive":
         # A forge names the archive of a repository after the branch or the release.
         named = _stem(re.sub(r"(?:/-)?/archive/.*", "", url) if url.count("/") > 5 else url)
+        url += query
     secret = typed if typed != url else None
     return Address(_name_of(named), Source(url), secret, other_name=_owner_of(named))
 

@@ -6,8 +6,8 @@ from glob import escape, glob
 
 from blake3 import blake3
 
+from skillman._credentials import without_credentials
 from skillman._storage.files.belongings import delete
-from skillman._storage.git.command import without_credentials
 from skillman._storage.locking import locked
 
 

@@ -3,14 +3,15 @@
 import os
 import posixpath
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, NamedTuple
 
 from skillman._rules.limits import Allowance
 from skillman._rules.skill.names import is_inner_path
 from skillman._rules.tree import EXECUTABLE, FOLDER, LINK, REGULAR, File, Tree, with_folders
 from skillman._storage.files.disk import mode_of
-from skillman._storage.files.ownership import Owner, Ownership, is_transient
+from skillman._storage.files.privacy import Privacy, is_cache, is_litter, is_secret
+from skillman._storage.git.ignoring import IGNORE_FILE, IgnoreRules
 from skillman._storage.git.objects import Node
 from skillman._storage.layout import place_at
 from skillman._storage.records import read_bytes
@@ -49,9 +50,12 @@ class Contents(ABC):
     @abstractmethod
     def root(self) -> Node: ...
 
-    def owner(self, folder: str) -> Owner | None:
-        """A folder on this machine may hold the machine's files. A commit has none."""
-        return None
+    def privacy_test(self, folder: str) -> Callable[[str], bool]:
+        """Return a function that says whether a path in a folder is private.
+
+        What a git source tracks never is.
+        """
+        return lambda path: False
 
     def resolve(self, path: str) -> tuple[str, Node] | None:
         """The real place of a path. None when it is absent, loops or leaves the source."""
@@ -78,14 +82,12 @@ class Contents(ABC):
                 hops += 1
         return trail[-1] if trail else None
 
-    def read_skill(
-        self, folder: str, ownership: Ownership, installed: Collection[str] = ()
-    ) -> Reading:
+    def read_skill(self, folder: str, privacy: Privacy, installed: Collection[str] = ()) -> Reading:
         """Every file under a folder, with each link replaced by what it points at.
 
         What is `installed` already stays, even if the library's `ignore` has come to name it.
         """
-        kept, owner = with_folders(installed), self.owner(folder)
+        kept, is_private = with_folders(installed), self.privacy_test(folder)
         tree: dict[str, File] = {}
         oddities: dict[str, str] = {}
         allowance = Allowance()
@@ -95,10 +97,12 @@ class Contents(ABC):
             for name, node in self.children(real_folder).items():
                 path, real = prefix + name, posixpath.join(real_folder, name)
                 entry = path + "/" * (node.mode == FOLDER)
-                if entry not in kept and ownership.is_left_out(entry):
+                if entry not in kept and privacy.is_left_out(entry):
                     continue
-                if owner and owner.is_machines(entry):
-                    if owner.is_ignored_by_git(entry) and not is_transient(path):
+                if is_private(entry):
+                    if is_secret(entry):
+                        oddities[path] = "has the name of a secret, and is left out"
+                    elif not (is_cache(entry) or is_litter(entry) or name == ".git"):
                         oddities[path] = "is ignored by git in its source, and is left out"
                     continue
                 if not is_inner_path(name) or "/" in name or not name.isprintable():
@@ -110,6 +114,9 @@ class Contents(ABC):
                         oddities[path] = (
                             "is a link that leaves the source, dangles or loops: left out"
                         )
+                        continue
+                    if self._is_private_target(folder, real, node):
+                        oddities[path] = "is a link to a private file, and is left out"
                         continue
                 if node.mode == SUBMODULE:
                     oddities[path] = "is a submodule, whose files are not fetched"
@@ -127,6 +134,12 @@ class Contents(ABC):
                             "is a nested SKILL.md: part of this skill, though some agents list it"
                         )
         return Reading(tree, oddities)
+
+    def _is_private_target(self, skill: str, target: str, node: Node) -> bool:
+        """Return whether the real path that a skill's link leads to is private."""
+        folder = skill if _contains(skill, target) else ""
+        path = target[len(folder) :].lstrip("/")
+        return self.privacy_test(folder)(f"{path}/" if node.mode == FOLDER else path)
 
 
 class CommitContents(Contents):
@@ -155,20 +168,42 @@ class CommitContents(Contents):
         return self._mirror.size_of(node.id)
 
 
+class DownloadContents(CommitContents):
+    """An archive or a site. Nobody chose to track its files, so its own ignore rules count."""
+
+    def privacy_test(self, folder: str) -> Callable[[str], bool]:
+        prefix = f"{folder}/" if folder else ""
+        rules = IgnoreRules(self._read_ignore_file).without_rules_that_hide(prefix)
+
+        def is_private(path: str) -> bool:
+            if path.lower() == "skill.md":
+                return False
+            return is_secret(path) or is_litter(path) or rules.ignores(prefix + path)
+
+        return is_private
+
+    def _read_ignore_file(self, folder: str) -> bytes:
+        found = self.resolve(folder + IGNORE_FILE)
+        if found is None or found[1].mode == FOLDER:
+            return b""
+        return self.read(*found)
+
+
 class FolderContents(Contents):
     """`hidden` names real paths to pass over: a library inside its own source."""
 
     def __init__(self, folder: str, hidden: frozenset[str] = frozenset()) -> None:
         self._folder = os.path.realpath(folder)
         self._hidden = hidden
-        self._ownership = Ownership(place_at(self._folder))
+        self._privacy = Privacy(place_at(self._folder))
         self._listings: dict[str, dict[str, Node]] = {}
 
     def root(self) -> Node:
         return Node(FOLDER, "")
 
-    def owner(self, folder: str) -> Owner:
-        return self._ownership.of(os.path.normpath(os.path.join(self._folder, folder)), ())
+    def privacy_test(self, folder: str) -> Callable[[str], bool]:
+        real = os.path.normpath(os.path.join(self._folder, folder))
+        return self._privacy.of(real, shipped=()).is_private
 
     def children(self, folder: str) -> dict[str, Node]:
         if folder not in self._listings:

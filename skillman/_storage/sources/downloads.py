@@ -14,6 +14,7 @@ from skillman._rules.tree import FOLDER
 from skillman._storage.git.objects import Node
 from skillman._storage.records import read_bytes
 from skillman._storage.sources import archives, sites
+from skillman._storage.sources.contents import DownloadContents
 from skillman._storage.sources.mirror import Mirror
 
 _LATEST = "refs/heads/main"
@@ -21,6 +22,9 @@ _DIGEST = re.compile(r"sha256=([0-9a-f]{64})")
 
 
 class _Downloaded(Mirror):
+    def contents(self, commit: str) -> DownloadContents:
+        return DownloadContents(self, commit)
+
     def _require_pin(self, ref: str | None, hint: str) -> None:
         """There are no branches, but a lock may ask for the commit that it has."""
         if ref and not re.fullmatch(r"[0-9a-f]{40}", ref):

@@ -13,12 +13,14 @@ import pygit2
 from blake3 import blake3
 
 from skillman import _process
+from skillman._credentials import without_credentials
 from skillman._errors import SkillmanError, unknown
 from skillman._rules.tree import encode
-from skillman._storage.git.command import GitError, Progress, run_git, without_credentials
+from skillman._storage.git.command import GitError, Progress, run_git
 from skillman._storage.git.objects import Objects
 from skillman._storage.locking import locked
 from skillman._storage.sources.cache import fetch_path
+from skillman._storage.sources.contents import CommitContents
 
 _REMOTE_HEAD = "refs/remote-head"
 _ASKED = "refs/asked/"
@@ -113,6 +115,9 @@ class Mirror:
             if ref in (None, "HEAD")
             else _ASKED + blake3(encode(ref or "")).hexdigest(12)
         )
+
+    def contents(self, commit: str) -> CommitContents:
+        return CommitContents(self, commit)
 
     def has(self, commit: str) -> bool:
         return commit in self._git

@@ -11,7 +11,7 @@ from skillman._storage.layout import Place
 from skillman._storage.sources.addresses import kind_at, location_of
 from skillman._storage.sources.cache import mark_used
 from skillman._storage.sources.commits import Commits
-from skillman._storage.sources.contents import CommitContents, Contents, FolderContents
+from skillman._storage.sources.contents import Contents, FolderContents
 
 if TYPE_CHECKING:
     from skillman._storage.sources.mirror import Mirror
@@ -31,7 +31,7 @@ class Sources:
         if folder := self._as_folder(source):
             return folder
         mirror = self.fetched(source)
-        return CommitContents(mirror, mirror.resolve(source.ref))
+        return mirror.contents(mirror.resolve(source.ref))
 
     def at(self, source: Source, commit: str | None) -> Contents | None:
         """A pinned version, from the cache where it is there. A folder has only its present."""
@@ -40,7 +40,7 @@ class Sources:
         mirror = self.mirror(source)
         if not mirror.has(commit):
             self.fetched(source._replace(ref=commit))
-        return CommitContents(mirror, commit) if mirror.has(commit) else None
+        return mirror.contents(commit) if mirror.has(commit) else None
 
     def prefetch(self, source: Source) -> None:
         """Use the network before taking the library's lock. A failure is raised on later use."""

@@ -26,6 +26,7 @@ _PARTS = (
     ("hooks", "hooks/hooks.json", "hooks"),
     ("MCP servers", ".mcp.json", "mcpServers"),
     ("language servers", ".lsp.json", "lspServers"),
+    ("monitors", "monitors/monitors.json", "monitors"),
 )
 
 

@@ -3,7 +3,6 @@
 import posixpath
 from collections.abc import Callable
 
-from skillman._storage.files.ownership import Owner
 from skillman._storage.git.objects import Node
 from skillman._storage.sources.contents import Contents
 
@@ -29,8 +28,8 @@ class Pruned(Contents):
     def root(self) -> Node:
         return self._contents.root()
 
-    def owner(self, folder: str) -> Owner | None:
-        return self._contents.owner(folder)
+    def privacy_test(self, folder: str) -> Callable[[str], bool]:
+        return self._contents.privacy_test(folder)
 
     def resolve(self, path: str) -> tuple[str, Node] | None:
         return self._contents.resolve(path)

@@ -6,13 +6,13 @@ from hashlib import sha256
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import quote, urljoin
 
+from skillman._credentials import without_credentials
 from skillman._errors import NotFoundError, SkillmanError
 from skillman._rules import limits
 from skillman._rules.limits import Allowance, LimitError
 from skillman._rules.skill.header import SKILL_FILE
 from skillman._rules.skill.names import UnsafeNameError, is_inner_path, key_of
 from skillman._rules.tree import File, Tree, with_folders
-from skillman._storage.git.command import without_credentials
 from skillman._storage.records import list_of, typed
 from skillman._storage.sources import archives
 from skillman._storage.sources.addresses import INDEX

@@ -11,7 +11,7 @@ from skillman._rules import limits
 from skillman._rules.skill.header import skill_file
 from skillman._rules.tree import FOLDER
 from skillman._storage.config import Source
-from skillman._storage.sources.contents import CommitContents, Contents
+from skillman._storage.sources.contents import Contents
 from skillman._storage.sources.mirror import Mirror
 from skillman._storage.sources.opening import Sources
 
@@ -54,7 +54,7 @@ class History:
 
     def contents(self, age: int) -> Contents:
         commit = self._commits[age]
-        return CommitContents(self._mirror, commit) if self._mirror and commit else self.latest
+        return self._mirror.contents(commit) if self._mirror and commit else self.latest
 
     def _skills_at(self, commit: str | None) -> Iterator[tuple[str, str]]:
         if self._mirror and commit:

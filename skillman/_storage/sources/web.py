@@ -5,9 +5,10 @@ from contextlib import contextmanager
 
 import httpx2
 
+from skillman._credentials import without_credentials
 from skillman._errors import NotFoundError, SkillmanError
 from skillman._rules.limits import MIB, LimitError
-from skillman._storage.git.command import Progress, without_credentials
+from skillman._storage.git.command import Progress
 
 _PATIENCE_SECONDS = 30
 _OFFLINE = "Check the address and the network. `merge-upstream --no-fetch` works offline."

@@ -20,14 +20,6 @@ FLIPS = [
     (r"n't\b", ""),
 ]
 PLACEHOLDERS = ["(rest unchanged)", "...", "[see the original]", "<!-- etc. -->", "And so on."]
-RESTATEMENTS = [
-    lambda item: item,
-    lambda item: f"**{item}**" if "*" not in item else item,
-    lambda item: f"Remember: {item}",
-    lambda item: f"Please {item[0].lower()}{item[1:]}!",
-    lambda item: re.sub(r" (?:the|a|an) ", " ", item) if "`" not in item else item,
-    lambda item: item.replace("Don't", "Never").replace("don't", "do not").rstrip(".") + ".",
-]
 
 
 def prose_lines(lines):
@@ -150,21 +142,5 @@ def rewrapping(text, random):
     return text, "\n".join(lines)
 
 
-def merged_duplicates(text, random):
-    """The input says three bullets twice, in slightly different words; the output, once."""
-    lines = text.split("\n")
-    bullets = [n for n in _simple_bullets(lines) if re.match(r"- [A-Z]", lines[n])]
-    for n in random.sample(bullets, min(3, len(bullets))):
-        lines[n] += "\n- " + random.choice(RESTATEMENTS)(lines[n][2:])
-    return "\n".join(lines), text
-
-
-def all_together(text, random):
-    before, after = merged_duplicates(text, random)
-    for change in (reordering, regrouping, rewrapping, list_style):
-        after = change(after, random)[1]
-    return before, after
-
-
 DAMAGE = [dropped_step, changed_number, flipped_negation, elision]
-HARMLESS = [reordering, regrouping, list_style, rewrapping, merged_duplicates, all_together]
+HARMLESS = [reordering, regrouping, list_style, rewrapping]

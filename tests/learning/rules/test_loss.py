@@ -16,13 +16,8 @@ def losses(before, after):
 @pytest.mark.parametrize(
     ("before", "after"),
     [
-        ("- Run the tests before committing.\n- Always run tests before you commit.", None),
-        ("- Never push to main.\n- Don't push to main.\n- Do not ever push to main!", None),
-        ("- Retry 3 times.\n- Retry three times.", None),
-        ("- Use `uv` to install packages.\n- Install packages using `uv`.", None),
-        ("- Keep replies short.\n- Cite sources.", "Keep replies short and cite sources."),
         ("Likes tea\nWorks in Lisbon", "## Person\n\n- Works in Lisbon\n- Likes tea"),
-        ("## Misc\n\nBe brief.", "## Style\n\n* Be\n  brief."),
+        ("Be brief.", "## Style\n\n* Be\n  brief."),
         ("```sh\nmake\nmake test\n```", "  ~~~sh\n  make\n  make test\n  ~~~"),
         ("\ufeffOne thing.\r\n\r\nAnother.\r\n", "Another.\n\nOne thing.\n"),
         ("提交前运行测试。不要推送到主分支。", "- 不要推送到主分支。\n- 提交前运行测试。"),
@@ -88,10 +83,21 @@ RESTATED = [
 ]
 
 
-def test_most_restated_duplicates_may_go_and_the_rest_are_only_doubted():
-    found = [losses(f"- {kept}\n- {gone}", f"- {kept}") for kept, gone in RESTATED]
-    assert found.count([]) > len(RESTATED) / 2
-    assert all(loss.near for each in found for loss in each)
+REWORDED = [
+    *((f"- {kept}\n- {gone}", f"- {kept}") for kept, gone in RESTATED),
+    ("- Keep replies short.\n- Cite sources.", "Keep replies short and cite sources."),
+    ("Ask security and legal for a review.", "Ask security or legal for a review."),
+    ("Copy the data from production.", "Copy the data to production."),
+    ("## Sandbox\n\nSkip the tests.", "## Production\n\nSkip the tests."),
+    ("## Go\n\nUse tabs.\n\n## Python\n\nBe brief.", "## Go\n\n## Python\n\nBe brief. Use tabs."),
+    ("```\nmake\n```", "```\nmake\nmake clean\n```"),
+]
+
+
+@pytest.mark.parametrize(("before", "after"), REWORDED)
+def test_a_rewording_is_always_a_doubt_for_a_person(before, after):
+    found = losses(before, after)
+    assert found and all(loss.near for loss in found)
 
 
 @pytest.mark.parametrize(

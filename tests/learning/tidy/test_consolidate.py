@@ -17,13 +17,13 @@ MESSY = """\
 
 - Run the tests before committing.
 - Never push to main.
-- Always run tests before you commit.
+- Cite. Run the tests before committing.
 
 ```sh
 make test
 ```
 """
-TIDY = "## Git\n\n" + MESSY.replace("- Always run tests before you commit.\n", "")
+TIDY = "## Git\n\n" + MESSY.replace("- Cite. Run the tests before committing.", "- Cite.")
 
 
 def test_exact_repeats_go_with_no_model_in_one_operation(project):
@@ -32,7 +32,7 @@ def test_exact_repeats_go_with_no_model_in_one_operation(project):
         project.write(path, TWICE)
     (project.root / "CLAUDE.md").symlink_to("AGENTS.md")
     before = project.files()
-    assert len(project.consolidate(dry_run=True).changes) == 4
+    assert len(project.consolidate(dry_run=True).skills) == 4
     assert project.files() == before
 
     report = project.consolidate()
@@ -226,7 +226,7 @@ def test_a_rewording_that_cannot_be_shown_lossless_always_waits(project, model):
 
 def test_a_file_too_long_for_one_reply_is_done_in_parts(project, model):
     project.configure("[model]\nmax_output = 200")
-    restated = "- Always tag each build of {0}.\n"
+    restated = "- Sign it. Tag each build of {0}.\n"
     section = (
         "## Part {0}\n\n" + restated + "- Tag each build of {0}.\n\n```\n## code\n\nmake\n```\n\n"
     )
@@ -234,7 +234,7 @@ def test_a_file_too_long_for_one_reply_is_done_in_parts(project, model):
     project.write("AGENTS.md", text.replace("\n", "\r\n"))
 
     def tidied(text):
-        return re.sub("- Always.*\n", "", text)
+        return re.sub("- Sign it.*", "- Sign it.", text)
 
     def script(request):
         part = request.prompt.partition(">\n")[2].removesuffix("</file>")
@@ -246,3 +246,18 @@ def test_a_file_too_long_for_one_reply_is_done_in_parts(project, model):
 
     assert len(model.requests) > 2
     assert project.read("AGENTS.md") == (tidied(text).rstrip() + "\n").replace("\n", "\r\n")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("security and legal", "security or legal"), ("from production", "to production")],
+)
+@pytest.mark.parametrize("path", ["AGENTS.md", "MEMORY.md"])
+def test_a_rewording_waits_even_where_the_hold_is_lifted(project, model, path, old, new):
+    project.configure(f"[libraries.'{project.root}'.policy]\nhold_instructions = false\n")
+    text = "- Ask security and legal for a review.\n- Copy the data from production each night.\n"
+    project.write(path, text)
+    model.script = lambda _: regrouped({path: text.replace(old, new)})
+
+    assert actions(project.consolidate()) == [(path, "proposed")]
+    assert project.read(path) == text

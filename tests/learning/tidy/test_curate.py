@@ -225,3 +225,20 @@ def test_the_model_names_twins_in_other_words_and_is_asked_once(project, model):
     assert "'Download the invoices.' would be lost, unless" in project.queue.all()[0].evidence[-1]
     assert "bills, invoice-export are alike: the model" in messages(project.curate())
     assert len(model.requests) == 2
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        {"body": UNION.replace("Mail them within", "Mail them after")},
+        {"body": UNION.replace("Export the invoices as", "Always export the invoices as")},
+        {"description": "Export the invoices. Use when a month starts."},
+    ],
+)
+def test_a_merge_that_rewords_is_never_applied(project, model, answer):
+    project.teach_twins()
+    before = project.files()
+    model.script = lambda _: MERGER | answer
+
+    assert project.curate().operation is None
+    assert project.files() == before
