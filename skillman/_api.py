@@ -6,58 +6,50 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypedDict, Unpack
 
+from skillman._commands import diff, merge_upstream, resolve, restore
+from skillman._commands.accept import accept
+from skillman._commands.add import add
+from skillman._commands.adopt import adopt
+from skillman._commands.attach import attach
+from skillman._commands.check import CheckReport, check
+from skillman._commands.diff import Diff
+from skillman._commands.doctor import Diagnosis, diagnose
+from skillman._commands.eject import eject
+from skillman._commands.export import Exported, export
+from skillman._commands.fork import fork, unfork
+from skillman._commands.gc import DAYS, KEEP, Freed, gc
+from skillman._commands.hook import set_hook
+from skillman._commands.improve import addition, improve, improve_from, patching
+from skillman._commands.init import init
+from skillman._commands.list import Described, Listed, describe, list_skills, load_skills, which
+from skillman._commands.log import LogEntry, log
+from skillman._commands.marks import disable, enable, hold
+from skillman._commands.new import new
+from skillman._commands.remove import remove
+from skillman._commands.rename import rename
+from skillman._commands.resolve import Answers, Questions
+from skillman._commands.search import Matches, search
+from skillman._commands.status import Status, status
+from skillman._commands.sync import sync
+from skillman._commands.undo import undo
+from skillman._commands.update import update
+from skillman._files import layout
 from skillman._learning import approval, configure, schedule
 from skillman._learning.configure import Configuration, Scope
 from skillman._learning.learn import LearnReport, learn
 from skillman._learning.memory_readers import memory_notices
-from skillman._learning.model import history
-from skillman._learning.model.history import RunDetail, RunList
 from skillman._learning.proposals import Proposal, Queue
 from skillman._learning.schedule_run import RunReport, run_due
 from skillman._learning.setting_up import SetupReport, set_up
 from skillman._learning.tidy.consolidate import consolidate
 from skillman._learning.tidy.curate import curate
 from skillman._learning.usage import UsageReport, skill_usage
-from skillman._operations import diff, merge_upstream, resolve, restore
-from skillman._operations.accept import accept
-from skillman._operations.add import add
-from skillman._operations.adopt import adopt
-from skillman._operations.attach import attach
-from skillman._operations.change.options import Options
-from skillman._operations.change.report import Report
-from skillman._operations.check import CheckReport, check
-from skillman._operations.diff import Diff
-from skillman._operations.disable import disable, enable
-from skillman._operations.doctor import Diagnosis, diagnose
-from skillman._operations.eject import eject
-from skillman._operations.export import Exported, export
-from skillman._operations.fork import fork
-from skillman._operations.gc import DAYS, KEEP, Freed, gc
-from skillman._operations.hold import hold
-from skillman._operations.hook import set_hook
-from skillman._operations.improve import improve
-from skillman._operations.init import init
-from skillman._operations.list import Listed, list_skills
-from skillman._operations.load import load_skills
-from skillman._operations.log import LogEntry, log
-from skillman._operations.new import new
-from skillman._operations.overview.values import Status
-from skillman._operations.remove import remove
-from skillman._operations.rename import rename
-from skillman._operations.resolve import Answers, Questions
-from skillman._operations.search import Matches, search
-from skillman._operations.show import Described, describe
-from skillman._operations.skills import edits
-from skillman._operations.status import status
-from skillman._operations.sync import sync
-from skillman._operations.undo import undo
-from skillman._operations.unfork import unfork
-from skillman._operations.update import update
-from skillman._operations.which import which
-from skillman._rules.merge.trees import Strategy
-from skillman._rules.notice import Notice
-from skillman._rules.tree import encode
-from skillman._storage import layout
+from skillman._library.report import Options, Report
+from skillman._merge.trees import Strategy
+from skillman._model import history
+from skillman._model.history import RunDetail, RunList
+from skillman._skill.notice import Notice
+from skillman._skill.tree import encode
 
 _Path = str | os.PathLike[str]
 _Side = Literal["ours", "theirs"] | None
@@ -222,9 +214,8 @@ class Library:
         if [section, patch, revision].count(None) != 2:
             raise ValueError("give one of section, patch and revision")
         if revision is not None:
-            edit = edits.from_commit(self._place, revision)
-        else:
-            edit = edits.patching(encode(patch)) if patch else edits.addition(section or "", text)
+            return improve_from(self._place, Options(**how), name, revision)
+        edit = patching(encode(patch)) if patch else addition(section or "", text)
         return improve(self._place, Options(**how), name, edit)
 
     def new(self, name: str, description: str | None = None, **how: Unpack[Writing]) -> Report:

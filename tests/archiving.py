@@ -4,7 +4,7 @@ import tarfile
 import zipfile
 from io import BytesIO
 
-from skillman._rules.tree import LINK, File
+from skillman._skill.tree import LINK, File
 
 
 def zipped(tree):

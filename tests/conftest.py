@@ -46,7 +46,8 @@ def home(tmp_path_factory, monkeypatch):
 def pack(tmp_path):
     """An upstream repository with two skills, one of several files."""
     pack = Pack(tmp_path / "pack", "notes")
-    tools = "Run `skills/pdf/scripts/fill.py`, and see [notes](../notes/SKILL.md).\n"
+    script = "skill-library/upstream/pack/pdf/scripts/fill.py"
+    tools = f"Run `{script}`, and see [notes](../notes/SKILL.md).\n"
     pack.write("skills/pdf/SKILL.md", skill_text("pdf", extra=f"## Tools\n\n{tools}"))
     pack.write("skills/pdf/scripts/fill.py", "print('fill')\n", 0o755)
     pack.write(

@@ -16,7 +16,7 @@ from click.testing import CliRunner
 
 from skillman import SkillmanError
 from skillman._cli.main import cli
-from skillman._storage.files.draft import Draft
+from skillman._library.draft import Draft
 
 CHECKOUT = Path(__file__).parents[1]
 SHARED = CHECKOUT.parent / "shared"

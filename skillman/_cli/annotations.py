@@ -5,9 +5,9 @@ from typing import Any
 from urllib.parse import quote
 
 from skillman._cli.output import print_json, safe, say
-from skillman._rules.notice import Notice
-from skillman._rules.tree import encode
-from skillman._storage import layout
+from skillman._files import layout
+from skillman._skill.notice import Notice
+from skillman._skill.tree import encode
 
 _SYNC = "Run `skillman sync`, and commit what it changes."
 _RESTORE = "See `skillman diff`, and bring back what was lost."

@@ -12,7 +12,7 @@ from skillman._cli.invocation import Invocation
 from skillman._cli.output import paint, plural, print_table, say
 
 if TYPE_CHECKING:
-    from skillman._operations.sources.catalog import Chooser
+    from skillman._sources.catalog import Chooser
 
 no_input_option = click.option("--no-input", is_flag=True, help="Ask nothing, even at a terminal.")
 

@@ -10,8 +10,8 @@ from typing import Any
 from skillman._cli.invocation import Invocation
 from skillman._cli.output import one_line, print_json
 from skillman._errors import SkillmanError, explained
-from skillman._storage.findings import last_finding
-from skillman._storage.layout import Place, find_place
+from skillman._files.layout import Place, find_place
+from skillman._library.last_sync import read_last_sync
 
 _START = "SessionStart"
 # Claude Code keeps skills in memory. After its start no hook can make it read them again: it looks
@@ -31,9 +31,9 @@ def answer_hook(call: Invocation, agent: str) -> None:
         error = explained(failure) if isinstance(failure, OSError) else failure
         places, for_person = [], [f"{error.message} {error.hint}"] if name == _START else []
     for place in places:
-        last = last_finding(place, "sync")
+        last = read_last_sync(place)
         if name == _START or not (last and last.still_holds(place)):
-            from skillman._operations.briefing import after_tool, at_start
+            from skillman._commands.briefing import after_tool, at_start
 
             options = call.options._replace(progress=None)
             said = at_start(place, options) if name == _START else after_tool(place, options, last)
@@ -66,15 +66,18 @@ def _read_event() -> dict[str, Any]:
 
 
 def _libraries(call: Invocation, agent: str, event: dict[str, Any]) -> list[Place]:
-    """The one that was named, and for the user's hook also wherever the agent is at work."""
+    """Return the libraries to guard: the hook's own, and the one where the agent is at work."""
     project = os.environ.get("CLAUDE_PROJECT_DIR") if agent == "claude" else None
-    if not call.is_user:
-        return [find_place(project) if project and not call.folder else call.place()]
-    places = []
-    for folder in call.start, project, event.get("cwd", "."):
+    if call.is_user:
+        places, folders = [], [call.start, project, event.get("cwd", ".")]
+    else:
+        places = [find_place(project) if project and not call.folder else call.place()]
+        # The agent may have entered a worktree since the conversation began.
+        folders = [event.get("cwd")]
+    for folder in filter(None, folders):
         with suppress(SkillmanError, OSError, ValueError):
-            places += [find_place(folder)] if folder else []
-    return [place for place in dict.fromkeys(places) if place.git_dir]
+            places.append(find_place(folder))
+    return [place for place in dict.fromkeys(places) if place.git_dir or not call.is_user]
 
 
 def _text(lines: list[str]) -> str:

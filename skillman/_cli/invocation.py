@@ -10,13 +10,12 @@ import click
 
 from skillman._cli import flags, output
 from skillman._errors import SkillmanError
-from skillman._storage import layout
-from skillman._storage.layout import Place
+from skillman._files import layout
+from skillman._files.layout import Place
 
 if TYPE_CHECKING:
-    from skillman._operations.change.options import Options
-    from skillman._operations.change.report import Report
-    from skillman._storage.view import LibraryView
+    from skillman._library.report import Options, Report
+    from skillman._library.view import LibraryView
 
 T = TypeVar("T")
 
@@ -48,7 +47,7 @@ class Invocation:
 
     @property
     def options(self) -> "Options":
-        from skillman._operations.change.options import Options
+        from skillman._library.report import Options
 
         return Options(
             dry_run=self.dry_run,
@@ -111,9 +110,9 @@ def with_default(subcommand: str) -> type[click.Group]:
 
 def skill_names(context: click.Context, _: click.Parameter, incomplete: str) -> list[str]:
     """Shell completion."""
-    from skillman._storage.serving import Survey
+    from skillman._library.evaluate import Verdicts
 
-    return _completed(context, incomplete, lambda library: Survey(library).names())
+    return _completed(context, incomplete, lambda library: Verdicts(library).names())
 
 
 def source_names(context: click.Context, _: click.Parameter, incomplete: str) -> list[str]:
@@ -131,11 +130,11 @@ names_argument = click.argument("names", metavar="[NAME]...", nargs=-1, shell_co
 def _completed(
     context: click.Context, incomplete: str, names_in: Callable[["LibraryView"], list[str]]
 ) -> list[str]:
-    from skillman._storage.files.disk import Disk
-    from skillman._storage.view import LibraryView
+    from skillman._library.snapshot import Snapshot
+    from skillman._library.view import LibraryView
 
     try:
-        names = names_in(LibraryView(Disk(Invocation(context).place())))
+        names = names_in(LibraryView(Snapshot(Invocation(context).place())))
     except (SkillmanError, OSError, click.UsageError):
         return []
     return [name for name in names if name.startswith(incomplete)]

@@ -5,7 +5,7 @@ from collections import Counter
 
 from skillman._cli.output import one_line, say
 from skillman._cli.reports import about_file
-from skillman._operations.change.report import Report
+from skillman._library.report import Report
 
 _TITLES = {"gave-way": "Gave way", "moved": "Moved"}
 _MOST_COMMITS = 20

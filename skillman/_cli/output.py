@@ -15,7 +15,7 @@ from typing import Any
 import click
 
 from skillman._errors import SkillmanError
-from skillman._rules.notice import Notice
+from skillman._skill.notice import Notice
 
 # Controls, line separators, and the marks that reorder what is shown.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")

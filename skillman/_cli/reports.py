@@ -13,10 +13,10 @@ import click
 from skillman._cli.invocation import Invocation
 from skillman._cli.output import a_few, line_width, notice_lines, paint, plural, print_diff, say
 from skillman._errors import SkillmanError
-from skillman._operations.change.report import Outcome, Report
-from skillman._rules.merge.values import FileMerge
-from skillman._rules.notice import Notice
-from skillman._storage.records import write_atomically
+from skillman._files.system import write_atomically
+from skillman._library.report import Outcome, Report
+from skillman._merge.values import FileMerge
+from skillman._skill.notice import Notice
 
 T = TypeVar("T")
 K = TypeVar("K")

@@ -10,16 +10,16 @@ import click
 from patiencediff import PatienceSequenceMatcher
 
 from skillman._cli.output import a_few, line_width, paint, plural, print_error, safe, say
+from skillman._commands.resolve import Answers
 from skillman._errors import SkillmanError
-from skillman._operations.change.report import Outcome
-from skillman._operations.resolve import Answers
-from skillman._operations.skills.questions import Question
-from skillman._rules.gate.markers import marker_lines
-from skillman._rules.merge.trees import Arbiter
-from skillman._rules.merge.values import Answer, Conflict, Resolution, Side, Suggestion
-from skillman._rules.text.cues import word_set
-from skillman._rules.text.words import likeness
-from skillman._rules.tree import decode, encode
+from skillman._library.report import Outcome
+from skillman._merge.trees import Arbiter
+from skillman._merge.values import Answer, Conflict, Resolution, Side, Suggestion
+from skillman._skill.gate import marker_lines
+from skillman._skill.text.cues import word_set
+from skillman._skill.text.words import likeness
+from skillman._skill.tree import decode, encode
+from skillman._upstream.questions import Question
 
 _SIDES: dict[str, Side] = {"o": "ours", "t": "theirs"}
 _MOST_COMMITS = 5

@@ -4,23 +4,22 @@ import posixpath
 from collections import defaultdict
 from pathlib import Path
 
+from skillman._commands.frame import changing
 from skillman._errors import SkillmanError
+from skillman._files import layout
+from skillman._files.layout import Place
 from skillman._learning.proposals import FileEdit, Proposal, Queue
-from skillman._learning.settings import is_memory, load_settings, workspace_path
-from skillman._operations.change.carry import exclude_from_git
-from skillman._operations.change.change import Change
-from skillman._operations.change.frame import changing
-from skillman._operations.change.options import Options
-from skillman._operations.change.report import Outcome, Report
-from skillman._operations.skills import authoring
-from skillman._operations.unfork import delete_local
-from skillman._rules.merge.files import merge_text
-from skillman._rules.skill.header import skill_file
-from skillman._rules.skill.notes import appended, redone
-from skillman._rules.tree import LINK, File, decode, encode, is_text, with_lf
-from skillman._storage import layout
-from skillman._storage.layout import Place
-from skillman._storage.serving import Standing
+from skillman._library import authoring
+from skillman._library.carry import exclude_from_git
+from skillman._library.change import Change
+from skillman._library.evaluate import Verdict
+from skillman._library.report import Options, Outcome, Report
+from skillman._merge.files import merge_text
+from skillman._model.settings import is_memory, load_settings, workspace_path
+from skillman._skill.header import skill_file
+from skillman._skill.notes import appended, redone
+from skillman._skill.tree import LINK, File, decode, encode, is_text, with_lf
+from skillman._upstream.waiting import delete_local
 
 
 class StaleError(SkillmanError):
@@ -102,14 +101,14 @@ def write_workspace_file(change: Change, path: str, data: bytes) -> None:
 
 
 def _draft_skill(change: Change, folder: str, files: dict[str, FileEdit]) -> str:
-    standing, place = _standing(change, folder), layout.local_folder(folder)
+    verdict, place = _standing(change, folder), layout.local_folder(folder)
     main = skill_file(files)
     creates = main is not None and files[main].before is None
-    if standing and standing.kind == "upstream":
+    if verdict and verdict.kind == "upstream":
         if creates:
             raise StaleError(place, "would now hide an upstream skill")
-        standing = authoring.editable(change, standing.key)
-    tree = dict(standing.tree) if standing else {}
+        verdict = authoring.editable(change, verdict.key)
+    tree = dict(verdict.tree) if verdict else {}
     for path, file in files.items():
         present = tree.pop(path, None)
         if creates and present and with_lf(present.data) != encode(file.after or ""):
@@ -118,25 +117,25 @@ def _draft_skill(change: Change, folder: str, files: dict[str, FileEdit]) -> str
             tree[path] = File(data, present.mode if present else file.mode)
     if tree and not skill_file(tree):
         raise StaleError(place, "has files that the proposal does not know")
-    if standing is None:
+    if verdict is None:
         return authoring.write_learned(change, tree) if tree else folder
     if tree:
-        authoring.revise(change, standing, tree)
-    elif standing.kind == "fork":
+        authoring.revise(change, verdict, tree)
+    elif verdict.kind == "fork":
         raise StaleError(place, "is a fork now, and only `unfork` deletes one")
     else:
-        delete_local(change, standing)
-    return standing.key
+        delete_local(change, verdict)
+    return verdict.key
 
 
-def _standing(change: Change, folder: str) -> Standing | None:
+def _standing(change: Change, folder: str) -> Verdict | None:
     """A hand-written skill's folder need not bear its name."""
-    survey, place = change.survey(), layout.local_folder(folder)
-    named = survey.get(folder)
+    verdicts, place = change.evaluate(), layout.local_folder(folder)
+    named = verdicts.get(folder)
     if named and named.local == place:
         return named
-    local = map(survey.find, survey.local_names())
-    return next((standing for standing in local if standing.local == place), named)
+    local = map(verdicts.find, verdicts.local_keys())
+    return next((verdict for verdict in local if verdict.local == place), named)
 
 
 def _brought_up_to_date(file: FileEdit, present: bytes | None) -> bytes | None:

@@ -5,23 +5,23 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from skillman._commands.frame import changing
 from skillman._errors import SkillmanError
-from skillman._learning.rules.policy import Ignored, Value, parse_value, setting_named
-from skillman._learning.settings import (
+from skillman._files import layout, records
+from skillman._files.layout import Place
+from skillman._files.system import write_atomically
+from skillman._library.config import toml_document
+from skillman._library.report import Options, Outcome, Report
+from skillman._model.policy import Ignored, Value, parse_value, setting_named
+from skillman._model.settings import (
     library_key,
     load_settings,
     read_toml,
     settings_from,
     user_config_path,
 )
-from skillman._operations.change.frame import changing
-from skillman._operations.change.options import Options
-from skillman._operations.change.report import Outcome, Report
-from skillman._rules.notice import Notice
-from skillman._rules.tree import saved_like
-from skillman._storage import layout, records
-from skillman._storage.config import toml_document
-from skillman._storage.layout import Place
+from skillman._skill.notice import Notice
+from skillman._skill.tree import saved_like
 
 Scope = Literal["user", "library", "here"]
 
@@ -68,7 +68,7 @@ def configure(
         _edit(document, here if scope == "here" else [], name, value)
         notices = _checked(root, document.unwrap(), library, scope, name, value)
         if not options.dry_run:
-            records.write_atomically(file, saved_like(old, document.as_string()))
+            write_atomically(file, saved_like(old, document.as_string()))
         report = Report(summary, options.dry_run)
     detail = f"in {file}" if text is None else f"to {shown(value)}, in {file}"
     report.skills.append(Outcome(name, "unset" if text is None else "set", detail))

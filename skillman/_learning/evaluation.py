@@ -11,20 +11,20 @@ from typing import Any
 import click
 
 from skillman._errors import SkillmanError
-from skillman._learning.model.asking import ask
-from skillman._learning.model.errors import LimitReachedError, ModelError, PassingError
-from skillman._learning.model.ledger import user_state_folder
-from skillman._learning.model.runs import RunStore
-from skillman._learning.model.session import Session, open_session
-from skillman._learning.records import read_record
 from skillman._learning.review import actions_of, fault_of, reviewing, witness_of
-from skillman._learning.rules.fitting import TooLongError
 from skillman._learning.rules.turns import Transcript, entries_of
-from skillman._learning.settings import load_settings
 from skillman._learning.shelf import Shelf
-from skillman._rules.skill.header import SKILL_FILE
-from skillman._rules.skill.notes import new_skill
-from skillman._rules.tree import File
+from skillman._model.asking import ask
+from skillman._model.errors import LimitReachedError, ModelError, PassingError
+from skillman._model.fitting import TooLongError
+from skillman._model.ledger import user_state_folder
+from skillman._model.records import read_record
+from skillman._model.runs import RunStore
+from skillman._model.session import Session, open_session
+from skillman._model.settings import load_settings
+from skillman._skill.header import SKILL_FILE
+from skillman._skill.notes import new_skill
+from skillman._skill.tree import File
 
 LABELS = ("skip", "update", "create")
 OUTCOMES = (*LABELS, "wrong target", "rejected", "failed")

@@ -6,33 +6,33 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
+from skillman._commands.frame import changing
 from skillman._errors import BusyError, SkillmanError
+from skillman._files.layout import Place
 from skillman._learning import review as reviewer
 from skillman._learning.approval import draft_proposal
-from skillman._learning.clock import Clock, system_clock
 from skillman._learning.memory_readers import memory_notices
-from skillman._learning.model.asking import Question, ask, opening
-from skillman._learning.model.endpoint import endpoint_of, limits_of
-from skillman._learning.model.errors import LimitReachedError, ModelError, RefusedError
-from skillman._learning.model.session import Session, open_session
 from skillman._learning.proposals import Queue
-from skillman._learning.records import memory_lock
 from skillman._learning.rules.agreement import Fault
-from skillman._learning.rules.fitting import TooLongError
 from skillman._learning.rules.lessons import Action, Review
 from skillman._learning.rules.turns import Transcript
 from skillman._learning.rules.witness import Witness
-from skillman._learning.settings import Settings, load_settings
 from skillman._learning.shelf import Shelf, shelf_of
 from skillman._learning.teaching import Teacher
 from skillman._learning.transcripts.finding import find_transcripts
 from skillman._learning.transcripts.gathering import Material, gather
 from skillman._learning.transcripts.reading import FEWEST_TURNS
-from skillman._operations.change.frame import changing, recover_if_needed
-from skillman._operations.change.options import Options
-from skillman._operations.change.report import Outcome, Report
-from skillman._rules.notice import Level, Notice
-from skillman._storage.layout import Place
+from skillman._library.apply import recover_if_needed
+from skillman._library.report import Options, Outcome, Report
+from skillman._model.asking import Question, ask, opening
+from skillman._model.clock import Clock, system_clock
+from skillman._model.endpoint import endpoint_of, limits_of
+from skillman._model.errors import LimitReachedError, ModelError, RefusedError
+from skillman._model.fitting import TooLongError
+from skillman._model.records import memory_lock
+from skillman._model.session import Session, open_session
+from skillman._model.settings import Settings, load_settings
+from skillman._skill.notice import Level, Notice
 
 
 @dataclass(frozen=True)

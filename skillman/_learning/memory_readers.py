@@ -11,13 +11,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from skillman._errors import SkillmanError
+from skillman._files.layout import Place
 from skillman._learning.proposals import FileEdit
-from skillman._learning.settings import load_settings, workspace_path
 from skillman._learning.tidy.readers import imports
-from skillman._rules.notice import Notice
-from skillman._rules.skill.notes import appended, ends_in_code
-from skillman._rules.tree import decode, encode, is_text
-from skillman._storage.layout import Place
+from skillman._model.settings import load_settings, workspace_path
+from skillman._skill.notes import appended, ends_in_code
+from skillman._skill.notice import Notice
+from skillman._skill.tree import decode, encode, is_text
 
 _SHARED = "AGENTS.md"
 _FILES = {

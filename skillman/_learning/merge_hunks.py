@@ -3,16 +3,16 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from skillman._files.layout import Place
 from skillman._learning import prompts
-from skillman._learning.model.asking import Question, ask
-from skillman._learning.model.errors import LimitReachedError, ModelError, PassingError
-from skillman._learning.model.session import open_session
-from skillman._learning.redaction import redact
-from skillman._learning.rules.fitting import TooLongError
-from skillman._learning.settings import load_settings
-from skillman._rules.merge.values import Answer, Conflict, Suggestion
-from skillman._rules.notice import Notice
-from skillman._storage.layout import Place
+from skillman._merge.values import Answer, Conflict, Suggestion
+from skillman._model.asking import Question, ask
+from skillman._model.errors import LimitReachedError, ModelError, PassingError
+from skillman._model.fitting import TooLongError
+from skillman._model.redaction import redact
+from skillman._model.session import open_session
+from skillman._model.settings import load_settings
+from skillman._skill.notice import Notice
 
 _MOST_COMMITS = 5
 

@@ -8,9 +8,9 @@ from typing import Literal
 from blake3 import blake3
 
 from skillman._errors import SkillmanError, unknown
-from skillman._learning.records import read_record, write_record
-from skillman._rules.tree import REGULAR, File, Tree, encode
-from skillman._storage.git.patches import patch
+from skillman._git.patches import patch
+from skillman._model.records import read_record, write_record
+from skillman._skill.tree import REGULAR, File, Tree, encode
 
 Status = Literal["waiting", "approved", "rejected"]
 

@@ -5,22 +5,22 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from skillman._learning import prompts
-from skillman._learning.model.asking import Question, ask
-from skillman._learning.model.errors import ModelError
-from skillman._learning.model.session import Session
-from skillman._learning.model.tools import inventory, skill_tools
-from skillman._learning.redaction import redact
 from skillman._learning.rules.agreement import Fault
-from skillman._learning.rules.conversation import head_within, shorten
-from skillman._learning.rules.fitting import TooLongError
 from skillman._learning.rules.lessons import Action, Distilled, NameCheck, Review, near_name
 from skillman._learning.rules.turns import Transcript, render
 from skillman._learning.rules.witness import Witness
 from skillman._learning.rules.wording import share, terms
 from skillman._learning.shelf import Shelf
-from skillman._rules.skill.notes import inert_line, visible
-from skillman._rules.skill.spec import DESCRIPTION_CHARACTERS, NAME_CHARACTERS
-from skillman._rules.text.words import words
+from skillman._model.asking import Question, ask
+from skillman._model.conversation import head_within, shorten
+from skillman._model.errors import ModelError
+from skillman._model.fitting import TooLongError
+from skillman._model.redaction import redact
+from skillman._model.session import Session
+from skillman._model.tools import inventory, skill_tools
+from skillman._skill.notes import inert_line, visible
+from skillman._skill.spec import DESCRIPTION_CHARACTERS, NAME_CHARACTERS
+from skillman._skill.text.words import words
 
 MOST_ACTIONS = 5
 

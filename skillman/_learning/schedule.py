@@ -11,9 +11,9 @@ from typing import Literal
 from zlib import crc32
 
 from skillman._errors import SkillmanError
-from skillman._learning.records import read_record, write_record
-from skillman._learning.settings import Settings, load_settings
-from skillman._rules.tree import encode
+from skillman._model.records import read_record, write_record
+from skillman._model.settings import Settings, load_settings
+from skillman._skill.tree import encode
 
 Job = Literal["learn", "consolidate", "curate"]
 

@@ -6,18 +6,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from skillman._errors import BusyError, SkillmanError
-from skillman._learning.clock import Clock, system_clock
+from skillman._files.layout import Place
+from skillman._files.system import locked
 from skillman._learning.learn import learn
 from skillman._learning.schedule import Job, Slot, record_run, timetable, why_unscheduled
-from skillman._learning.settings import load_settings
 from skillman._learning.tidy.consolidate import consolidate
 from skillman._learning.tidy.curate import curate
 from skillman._learning.tidy.tidying import INTERRUPTED
-from skillman._operations.change.options import Options
-from skillman._operations.change.report import Report
-from skillman._rules.notice import Level, Notice
-from skillman._storage.layout import Place
-from skillman._storage.locking import locked
+from skillman._library.report import Options, Report
+from skillman._model.clock import Clock, system_clock
+from skillman._model.settings import load_settings
+from skillman._skill.notice import Level, Notice
 
 _JOBS: dict[Job, Callable[..., Report]] = {
     "learn": learn,

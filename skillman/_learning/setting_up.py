@@ -5,21 +5,20 @@ import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from skillman._commands.frame import changing
 from skillman._errors import SkillmanError
+from skillman._files import layout
+from skillman._files.layout import Place
 from skillman._learning.approval import draft_proposal
-from skillman._learning.clock import system_clock
 from skillman._learning.configure import configure
 from skillman._learning.learn import LearnReport, preview
 from skillman._learning.memory_readers import AGENTS_WITH_MEMORY, memory_edits
 from skillman._learning.proposals import Proposal, Queue
-from skillman._learning.rules.policy import AGENT_PROGRAMS, parse_value
-from skillman._learning.settings import load_settings
 from skillman._learning.transcripts.finding import agent_of, find_transcripts
-from skillman._operations.change.frame import changing
-from skillman._operations.change.options import Options
-from skillman._operations.change.report import Outcome
-from skillman._storage import layout
-from skillman._storage.layout import Place
+from skillman._library.report import Options, Outcome
+from skillman._model.clock import system_clock
+from skillman._model.policy import AGENT_PROGRAMS, parse_value
+from skillman._model.settings import load_settings
 
 
 @dataclass

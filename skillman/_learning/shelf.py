@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skillman._errors import SkillmanError
-from skillman._rules.notice import Notice
-from skillman._rules.skill.header import SKILL_FILE, read_header, skill_file
-from skillman._rules.skill.names import key_of
-from skillman._rules.tree import File, Tree, decode
-from skillman._storage.agents import AGENTS, user_folder
-from skillman._storage.claude_plugins import Install, installs_for
-from skillman._storage.files.disk import Disk
-from skillman._storage.layout import STORE, Place
-from skillman._storage.serving import Survey
-from skillman._storage.view import LibraryView
+from skillman._files.layout import STORE, Place
+from skillman._library.agents import AGENTS, user_folder
+from skillman._library.evaluate import Verdicts
+from skillman._library.snapshot import Snapshot
+from skillman._library.view import LibraryView
+from skillman._skill.header import SKILL_FILE, read_header, skill_file
+from skillman._skill.names import key_of
+from skillman._skill.notice import Notice
+from skillman._skill.tree import File, Tree, decode
+from skillman._upstream.claude_plugins import Install, installs_for
 
 
 class Shelf(NamedTuple):
@@ -32,8 +32,8 @@ class Shelf(NamedTuple):
 
 
 def shelf_of(place: Place) -> Shelf:
-    disk = Disk(place)
-    own = {it.key: (it.description, it.serving) for it in Survey(LibraryView(disk))}
+    disk = Snapshot(place)
+    own = {it.key: (it.description, it.serving) for it in Verdicts(LibraryView(disk))}
     others: dict[str, tuple[str, Tree]] = {}
     installs, notices = [], []
     try:

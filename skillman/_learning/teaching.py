@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skillman._errors import SkillmanError
+from skillman._files import layout
+from skillman._files.layout import Place
 from skillman._learning.proposals import FileEdit, Proposal, Queue
 from skillman._learning.rules.agreement import Fault
 from skillman._learning.rules.lessons import (
@@ -15,21 +17,19 @@ from skillman._learning.rules.lessons import (
     is_order,
     outdates,
 )
-from skillman._learning.rules.policy import INSTRUCTION_FILES
 from skillman._learning.rules.witness import Witness
-from skillman._learning.settings import Policy, memory_path, workspace_path
-from skillman._operations.change.report import Outcome
-from skillman._rules.notice import Notice
-from skillman._rules.risk.changes import risk_notices
-from skillman._rules.skill import notes
-from skillman._rules.skill.header import SKILL_FILE, skill_file
-from skillman._rules.text.statements import statements
-from skillman._rules.tree import File, decode, encode, is_text
-from skillman._storage import layout
-from skillman._storage.files.disk import Disk
-from skillman._storage.layout import Place
-from skillman._storage.serving import Survey
-from skillman._storage.view import LibraryView
+from skillman._library.evaluate import Verdicts
+from skillman._library.report import Outcome
+from skillman._library.snapshot import Snapshot
+from skillman._library.view import LibraryView
+from skillman._model.policy import INSTRUCTION_FILES
+from skillman._model.settings import Policy, memory_path, workspace_path
+from skillman._skill import notes
+from skillman._skill.header import SKILL_FILE, skill_file
+from skillman._skill.notice import Notice
+from skillman._skill.risks import risk_notices
+from skillman._skill.text.statements import statements
+from skillman._skill.tree import File, decode, encode, is_text
 
 
 class Lesson(NamedTuple):
@@ -46,7 +46,7 @@ class Teacher:
 
     def __init__(self, place: Place, policy: Policy, today: date) -> None:
         self._place, self._policy, self._today = place, policy, today
-        self._disk = Disk(place)
+        self._disk = Snapshot(place)
         self._held = "" if policy.autonomous else "autonomous mode is off"
         self.lessons: list[Lesson] = []
         self.notices: list[Notice] = []
@@ -89,24 +89,24 @@ class Teacher:
         self._teach(action, "created", file, doubt.reason if doubt else self._held)
 
     def update(self, action: Action, doubt: Fault | None) -> None:
-        standing = Survey(LibraryView(self._disk)).get(action.skill)
-        if not standing or standing.failures or not standing.serving:
+        verdict = Verdicts(LibraryView(self._disk)).get(action.skill)
+        if not verdict or verdict.failures or not verdict.serving:
             self.refuse(f"the update to {action.skill}", "it is quarantined, broken or gone")
             return
-        tree = self._disk.read_folder(standing.serving) or {}
+        tree = self._disk.read_folder(verdict.serving) or {}
         main = skill_file(tree) or SKILL_FILE
         text = decode(tree[main].data) if main in tree else ""
         steps = list(filter(notes.Known([text, *self._proposed()]).add, action.steps))
         if not steps:
-            self.notices.append(Notice("note", "known", "it says that already", standing.key))
+            self.notices.append(Notice("note", "known", "it says that already", verdict.key))
         elif not text or notes.ends_in_code(text):
             self.refuse(
                 f"the update to {action.skill}", f"{main} is gone or has an open code fence"
             )
         else:
-            path = f"{standing.local or layout.local_folder(standing.key)}/{main}"
+            path = f"{verdict.local or layout.local_folder(verdict.key)}/{main}"
             file = FileEdit(path, text, notes.with_items(text, action.title, steps, steps=True))
-            held = "it is a person's" if standing.human else self._held
+            held = "it is a person's" if verdict.human else self._held
             self._teach(action, "extended", file, doubt.reason if doubt else held)
 
     def refuse(self, what: str, why: str) -> None:

@@ -8,14 +8,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from skillman._errors import SkillmanError
+from skillman._files.layout import Place
 from skillman._learning.rules.turns import skills_used
 from skillman._learning.transcripts.finding import find_transcripts
 from skillman._learning.transcripts.lines import open_lines
-from skillman._operations.skills.reading import settled_library
-from skillman._rules.notice import Notice
-from skillman._rules.skill.names import key_of
-from skillman._storage.layout import Place
-from skillman._storage.serving import Survey
+from skillman._library.evaluate import Verdicts
+from skillman._library.view import settled_library
+from skillman._skill.names import key_of
+from skillman._skill.notice import Notice
 
 # Only a line with one of these can load a skill, and the others are not parsed.
 _SIGNS = (b'"Skill"', b"command-name", b"<skill>", b"SKILL.md")
@@ -55,11 +55,11 @@ def skill_usage(place: Place) -> UsageReport:
         except SkillmanError as error:
             notices.append(Notice("warning", "unreadable", error.message, hint=error.hint))
     skills = []
-    for standing in Survey(library):
-        found = uses[standing.key]
+    for verdict in Verdicts(library):
+        found = uses[verdict.key]
         last = max((moment for _, moment in found), default=None)
         when = last.isoformat(timespec="seconds") if last else None
-        skills.append(SkillUse(standing.name, len(found), len({*found.values()}), when))
+        skills.append(SkillUse(verdict.name, len(found), len({*found.values()}), when))
     return UsageReport(skills, len(paths), notices)
 
 

@@ -9,12 +9,12 @@ from collections import Counter
 from pathlib import Path
 
 from skillman._learning.evaluation import Suite
-from skillman._learning.records import read_record
 from skillman._learning.review import actions_of, fault_of
 from skillman._learning.rules.lessons import Action, Review, is_order
 from skillman._learning.rules.turns import Utterance
 from skillman._learning.rules.witness import Witness
-from skillman._rules.skill.notes import inert_line
+from skillman._model.records import read_record
+from skillman._skill.notes import inert_line
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 ANSWERS = FIXTURES / "learning-answers.json"

@@ -8,8 +8,8 @@ import difflib
 from random import Random
 
 from skillman._learning.rules.loss import file_losses
-from skillman._rules.text.frontmatter import split
-from skillman._rules.tree import File
+from skillman._skill.text.frontmatter import split
+from skillman._skill.tree import File
 from tests.learning.rules import rewrites
 from tests.rules.releases import distinct_texts
 

@@ -6,8 +6,8 @@ Each shape is merged at a quarter of its size and at its full size. Linear growt
 import time
 from functools import partial
 
-from skillman._rules.merge.files import merge_text
-from skillman._rules.merge.lines import merge_lines
+from skillman._merge.files import merge_text
+from skillman._merge.lines import merge_lines
 
 FILE = 1_000_000
 LINE = 100_000

@@ -5,7 +5,7 @@ import lzma
 import time
 from pathlib import Path
 
-from skillman._learning.redaction import redact
+from skillman._model.redaction import redact
 
 CASES = Path(__file__).parents[3] / "shared/merge-cases/cases.jsonl.xz"
 

@@ -6,8 +6,8 @@ Run `python -m tests.benchmarks.risk_notices`.
 import time
 from collections import Counter
 
-from skillman._rules.risk.changes import risk_notices
-from skillman._rules.tree import File
+from skillman._skill.risks import risk_notices
+from skillman._skill.tree import File
 from tests.rules.releases import releases
 
 SIZE = 30_000

@@ -9,9 +9,9 @@ from itertools import combinations
 from pathlib import Path
 
 from skillman._learning.rules.similarity import Compared, find_twins, sketch_of
-from skillman._rules.skill.header import UnloadableError, read_header
-from skillman._rules.text.frontmatter import split
-from skillman._rules.tree import File
+from skillman._skill.header import UnloadableError, read_header
+from skillman._skill.text.frontmatter import split
+from skillman._skill.tree import File
 from tests.rules.releases import releases
 
 

@@ -43,12 +43,12 @@ def test_a_lost_lock_is_rebuilt_by_update(forked):
 
 @pytest.mark.parametrize("file", ["skillman.toml", "skillman.lock", f"{LOCAL}/pdf.provenance.json"])
 def test_a_newer_format_is_refused(forked, file):
-    old = "format = 1" if file.endswith("toml") else '"format": 1'
-    forked.replace(file, old, old.replace("1", "3"))
+    old = "format = 3" if file.endswith("toml") else '"format": 3'
+    forked.replace(file, old, old.replace("3", "4"))
     before = forked.snapshot()
 
     for command in (["list"], ["sync"], ["accept", "pdf"]):
-        assert f"{file} has format 3, from a newer skillman" in forked.run(*command, status=2).err
+        assert f"{file} has format 4, from a newer skillman" in forked.run(*command, status=2).err
 
     assert forked.snapshot() == before
 

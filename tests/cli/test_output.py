@@ -7,7 +7,7 @@ import click
 import pytest
 
 from skillman._cli.output import a_few, notice_lines
-from skillman._rules.notice import Notice
+from skillman._skill.notice import Notice
 from tests.helpers import SKILLMAN, Pack, skill_text, skillman
 
 NAMES = [f"skill-{number:02}" for number in range(30)]

@@ -7,7 +7,7 @@ import shlex
 
 import pytest
 
-from skillman._operations.change.hook_settings import HOOKS
+from skillman._library.hook_settings import HOOKS
 from tests.ecosystem.clients import converse, run_offline
 from tests.helpers import (
     CHECKOUT,

@@ -5,12 +5,12 @@ import os
 import subprocess
 from datetime import UTC, datetime
 
+from skillman._commands.add import add
+from skillman._files.layout import place_at
 from skillman._learning.learn import learn
 from skillman._learning.proposals import Queue
-from skillman._learning.settings import user_config_path
-from skillman._operations.add import add
-from skillman._operations.change.options import Options
-from skillman._storage.layout import place_at
+from skillman._library.report import Options
+from skillman._model.settings import user_config_path
 
 DEPLOY = """\
 ---

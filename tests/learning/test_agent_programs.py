@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from skillman._errors import SkillmanError
-from skillman._learning.model.history import list_runs
+from skillman._model.history import list_runs
 from tests.learning.project import FACT, TURNS, actions, messages
 
 STAND_IN = """\
@@ -51,7 +51,7 @@ def test_it_needs_no_client_library_and_is_redacted_billed_and_saved(
     project, install, monkeypatch, agent
 ):
     log = install(agent, OUTPUTS[agent])
-    for name in ("skillman._learning.model.wire", "genai_prices", "anthropic", "openai"):
+    for name in ("skillman._model.wire", "genai_prices", "anthropic", "openai"):
         monkeypatch.setitem(sys.modules, name, None)
 
     report = project.learn([*TURNS, ("user", f"The key is {KEY}")])

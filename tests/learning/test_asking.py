@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import pytest
 
 from skillman._errors import SkillmanError
-from skillman._learning.model import asking, session
-from skillman._learning.model.asking import Question, ask
-from skillman._learning.model.errors import ModelError
-from skillman._learning.model.runs import RunStore
-from skillman._learning.model.session import open_session
-from skillman._learning.model.tools import inventory, skill_tools
-from skillman._learning.rules.fitting import CLEARED, PROMISE, TooLongError
-from skillman._learning.settings import settings_from
-from skillman._rules.tree import LINK, File
+from skillman._model import asking, session
+from skillman._model.asking import Question, ask
+from skillman._model.errors import ModelError
+from skillman._model.fitting import CLEARED, PROMISE, TooLongError
+from skillman._model.runs import RunStore
+from skillman._model.session import open_session
+from skillman._model.settings import settings_from
+from skillman._model.tools import inventory, skill_tools
+from skillman._skill.tree import LINK, File
 from tests.learning.model_server import Call, CutShort, Refusal
 
 KEY = "ghp_" + "a1B2c3D4e5F6" * 3

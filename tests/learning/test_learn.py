@@ -4,16 +4,16 @@ from contextlib import nullcontext
 import pytest
 from skills_ref import validate
 
+from skillman._commands.fork import fork
+from skillman._commands.undo import undo
+from skillman._commands.update import update
 from skillman._errors import SkillmanError
 from skillman._learning.approval import approve
-from skillman._learning.records import memory_lock
-from skillman._operations.change.options import Options
-from skillman._operations.fork import fork
-from skillman._operations.undo import undo
-from skillman._operations.update import update
-from skillman._storage.files.disk import Disk
-from skillman._storage.serving import Survey
-from skillman._storage.view import LibraryView
+from skillman._library.evaluate import Verdicts
+from skillman._library.report import Options
+from skillman._library.snapshot import Snapshot
+from skillman._library.view import LibraryView
+from skillman._model.records import memory_lock
 from tests.helpers import Folder, in_git, skill_text
 from tests.learning.model_server import Call, Refusal
 from tests.learning.project import (
@@ -34,7 +34,7 @@ LOCAL = "skill-library/local"
 
 
 def state_of(project, name):
-    return Survey(LibraryView(Disk(project.place))).find(name).state
+    return Verdicts(LibraryView(Snapshot(project.place))).find(name).state
 
 
 def test_one_run_is_one_commit_and_undo_restores_every_byte(project, model):
@@ -152,7 +152,7 @@ def test_the_reviewer_can_read_an_upstream_skill(project, model):
     project.configure("[policy]\ndistill = false")
     model.script = [Call("read_file", {"skill": "deploy"}), reviewed(UPDATE)]
     assert ("deploy", "extended") in actions(project.learn())
-    assert model.requests[1].messages[-1].text == DEPLOY
+    assert model.requests[1].messages[-1].text == DEPLOY.replace(" skills/", " .agents/skills/")
 
 
 def test_too_few_turns_are_passed_over(project, model):

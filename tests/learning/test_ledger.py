@@ -6,21 +6,21 @@ from datetime import UTC, datetime
 import pytest
 
 from skillman._errors import BusyError, SkillmanError
-from skillman._learning.model.asking import Question, ask
-from skillman._learning.model.endpoint import Usage, endpoint_of
-from skillman._learning.model.errors import LimitReachedError, ModelError
-from skillman._learning.model.ledger import Ledger
-from skillman._learning.model.session import open_session
-from skillman._learning.records import memory_lock
-from skillman._learning.settings import settings_from
+from skillman._model.asking import Question, ask
+from skillman._model.endpoint import Usage, endpoint_of
+from skillman._model.errors import LimitReachedError, ModelError
+from skillman._model.ledger import Ledger
+from skillman._model.records import memory_lock
+from skillman._model.session import open_session
+from skillman._model.settings import settings_from
 from tests.learning.model_server import Refusal
 
 BOOKER = """
 import sys
 from datetime import UTC, datetime
-from skillman._learning.model.errors import LimitReachedError
-from skillman._learning.model.ledger import Ledger
-from skillman._learning.settings import settings_from
+from skillman._model.errors import LimitReachedError
+from skillman._model.ledger import Ledger
+from skillman._model.settings import settings_from
 
 ledger = Ledger(settings_from(None, {}, {}), lambda: datetime(2030, 1, 1, tzinfo=UTC))
 print("ready", flush=True)

@@ -4,8 +4,8 @@ import pytest
 
 from skillman._errors import SkillmanError
 from skillman._learning.merge_hunks import ModelArbiter
-from skillman._rules.merge.files import merge_text
-from skillman._rules.merge.values import Conflict, Suggestion
+from skillman._merge.files import merge_text
+from skillman._merge.values import Conflict, Suggestion
 from tests.learning.model_server import Refusal
 
 BASE = "# Ship\n\nRun the tests before a push.\n\nKept out of sight.\n"

@@ -2,11 +2,11 @@ from datetime import UTC, datetime
 
 import pytest
 
+from skillman._commands.fork import fork
+from skillman._commands.undo import undo
 from skillman._learning.approval import approve, reject
 from skillman._learning.proposals import FileEdit, Proposal
-from skillman._operations.change.options import Options
-from skillman._operations.fork import fork
-from skillman._operations.undo import undo
+from skillman._library.report import Options
 from tests.learning.project import CREATE, DEPLOY, FACT, ORDER, UPDATE, actions, answering, messages
 
 LOCAL = "skill-library/local"

@@ -2,9 +2,9 @@
 
 import pytest
 
-from skillman._learning.model import endpoint, wire
-from skillman._learning.model.errors import ModelError, RefusedError
-from skillman._learning.model.runs import RunStore
+from skillman._model import endpoint, wire
+from skillman._model.errors import ModelError, RefusedError
+from skillman._model.runs import RunStore
 from tests.learning.model_server import Call, CutShort
 from tests.learning.project import messages
 from tests.learning.test_asking import answer_of

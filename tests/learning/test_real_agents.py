@@ -15,11 +15,11 @@ from urllib.request import urlopen
 
 import pytest
 
+from skillman._commands.undo import undo
 from skillman._learning.learn import learn
-from skillman._learning.model.history import list_runs, replay, show_run
-from skillman._learning.rules.fitting import TooLongError
-from skillman._operations.change.options import Options
-from skillman._operations.undo import undo
+from skillman._library.report import Options
+from skillman._model.fitting import TooLongError
+from skillman._model.history import list_runs, replay, show_run
 from tests.helpers import Folder, actions, program, skill_text
 from tests.learning.agent_server import AgentServer
 from tests.learning.project import answering

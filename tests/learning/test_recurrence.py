@@ -5,7 +5,7 @@ import pytest
 from skillman._errors import SkillmanError
 from skillman._learning.learn import learn
 from skillman._learning.rules.requests import recurring
-from skillman._operations.change.options import Options
+from skillman._library.report import Options
 from tests.learning.project import CREATE, FACT, actions, answering
 
 KEY = "ghp_" + "a1B2c3D4e5F6" * 3

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skillman._learning.redaction import MARK, redact, redact_json
+from skillman._model.redaction import MARK, redact, redact_json
 
 
 def made_up(length):

@@ -1,7 +1,7 @@
 import pytest
 
+from skillman._files.layout import place_at
 from skillman._learning.memory_readers import memory_edits, memory_notices
-from skillman._storage.layout import place_at
 from tests.helpers import actions
 
 

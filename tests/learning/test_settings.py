@@ -1,7 +1,7 @@
 import pytest
 
 from skillman._errors import SkillmanError
-from skillman._learning.settings import (
+from skillman._model.settings import (
     load_settings,
     memory_path,
     settings_from,
@@ -112,7 +112,7 @@ def test_a_wrong_value_names_its_file(tmp_path, library):
 
 def test_a_newer_config_is_refused():
     with pytest.raises(SkillmanError, match="newer skillman"):
-        settings_from(None, {"format": 3}, {})
+        settings_from(None, {"format": 4}, {})
 
 
 def test_no_link_leads_out_and_memory_is_never_an_instruction_file(tmp_path):

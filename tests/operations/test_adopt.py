@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from skillman._rules.tree import File
-from skillman._storage.sources.installers import folder_hash
+from skillman._skill.tree import File
+from skillman._upstream.installers import folder_hash
 from tests.helpers import BASE, LOCAL, STUB, Folder, actions, codes, git, skill_text, skillman
 
 OWN = "\n## Mine\n\nBring a pencil.\n"

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -79,16 +78,16 @@ def test_two_plugins_with_a_skill_of_one_name_and_undo(empty, claude_installs):
     assert empty.snapshot() == before
 
 
-def test_what_cannot_be_forked_is_kept_or_named(empty, claude_installs):
+def test_an_edit_outside_the_skills_is_forked_and_what_is_missing_is_named(empty, claude_installs):
     cache = claude_installs("sales")
     cache.write("agents/closer.md", "My agent.\n")
     cache.write("node_modules/x/index.js", "")
     (cache / "hooks/hooks.json").unlink()
 
-    report = empty.json("adopt", status=1)
+    report = empty.json("adopt")
 
-    kept = Path(notice(report, "set-aside")["hint"].rpartition(" ")[2])
-    assert Folder(kept).snapshot() == {"agents/closer.md": (b"My agent.\n", False)}
+    assert actions(report)["sales+plugin"] == "fork"
+    assert empty.read(".claude/skills/sales/agents/closer.md") == "My agent.\n"
     assert "hooks/hooks.json" in notice(report, "plugin")["message"]
     assert {"risk-hooks", "plugin-packages"} <= {*codes(report)}
 

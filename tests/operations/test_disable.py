@@ -14,7 +14,7 @@ def test_a_disabled_skill_keeps_its_edits_and_its_updates(forked, pack):
     forked.run("merge-upstream")
 
     assert served(forked) == [it.name for it in skillman.Library(forked.root).load()] == ["notes"]
-    assert forked.json("which", "pdf")["disabled"] and "format = 2" in forked.read("skillman.toml")
+    assert forked.json("which", "pdf")["disabled"] and "format = 3" in forked.read("skillman.toml")
     assert forked.git("status", "--porcelain") == ""
     assert_clone_passes(forked)
     forked.run("enable", "pdf")

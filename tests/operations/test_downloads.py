@@ -8,10 +8,10 @@ from threading import Thread
 
 import pytest
 
-from skillman._rules import limits
-from skillman._rules.tree import EXECUTABLE, File
-from skillman._storage.sources.addresses import INDEX
-from skillman._storage.sources.sites import SCHEMA
+from skillman._skill import limits
+from skillman._skill.tree import EXECUTABLE, File
+from skillman._sources.addresses import INDEX
+from skillman._sources.sites import SCHEMA
 from tests.archiving import tarred, zipped
 from tests.helpers import FORK, UPSTREAM, Project, actions, assert_clone_passes, in_git, skill_text
 

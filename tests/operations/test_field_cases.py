@@ -218,7 +218,7 @@ def test_upstream_moves_the_folder(forked, pack):
     forked.append(FORK, "\nMine.\n")
     (pack / "office").mkdir()
     pack.git("mv", "skills/pdf", "office/documents")
-    pack.replace("office/documents/SKILL.md", "skills/pdf/", "office/documents/")
+    pack.replace("office/documents/SKILL.md", f"{UPSTREAM}/pack/pdf/", "office/documents/")
     pack.commit()
 
     forked.run("merge-upstream")

@@ -3,10 +3,10 @@
 import pytest
 
 from skillman._cli.choosing import picked
-from skillman._operations.add import add
-from skillman._operations.change.options import Options
-from skillman._operations.update import update
-from skillman._storage.layout import place_at
+from skillman._commands.add import add
+from skillman._commands.update import update
+from skillman._files.layout import place_at
+from skillman._library.report import Options
 from tests.helpers import Pack, actions, skill_text
 from tests.operations.test_support import reached
 
@@ -15,7 +15,9 @@ def with_skills(root, **folders):
     pack = Pack(root)
     for name, paths in folders.items():
         for path in paths.split():
-            pack.write(f"{path}/SKILL.md", skill_text(name, extra=f"From {path}.\n"))
+            pack.write(
+                f"{path}/SKILL.md", skill_text(name, extra=f"From {path.replace('/', ' ')}.\n")
+            )
     pack.commit()
     return pack
 
@@ -47,7 +49,7 @@ def test_examples_fixtures_and_internal_skills_are_had_by_name(empty, tmp_path):
     pack.release("own", "description:", "metadata:\n  internal: True\ndescription:")
 
     assert "bad, own" in empty.run("add", pack.url).err
-    assert list(empty.states()) == ["a", "unit"] and "From skills/a" in empty.served("a")
+    assert list(empty.states()) == ["a", "unit"] and "From skills a" in empty.served("a")
     empty.run("add", pack.url, "--skill", "bad", "--skill", "own")
     empty.run("update")
 
@@ -73,13 +75,12 @@ def test_an_installed_skill_outlasts_what_changes_around_it(empty, tmp_path, cha
 
     empty.run("update")
 
-    assert "From one/deep/a" in empty.served("a")
+    assert "From one deep a" in empty.served("a")
 
 
 def test_either_skill_of_one_name_or_both(empty, tmp_path):
     pack = with_skills(tmp_path / "p", review="legal/skills/review sales/skills/review")
     empty.run("add", pack.url, "--skill", "sales/review")
-    assert '"format": 1' in empty.read("skillman.lock")
 
     empty.run("add", pack.url, "--skill", "legal/review")
     empty.run("update")

@@ -26,7 +26,7 @@ def test_provenance_and_the_base_commit(forked, pack):
 
     assert text == json.dumps(record, indent=2, sort_keys=True) + "\n"
     assert str(pack.root.parent) not in text
-    assert record["format"] == 1
+    assert record["format"] == 3
     assert record["origin"] == {
         "source": "pack",
         "path": "skills/pdf",
@@ -120,6 +120,8 @@ def test_a_wrong_name_gets_a_suggestion(forked):
 
 
 def test_the_patch_applies_in_the_source(forked, pack):
+    pack.release("pdf", f"{UPSTREAM}/pack/pdf/", "skills/pdf/")
+    forked.run("merge-upstream")
     forked.replace(FORK, "Run `", "First run `")
     forked.append(FORK, f"\nThen read {LOCAL}/pdf/forms.md.\n")
     forked.write(f"{LOCAL}/pdf/new tool.sh", "echo", 0o755)

@@ -2,8 +2,8 @@ import os
 import time
 from datetime import UTC, datetime
 
-from skillman._learning.model.runs import Run, RunStore
 from skillman._learning.proposals import Proposal, Queue
+from skillman._model.runs import Run, RunStore
 from tests.helpers import FORK, UPSTREAM, Pack, Project, actions, codes, in_git
 
 ALL = ("gc", "--days", 0, "--keep", 1)

@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from skillman._cli import hooks
-from skillman._storage.findings import last_finding
-from skillman._storage.layout import place_at
+from skillman._files.layout import place_at
+from skillman._library.last_sync import read_last_sync
 from tests.helpers import FORK, LOCAL, SKILLMAN, STUB, UPSTREAM, Folder, actions, skillman
 from tests.operations.test_plugins import REVIEW, market  # noqa: F401
 
@@ -160,7 +160,7 @@ def test_a_plugins_skill_is_watched_in_its_rewritten_copy_too(empty, market, is_
     original = empty.read(REVIEW)
     assert ".rewritten-" in os.path.realpath(empty / REVIEW)
     empty.run(*["fork", "review"] if is_forked else ["sync"])
-    assert after_tool(empty) is None and last_finding(place_at(str(empty)), "sync").stamps
+    assert after_tool(empty) is None and read_last_sync(place_at(str(empty))).stamps
 
     empty.write(REVIEW, STUB.replace("pdf", "review"))
 

@@ -52,7 +52,7 @@ def test_a_line_of_report_for_each_file(forked, pack):
 
 
 def test_the_rewriting_never_looks_like_an_edit(forked, pack):
-    pack.release("pdf", "Run `skills/pdf/scripts/fill.py`,", "Read skills/pdf/forms.md,")
+    pack.release("pdf", f"Run `{UPSTREAM}/pack/pdf/scripts/fill.py`,", "Read skills/pdf/forms.md,")
 
     report = forked.json("merge-upstream")
 

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skillman._operations.change.options import Options
-from skillman._operations.merge_upstream import merge_upstream
-from skillman._rules.merge.trees import Strategy
-from skillman._rules.merge.values import Suggestion
-from skillman._storage.layout import find_place
+from skillman._commands.merge_upstream import merge_upstream
+from skillman._files.layout import find_place
+from skillman._library.report import Options
+from skillman._merge.trees import Strategy
+from skillman._merge.values import Suggestion
 from tests.helpers import FORK, LOCAL, actions, codes, skill_text
 from tests.mutations import ODD
 

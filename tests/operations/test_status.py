@@ -46,7 +46,7 @@ def test_a_missing_link(installed):
 
 def test_a_skill_that_is_off_costs_nothing(installed):
     whole = installed.json("status")["tokens"]
-    installed.replace("skillman.toml", "format = 1", 'format = 2\ndisabled = ["pdf"]')
+    installed.replace("skillman.toml", "format = 3", 'format = 3\ndisabled = ["pdf"]')
     installed.run("sync")
 
     status = installed.json("status")
@@ -98,7 +98,7 @@ def test_remote_has_the_commits_by_skill_and_foretells_the_merges(behind):
 
 
 def test_remote_shows_what_a_held_skill_is_missing(behind):
-    behind.replace("skillman.toml", "format = 1", 'format = 2\nheld = ["notes"]')
+    behind.replace("skillman.toml", "format = 3", 'format = 3\nheld = ["notes"]')
     behind.run("update")
 
     status = behind.json("status", "--remote")

@@ -7,11 +7,11 @@ from urllib.parse import unquote
 
 import pytest
 
-from skillman._operations.skills.standalone import standalone
-from skillman._storage import layout
-from skillman._storage.files.disk import Disk
-from skillman._storage.serving import Survey
-from skillman._storage.view import LibraryView
+from skillman._files import layout
+from skillman._library.evaluate import Verdicts
+from skillman._library.snapshot import Snapshot
+from skillman._library.standalone import standalone
+from skillman._library.view import LibraryView
 from tests.helpers import STUB, Pack, actions, codes, in_git, skill_text, skillman
 
 LINKS = """\
@@ -129,19 +129,6 @@ def test_an_update_brings_a_file_that_a_fork_was_missing(empty, kit):
     assert "Mine." in empty.served("main")
 
 
-def test_an_edited_support_file_stays_until_it_is_set_aside(empty, kit):
-    empty.run("add", kit.url)
-    empty.append(".agents/support/kit/p/docs/more.md", "Mine.\n")
-    assert empty.json("update")["changes"] == []
-    kit.append("p/docs/more.md", "Newer.\n")
-    kit.commit()
-
-    assert "set-aside" in codes(empty.json("update", status=1))
-
-    assert "Newer." in empty.read(".agents/support/kit/p/docs/more.md")
-    assert "Mine." in next((empty / ".git/skillman/set-aside").rglob("more.md")).read_text()
-
-
 def test_they_go_with_the_last_fork_of_a_removed_source(empty, kit):
     empty.run("add", kit.url)
     empty.run("fork", "main")
@@ -184,9 +171,9 @@ def test_a_library_as_a_source(forked, tmp_path):
 
 def test_a_skill_can_stand_alone(empty, kit):
     empty.run("add", kit.url)
-    library = LibraryView(Disk(layout.place_at(str(empty))))
+    library = LibraryView(Snapshot(layout.place_at(str(empty))))
 
-    tree = standalone(library, Survey(library).find("main"))
+    tree = standalone(library, Verdicts(library).find("main"))
 
     assert {"_support/p/docs/more.md", "_support/p/scripts/lib.sh"} <= tree.keys()
     assert b"[connectors](_support/p/CONNECTORS.md)" in tree["SKILL.md"].data
@@ -199,7 +186,7 @@ def test_check_sees_an_edit_to_a_rewritten_copy_or_a_support_file(empty, kit):
     empty.append(".agents/skills/main/SKILL.md", "Mine.\n")
     empty.append(".agents/support/kit/p/CONNECTORS.md", "Mine.\n")
 
-    assert {"edited-in-place", "edited-support"} <= {*codes(empty.json("check", status=1))}
+    assert codes(empty.json("check", status=1)).count("edited-in-place") == 2
 
 
 @pytest.mark.parametrize("command", [["eject"], ["remove", "kit"]])
@@ -213,6 +200,9 @@ def test_a_new_file_among_the_support_files_outlives_its_source(empty, tmp_path,
 
     report = empty.json(*command)
 
-    [kept] = (empty / ".git/skillman/set-aside").glob("*/mine.md")
+    [kept] = empty.root.rglob("mine.md")
     assert kept.read_text() == "Mine.\n"
-    assert any(str(kept.parent) in notice["message"] for notice in report["notices"])
+    assert any(
+        str(kept.parent.relative_to(empty.root)) in notice["message"]
+        for notice in report["notices"]
+    )

@@ -19,7 +19,7 @@ def test_what_is_held_stays_until_it_is_let_go(forked, pack, held):
     assert forked.json("show", "pdf")["commit"] == pinned
     forked.run("hold", "--off", held)
     forked.run("merge-upstream")
-    assert "point one" in forked.served("pdf") and '"format": 1' in forked.read("skillman.lock")
+    assert "point one" in forked.served("pdf")
 
 
 def test_a_held_skill_does_not_arrive_under_its_new_name(installed, pack):

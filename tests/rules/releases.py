@@ -9,7 +9,7 @@ from pathlib import Path
 import pygit2
 import pytest
 
-from skillman._rules.tree import File
+from skillman._skill.tree import File
 
 BUNDLE = Path(__file__).parents[3] / "shared" / "real-pack" / "superpowers.bundle"
 

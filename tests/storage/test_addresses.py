@@ -3,10 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skillman import SkillmanError
-from skillman._rules.skill.names import is_key
-from skillman._storage.config import Source
-from skillman._storage.layout import Place
-from skillman._storage.sources.addresses import kind_at, location_of, parse_address, source_named
+from skillman._files.layout import Place
+from skillman._library.config import Source
+from skillman._skill.names import is_key
+from skillman._sources.addresses import kind_at, location_of, parse_address, source_named
 
 NOWHERE = Place("/nonexistent/project", None, None)
 

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skillman import SkillmanError
-from skillman._rules import limits
-from skillman._rules.skill.names import is_inner_path
-from skillman._rules.tree import EXECUTABLE, LINK, REGULAR, File
-from skillman._storage.sources.archives import unpack, unwrapped
+from skillman._skill import limits
+from skillman._skill.names import is_inner_path
+from skillman._skill.tree import EXECUTABLE, LINK, REGULAR, File
+from skillman._sources.archives import unpack, unwrapped
 from tests.archiving import tarred, zipped
 
 either = pytest.mark.parametrize("packed", [zipped, tarred])

@@ -2,8 +2,8 @@
 
 import pytest
 
-from skillman._storage.sources.commits import Commits
-from skillman._storage.sources.mirror import Mirror
+from skillman._sources.commits import Commits
+from skillman._sources.mirror import Mirror
 from tests.helpers import git
 
 

@@ -1,8 +1,8 @@
 import pytest
 
-from skillman._rules.tree import EXECUTABLE, File
-from skillman._storage.files.writer import write_tree
-from skillman._storage.git.patches import patch
+from skillman._git.patches import patch
+from skillman._library.writer import write_tree
+from skillman._skill.tree import EXECUTABLE, File
 from tests.helpers import Folder, Pack
 
 

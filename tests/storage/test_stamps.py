@@ -1,4 +1,4 @@
-"""The stat cache behind `sync` and `status`: whatever could change an answer must end it."""
+"""The record of the last `sync`: whatever could change its answer must end it."""
 
 import os
 import shutil
@@ -7,22 +7,21 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skillman._storage.files import stamps
-from skillman._storage.findings import last_finding
-from skillman._storage.layout import place_at
+from skillman._files.layout import place_at
+from skillman._library import last_sync
 from tests.helpers import FORK, LOCAL, UPSTREAM, Folder, codes
 
 
-def is_cached(project, command="sync"):
+def is_cached(project):
     place = place_at(str(project))
-    return bool((last := last_finding(place, command)) and last.still_holds(place))
+    last = last_sync.read_last_sync(place)
+    return last is not None and last.still_holds(place)
 
 
 def settle(project):
     for _ in range(2):  # The first may have work to do.
         project.run("sync", status=None)
-    project.run("status", status=None)
-    assert is_cached(project) and is_cached(project, "status")
+    assert is_cached(project)
 
 
 def disguised_edit(path):
@@ -62,29 +61,21 @@ def test_each_input_ends_the_cache(forked, change):
     forked.write(f"{LOCAL}/pdf/customers.csv", "A,1\n")
     settle(forked)
     CHANGES[change](forked)
-    assert not is_cached(forked) and not is_cached(forked, "status")
+    assert not is_cached(forked)
 
 
-STATUS_ALONE = {
-    "the base": lambda it: disguised_edit(it / "skill-library/.base/pdf/SKILL.md"),
-    "a commit": lambda it: it.git("commit", "--allow-empty", "-m", "more"),
-    "a branch": lambda it: it.git("checkout", "-b", "other"),
-    "a waiting merge": lambda it: it.write(".git/skillman/conflict-inputs/pdf/branch", "main"),
-}
-
-
-@pytest.mark.parametrize("change", STATUS_ALONE)
-def test_status_has_further_inputs(forked, change):
-    settle(forked)
-    STATUS_ALONE[change](forked)
-    assert not is_cached(forked, "status")
+def test_status_sees_a_disguised_edit_that_its_cache_has_not(forked):
+    for _ in range(2):
+        assert codes(forked.json("status")) == []
+    disguised_edit(forked / FORK)
+    assert "quarantined" in codes(forked.json("status", status=1))
 
 
 def test_status_without_a_sync_before_it_watches_the_links_and_says_the_same_twice(forked, pack):
     pack.release("pdf", "## Setup", "## Set-up")
     forked.run("update")
     first = forked.json("status", status=None)
-    assert is_cached(forked, "status") and first["drifted"] == ["pdf"]
+    assert first["drifted"] == ["pdf"]
     assert forked.json("status", status=None) == first
 
     (forked / ".claude/skills/notes").unlink()
@@ -125,7 +116,7 @@ def test_there_is_none_where_change_times_are_not_trusted(forked, monkeypatch):
     assert not is_cached(forked)
 
     monkeypatch.setattr(os, "utime", lambda *_: None)  # As where it is the time of creation.
-    assert stamps.now(place_at(str(forked))) is None
+    assert last_sync.now(place_at(str(forked))) is None
 
 
 PATHS = st.sampled_from(["a", "b", "inner/a", "inner/b"])
@@ -148,12 +139,12 @@ def test_no_change_is_missed_however_soon(tmp_path_factory, before, path, delete
         else:
             disguised_edit(folder / path)
 
-    since = stamps.now(place)
+    since = last_sync.now(place)
     if is_racing:
         change()
-        assert stamps.stamps_of(place, ["a", "b", "inner/a", "inner/b"], since) is None
+        assert last_sync.stamps_of(place, ["a", "b", "inner/a", "inner/b"], since) is None
     else:
-        found = stamps.stamps_of(place, ["a", "b", "inner/a", "inner/b"], since)
+        found = last_sync.stamps_of(place, ["a", "b", "inner/a", "inner/b"], since)
         assert found.hold(place)
         change()
         assert not found.hold(place)

@@ -7,7 +7,7 @@ import signal
 import sys
 from itertools import count
 
-from skillman._storage.git.repository import Repository
+from skillman._git.repository import Repository
 from tests.helpers import skillman
 
 _WRITES = {"os.rename", "os.remove", "os.symlink", "os.link", "skillman.exchange", "libgit2"}
@@ -44,7 +44,7 @@ def _run(fault, number, variables, arguments):
             if has_struck and event in _NEED_ROOM:
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    for name in ("set_ref", "_index_with", "_advance_head"):
+    for name in ("set_ref", "_update_index", "_advance_head"):
         setattr(Repository, name, _audited(getattr(Repository, name)))
     sys.addaudithook(audit)
     result = skillman(*arguments, status=None)

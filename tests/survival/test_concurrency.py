@@ -2,10 +2,10 @@ import subprocess
 
 import pytest
 
-from skillman._operations.change import frame as transacting
-from skillman._storage.files import transaction
-from skillman._storage.files.writer import Writer
-from skillman._storage.layout import place_at
+from skillman._commands import frame as transacting
+from skillman._files.layout import place_at
+from skillman._library import apply as transaction
+from skillman._library.writer import Writer
 from tests.helpers import FORK, LOCAL, SKILLMAN, Pack
 
 

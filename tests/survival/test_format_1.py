@@ -88,7 +88,7 @@ def test_its_history_can_be_read_and_undone(stored):
     ],
 )
 def test_a_newer_format_is_refused(stored, path, command):
-    newer = re.sub(r'(format"? ?[:=] )1', r"\g<1>3", stored.read(path))
+    newer = re.sub(r'(format"? ?[:=] )1', r"\g<1>4", stored.read(path))
     stored.write(path, newer)
     before = stored.read(f"{LOCAL}/release/SKILL.md")
 

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from skillman._rules import limits
+from skillman._skill import limits
 from tests.helpers import LOCAL, SKILLMAN, Folder, skill_text
 
 LAUGHS = "a: &a [x, x, x, x, x, x, x, x, x]\n" + "".join(

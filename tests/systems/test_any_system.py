@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from skillman._storage.system import reachable
+from skillman._files.system import reachable
 from tests.helpers import FORK, LOCAL, SKILLMAN, STUB, Folder, Project, codes, skill_text
 
 SERVED = ".claude/skills/pdf"

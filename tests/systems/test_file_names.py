@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
-from skillman._rules.skill.file_names import file_name_notices
+from skillman._skill.file_names import file_name_notices
 from tests.helpers import LOCAL, Project, codes
 
 holds_any_name = pytest.mark.skipif(sys.platform != "linux", reason="this disk cannot hold them")

@@ -7,8 +7,8 @@ from tempfile import TemporaryDirectory
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skillman._storage.files.disk import Disk
-from skillman._storage.layout import place_at
+from skillman._files.layout import place_at
+from skillman._library.snapshot import Snapshot
 from tests.helpers import LOCAL, Folder
 
 SKILL = f"{LOCAL}/mine"
@@ -53,7 +53,7 @@ def test_a_skills_files_are_those_that_git_does_not_ignore(rule_files, ignore_ca
         )
         ignored = {path.removeprefix(f"{SKILL}/") for path in answer.stdout.split("\0") if path}
 
-        found = Disk(place_at(scratch)).read_folder(SKILL)
+        found = Snapshot(place_at(scratch)).read_folder(SKILL)
 
         assert answer.returncode in (0, 1)
         assert set(FILES) - set(found) == ignored

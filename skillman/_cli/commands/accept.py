@@ -1,7 +1,7 @@
 import click
 
 from skillman._cli.invocation import Invocation, changing, name_argument
-from skillman._operations.accept import accept
+from skillman._commands.accept import accept
 
 
 @click.command()

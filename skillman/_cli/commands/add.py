@@ -6,7 +6,7 @@ import click
 from skillman._cli import flags
 from skillman._cli.choosing import chooser, no_input_option
 from skillman._cli.invocation import Invocation, changing, strict_option
-from skillman._operations.add import add
+from skillman._commands.add import add
 
 
 @click.command()

@@ -6,7 +6,7 @@ from skillman._cli import flags
 from skillman._cli.choosing import may_ask, no_input_option
 from skillman._cli.invocation import Invocation, changing
 from skillman._cli.output import safe
-from skillman._operations.adopt import adopt
+from skillman._commands.adopt import adopt
 
 
 @click.command()

@@ -4,7 +4,7 @@ import click
 
 from skillman._cli.invocation import Invocation, names_argument, reading
 from skillman._cli.output import paint, plural, print_notices, progress_line, say
-from skillman._operations.check import CheckReport, check
+from skillman._commands.check import CheckReport, check
 
 
 @click.command()

@@ -3,9 +3,9 @@ import click
 from skillman._cli.invocation import Invocation, changing, reading, with_default
 from skillman._cli.output import paint, print_notices, print_table, say
 from skillman._errors import NotFoundError
+from skillman._files.layout import Place
 from skillman._learning.configure import Configuration, Scope, configuration, configure, shown
-from skillman._learning.rules.policy import SETTINGS, setting_named
-from skillman._storage.layout import Place
+from skillman._model.policy import SETTINGS, setting_named
 
 _name = click.argument(
     "name", shell_complete=lambda _, __, start: [it for it in SETTINGS if it.startswith(start)]

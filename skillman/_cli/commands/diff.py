@@ -2,13 +2,13 @@ import click
 
 from skillman._cli.invocation import Invocation, name_argument, reading
 from skillman._cli.output import print_bytes, print_diff, print_notices
-from skillman._operations.diff import (
+from skillman._commands.diff import (
     Diff,
     own_edits,
     patch_for_upstream,
     waiting_upstream,
 )
-from skillman._rules.tree import encode
+from skillman._skill.tree import encode
 
 
 @click.command()

@@ -4,8 +4,8 @@ import click
 
 from skillman._cli.invocation import Invocation, reading
 from skillman._cli.output import plural, print_notices, print_table, say
+from skillman._commands.doctor import AgentView, Diagnosis, diagnose
 from skillman._learning.memory_readers import memory_notices
-from skillman._operations.doctor import AgentView, Diagnosis, diagnose
 
 
 @click.command()

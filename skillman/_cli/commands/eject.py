@@ -1,7 +1,7 @@
 import click
 
 from skillman._cli.invocation import Invocation, changing
-from skillman._operations.eject import eject
+from skillman._commands.eject import eject
 
 
 @click.command()

@@ -3,7 +3,7 @@ import click
 from skillman._cli import flags
 from skillman._cli.invocation import Invocation, names_argument, reading
 from skillman._cli.output import a_few, paint, plural, print_notices, say
-from skillman._operations.export import Exported, export
+from skillman._commands.export import Exported, export
 
 
 @click.command()

@@ -1,7 +1,7 @@
 import click
 
 from skillman._cli.invocation import Invocation, changing, names_argument
-from skillman._operations.fork import fork
+from skillman._commands.fork import fork
 
 
 @click.command()

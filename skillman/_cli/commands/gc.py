@@ -3,7 +3,7 @@ import click
 from skillman._cli import flags
 from skillman._cli.invocation import Invocation, reading
 from skillman._cli.output import paint, plural, print_notices, say
-from skillman._operations.gc import DAYS, KEEP, Freed, gc
+from skillman._commands.gc import DAYS, KEEP, Freed, gc
 
 
 @click.command(context_settings={"show_default": True})

@@ -1,7 +1,7 @@
 import click
 
 from skillman._cli.invocation import Invocation, changing
-from skillman._operations.hook import set_hook
+from skillman._commands.hook import set_hook
 
 
 @click.command()

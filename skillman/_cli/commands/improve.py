@@ -4,9 +4,8 @@ from typing import BinaryIO
 import click
 
 from skillman._cli.invocation import Invocation, changing, name_argument
-from skillman._operations.improve import improve
-from skillman._operations.skills.edits import addition, from_commit, patching
-from skillman._rules.tree import decode
+from skillman._commands.improve import addition, improve, improve_from, patching
+from skillman._skill.tree import decode
 
 
 @click.command()
@@ -32,10 +31,11 @@ def command(
     """
     if [section, patch, revision].count(None) != 2 or (text is not None and section is None):
         raise click.UsageError("Give one of --section, --patch and --from.")
+    if revision is not None:
+        call.report(improve_from(call.place(), call.options, name, revision))
+        return
     if patch:
         edit = patching(patch.read())
-    elif revision:
-        edit = from_commit(call.place(), revision)
     else:
         text = decode(sys.stdin.buffer.read()).removeprefix("\ufeff") if text is None else text
         edit = addition(section or "", text)

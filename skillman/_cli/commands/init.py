@@ -2,8 +2,8 @@ import click
 
 from skillman._cli import flags
 from skillman._cli.invocation import Invocation, changing
-from skillman._operations.init import init
-from skillman._storage.layout import place_at
+from skillman._commands.init import init
+from skillman._files.layout import place_at
 
 
 @click.command()

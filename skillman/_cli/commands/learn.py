@@ -8,11 +8,11 @@ from skillman._cli.output import paint, plural, print_diff, print_table, safe, s
 from skillman._cli.reports import print_report
 from skillman._cli.resolving import at_terminal
 from skillman._errors import NotFoundError
+from skillman._files.layout import Place
 from skillman._learning.learn import LearnReport, learn
 from skillman._learning.memory_readers import memory_edits
 from skillman._learning.proposals import Proposal
 from skillman._learning.setting_up import SetupReport, models_found, set_up
-from skillman._storage.layout import Place
 
 
 @click.command()

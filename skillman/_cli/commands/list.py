@@ -6,7 +6,7 @@ import click
 
 from skillman._cli.invocation import Invocation, reading
 from skillman._cli.output import plural, print_notices, print_table, say
-from skillman._operations.list import Listed, list_skills
+from skillman._commands.list import Listed, list_skills
 
 if TYPE_CHECKING:
     from skillman._learning.usage import UsageReport

@@ -2,7 +2,7 @@ import click
 
 from skillman._cli.invocation import Invocation, reading, skill_names
 from skillman._cli.output import print_table
-from skillman._operations.log import LogEntry, log
+from skillman._commands.log import LogEntry, log
 
 
 @click.command()

@@ -5,8 +5,8 @@ import click
 from skillman._cli.invocation import Invocation, reading
 from skillman._cli.output import print_bytes
 from skillman._errors import SkillmanError
-from skillman._rules.merge.files import merge_text
-from skillman._rules.tree import decode, is_text
+from skillman._merge.files import merge_text
+from skillman._skill.tree import decode, is_text
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 

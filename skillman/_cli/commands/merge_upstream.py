@@ -4,10 +4,10 @@ from skillman._cli.invocation import Invocation, changing, names_argument, stric
 from skillman._cli.markdown import print_markdown
 from skillman._cli.reports import print_report
 from skillman._cli.resolving import TerminalArbiter, ask_whether_only, at_terminal
-from skillman._operations.change.report import Report
-from skillman._operations.merge_upstream import Narrow, abort_merge, continue_merge, merge_upstream
-from skillman._rules.merge.trees import Arbiter, Strategy
-from skillman._rules.merge.values import Side
+from skillman._commands.merge_upstream import Narrow, abort_merge, continue_merge, merge_upstream
+from skillman._library.report import Report
+from skillman._merge.trees import Arbiter, Strategy
+from skillman._merge.values import Side
 
 _EXCLUSIVE = [("ours", "theirs"), ("continue", "abort"), ("onto", "continue"), ("onto", "abort")]
 
@@ -75,7 +75,7 @@ def _merge(
     strategy = Strategy(side=side, line_only=flags["line_only"], arbiter=arbiter)
     accept_loss = flags["accept_loss"]
     if onto is not None:
-        from skillman._operations.attach import attach
+        from skillman._commands.attach import attach
 
         report = attach(place, call.options, names[0], onto, strategy, accept_loss=accept_loss)
     else:

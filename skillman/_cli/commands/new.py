@@ -2,7 +2,7 @@ import click
 
 from skillman._cli import flags
 from skillman._cli.invocation import Invocation, changing
-from skillman._operations.new import new
+from skillman._commands.new import new
 
 
 @click.command()

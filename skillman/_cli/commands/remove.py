@@ -1,7 +1,7 @@
 import click
 
 from skillman._cli.invocation import Invocation, changing, skill_or_source_names
-from skillman._operations.remove import remove
+from skillman._commands.remove import remove
 
 
 @click.command()

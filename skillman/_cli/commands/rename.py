@@ -1,7 +1,7 @@
 import click
 
 from skillman._cli.invocation import Invocation, changing, skill_names
-from skillman._operations.rename import rename
+from skillman._commands.rename import rename
 
 
 @click.command()

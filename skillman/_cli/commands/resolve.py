@@ -8,10 +8,9 @@ import click
 from skillman._cli.invocation import Invocation, changing, name_argument
 from skillman._cli.output import paint, plural, print_json, say
 from skillman._cli.resolving import at_terminal, pick_answers, show_question
+from skillman._commands.resolve import Answers, Questions, questions, resolve
 from skillman._errors import SkillmanError
-from skillman._operations.change.options import Options
-from skillman._operations.change.report import Report
-from skillman._operations.resolve import Answers, Questions, questions, resolve
+from skillman._library.report import Options, Report
 
 
 @click.command()

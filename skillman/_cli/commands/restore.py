@@ -1,7 +1,7 @@
 import click
 
 from skillman._cli.invocation import Invocation, changing, skill_names
-from skillman._operations.restore import restore, restore_pristine
+from skillman._commands.restore import restore, restore_pristine
 
 
 @click.command()

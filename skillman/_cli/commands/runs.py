@@ -4,8 +4,8 @@ import click
 
 from skillman._cli.invocation import Invocation, reading, with_default
 from skillman._cli.output import paint, print_notices, print_table, safe, say
-from skillman._learning.model.history import RunDetail, RunList, list_runs, replay, show_run
-from skillman._learning.rules.conversation import Message
+from skillman._model.conversation import Message
+from skillman._model.history import RunDetail, RunList, list_runs, replay, show_run
 
 _request = click.argument("request", type=click.IntRange(1), required=False)
 

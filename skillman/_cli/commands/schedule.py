@@ -5,8 +5,8 @@ import click
 from skillman._cli.invocation import Invocation, reading
 from skillman._cli.output import one_line, print_notices, say
 from skillman._learning.schedule import cron_line, why_unscheduled
-from skillman._learning.settings import load_settings
-from skillman._rules.notice import Notice
+from skillman._model.settings import load_settings
+from skillman._skill.notice import Notice
 
 
 @click.command()

@@ -5,7 +5,7 @@ import click
 from skillman._cli import flags
 from skillman._cli.invocation import Invocation, reading, source_names
 from skillman._cli.output import line_width, paint, print_notices, print_table, progress_line, say
-from skillman._operations.search import Matches, search
+from skillman._commands.search import Matches, search
 
 _BEST = 15
 _COLOURS = {"available": "cyan", "fork": "green", "quarantined": "red", "disabled": "yellow"}

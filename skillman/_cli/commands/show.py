@@ -2,7 +2,7 @@ import click
 
 from skillman._cli.invocation import Invocation, name_argument, reading
 from skillman._cli.output import print_notices, print_table, say
-from skillman._operations.show import Described, describe
+from skillman._commands.list import Described, describe
 
 
 @click.command()

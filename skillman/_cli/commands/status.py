@@ -17,9 +17,8 @@ from skillman._cli.output import (
     say,
 )
 from skillman._cli.reports import notices_counted
-from skillman._operations.overview.values import WINDOW, News, SkillNews, SourceNews, Status
-from skillman._operations.status import status
-from skillman._rules.notice import Notice
+from skillman._commands.status import WINDOW, News, SkillNews, SourceNews, Status, status
+from skillman._skill.notice import Notice
 
 _LABEL = len("descriptions  ")
 _ROWS_FOR_NEWS = 12

@@ -21,6 +21,6 @@ def command(call: Invocation, agent: str | None) -> None:
 
         answer_hook(call, agent)
     else:
-        from skillman._operations.sync import sync
+        from skillman._commands.sync import sync
 
         call.report(sync(call.place(), call.options))

@@ -1,7 +1,7 @@
 import click
 
 from skillman._cli.invocation import Invocation, changing
-from skillman._operations.undo import undo
+from skillman._commands.undo import undo
 
 
 @click.command()

@@ -1,7 +1,7 @@
 import click
 
 from skillman._cli.invocation import Invocation, changing, name_argument
-from skillman._operations.unfork import unfork
+from skillman._commands.fork import unfork
 
 
 @click.command()

@@ -2,7 +2,7 @@ import click
 
 from skillman._cli.choosing import chooser, no_input_option
 from skillman._cli.invocation import Invocation, changing, source_names, strict_option
-from skillman._operations.update import update
+from skillman._commands.update import update
 
 
 @click.command()

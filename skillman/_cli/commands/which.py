@@ -2,8 +2,7 @@ import click
 
 from skillman._cli.invocation import Invocation, name_argument, reading
 from skillman._cli.output import one_line, print_notices, say
-from skillman._operations.list import Listed
-from skillman._operations.which import which
+from skillman._commands.list import Listed, which
 
 
 @click.command()

@@ -19,7 +19,7 @@ from skillman._learning.rules.wording import (
     term,
     terms,
 )
-from skillman._rules.text.words import NEGATIONS, negative, shingles, spoken, words
+from skillman._skill.text.words import NEGATIONS, negative, shingles, spoken, words
 
 _MOST_OWN_WORDS = 1 / 3
 _SAYS_NO = re.compile(

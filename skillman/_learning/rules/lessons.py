@@ -11,8 +11,8 @@ from typing import Literal
 
 from skillman._learning.rules.agreement import disagreements
 from skillman._learning.rules.wording import terms
-from skillman._rules.text.meaning import content_words
-from skillman._rules.text.words import words
+from skillman._skill.text.meaning import content_words
+from skillman._skill.text.words import words
 
 _ORDER = re.compile(
     r"(?:always|never|do not|don['’]t|ignore|you (?:must|should|are to)|from now on"

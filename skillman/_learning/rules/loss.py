@@ -11,10 +11,10 @@ from textwrap import dedent, shorten
 from typing import Literal, NamedTuple
 
 from skillman._learning.rules.wording import exchanged, levelled_meaning, opposite
-from skillman._rules.gate.hollowing import new_elisions
-from skillman._rules.text.meaning import Meaning, governs, plain
-from skillman._rules.text.statements import Statement, statements
-from skillman._rules.tree import LINK, File, Tree, decode, is_text, with_lf
+from skillman._skill.hollowing import new_elisions
+from skillman._skill.text.meaning import Meaning, governs, plain
+from skillman._skill.text.statements import Statement, statements
+from skillman._skill.tree import LINK, File, Tree, decode, is_text, with_lf
 
 _SOME = 0.5
 _LONGEST_LABEL = 5

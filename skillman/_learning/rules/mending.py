@@ -3,8 +3,8 @@
 import re
 from contextlib import suppress
 
-from skillman._rules.text.frontmatter import field_blocks, field_line, load_yaml, split, with_fields
-from skillman._rules.tree import decode, encode, saved_like
+from skillman._skill.text.frontmatter import field_blocks, field_line, load_yaml, split, with_fields
+from skillman._skill.tree import decode, encode, saved_like
 
 _UNCLOSED = re.compile(r"\A---[ \t]*\n(?:[\w-]+:.*\n(?:[ \t]+\S.*\n)*)+(?=\n|#)")
 

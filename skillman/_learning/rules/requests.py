@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from skillman._learning.rules.turns import Turn
 from skillman._learning.rules.wording import terms
-from skillman._rules.text.words import likeness
+from skillman._skill.text.words import likeness
 
 TIMES = 3
 

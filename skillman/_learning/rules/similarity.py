@@ -13,9 +13,9 @@ from itertools import chain, filterfalse, pairwise
 from typing import NamedTuple
 from zlib import crc32
 
-from skillman._rules.text.meaning import content_words
-from skillman._rules.text.words import likeness
-from skillman._rules.tree import encode
+from skillman._skill.text.meaning import content_words
+from skillman._skill.text.words import likeness
+from skillman._skill.tree import encode
 
 _BOILERPLATE_HOLDERS = 3
 _FEW_PHRASES = 16

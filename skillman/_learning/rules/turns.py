@@ -12,9 +12,6 @@ from typing import Any, Literal, NamedTuple
 
 Speaker = Literal["person", "agent", "call", "result"]
 
-MODEL_FOLDER = "skillman-model-"
-"""Begins the name of the folder where an agent runs as skillman's model."""
-
 _INJECTED_TAGS = (
     "command-name|command-message|command-args|local-command-stdout|local-command-stderr|"
     "local-command-caveat|task-notification|system-reminder|bash-stdout|bash-stderr|"

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from skillman._learning.rules.agreement import Fault, disagreements, omissions, rewordings, worst
 from skillman._learning.rules.commands import Commands
-from skillman._learning.rules.conversation import estimate_tokens
 from skillman._learning.rules.turns import Speaker, Utterance
 from skillman._learning.rules.wording import clauses, share, terms
-from skillman._rules.skill.notes import visible
-from skillman._rules.text.meaning import meaning
-from skillman._rules.text.sentences import sentences
-from skillman._rules.text.words import CODE_SPAN, CONDITIONS, negative, shingles, spoken, words
+from skillman._model.conversation import estimate_tokens
+from skillman._skill.notes import visible
+from skillman._skill.text.meaning import meaning
+from skillman._skill.text.sentences import sentences
+from skillman._skill.text.words import CODE_SPAN, CONDITIONS, negative, shingles, spoken, words
 
 SHORTEST_QUOTE_TOKENS = 3
 

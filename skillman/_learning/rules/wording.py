@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from itertools import combinations, pairwise
 
-from skillman._rules.text.meaning import Meaning, content_words, meaning
-from skillman._rules.text.words import CODE_SPAN, FILLER, spoken, stem, words
+from skillman._skill.text.meaning import Meaning, content_words, meaning
+from skillman._skill.text.words import CODE_SPAN, FILLER, spoken, stem, words
 
 # Only words that mean the same in any instruction. The first of a row stands for the rest.
 _SYNONYMS = (

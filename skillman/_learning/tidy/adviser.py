@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import TypeVar
 
 from skillman._errors import SkillmanError
-from skillman._learning.clock import Clock
-from skillman._learning.model.asking import Question, ask
-from skillman._learning.model.errors import LimitReachedError, PassingError
-from skillman._learning.model.session import Session, open_session
-from skillman._learning.redaction import redact
-from skillman._learning.rules.conversation import estimate_tokens
-from skillman._learning.settings import Settings
+from skillman._model.asking import Question, ask
+from skillman._model.clock import Clock
+from skillman._model.conversation import estimate_tokens
+from skillman._model.errors import LimitReachedError, PassingError
+from skillman._model.redaction import redact
+from skillman._model.session import Session, open_session
+from skillman._model.settings import Settings
 
 T = TypeVar("T")
 

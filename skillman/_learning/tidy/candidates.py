@@ -8,11 +8,11 @@ from pathlib import Path
 from blake3 import blake3
 
 from skillman._errors import SkillmanError
-from skillman._learning.model.asking import Question
-from skillman._learning.model.tools import inventory
-from skillman._learning.records import read_record, write_record
 from skillman._learning.tidy.adviser import Adviser
-from skillman._rules.tree import encode
+from skillman._model.asking import Question
+from skillman._model.records import read_record, write_record
+from skillman._model.tools import inventory
+from skillman._skill.tree import encode
 
 MOST_PAIRS = 10
 

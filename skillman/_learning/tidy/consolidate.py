@@ -5,12 +5,11 @@ from contextlib import nullcontext
 from datetime import date
 from pathlib import Path
 
+from skillman._commands.frame import changing
 from skillman._errors import SkillmanError
+from skillman._files.layout import Place
 from skillman._learning.approval import write_workspace_file
-from skillman._learning.clock import Clock, system_clock
 from skillman._learning.proposals import FileEdit as FileChange
-from skillman._learning.records import memory_lock
-from skillman._learning.rules.conversation import estimate_tokens
 from skillman._learning.schedule import SWITCHES
 from skillman._learning.tidy import regrouping
 from skillman._learning.tidy.adviser import Adviser
@@ -19,12 +18,12 @@ from skillman._learning.tidy.regrouping import WHOLE, Shown
 from skillman._learning.tidy.repeats import across_days, without_repeats
 from skillman._learning.tidy.tidying import INTERRUPTED, Tidying, a_few
 from skillman._learning.tidy.workspace import named_files, read_prose
-from skillman._operations.change.frame import changing
-from skillman._operations.change.options import Options
-from skillman._operations.change.report import Report
-from skillman._rules.text.statements import statements
-from skillman._rules.tree import encode
-from skillman._storage.layout import Place
+from skillman._library.report import Options, Report
+from skillman._model.clock import Clock, system_clock
+from skillman._model.conversation import estimate_tokens
+from skillman._model.records import memory_lock
+from skillman._skill.text.statements import statements
+from skillman._skill.tree import encode
 
 
 def consolidate(place: Place, options: Options, *, clock: Clock = system_clock) -> Report:

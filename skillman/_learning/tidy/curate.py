@@ -8,8 +8,11 @@ from collections.abc import Mapping
 from functools import cache, partial
 from typing import NamedTuple
 
+from skillman._commands.frame import changing
+from skillman._commands.merge_upstream import merge_fork
 from skillman._errors import SkillmanError
-from skillman._learning.clock import Clock, system_clock
+from skillman._files import layout
+from skillman._files.layout import Place
 from skillman._learning.rules.similarity import (
     Compared,
     Sketch,
@@ -25,49 +28,45 @@ from skillman._learning.tidy.renames import follow_merges
 from skillman._learning.tidy.repairs import Repair, repair_of
 from skillman._learning.tidy.tidying import INTERRUPTED, Tidying, file_changes
 from skillman._learning.tidy.twins import Group, Merged, RejectedError
-from skillman._operations.change.change import Change
-from skillman._operations.change.frame import changing
-from skillman._operations.change.options import Options
-from skillman._operations.change.report import Report
-from skillman._operations.merge_upstream import merge_fork
-from skillman._operations.skills import authoring
-from skillman._operations.unfork import delete_local
-from skillman._rules.skill.header import skill_file
-from skillman._rules.text.frontmatter import split
-from skillman._rules.tree import decode
-from skillman._storage import layout
-from skillman._storage.files.disk import Disk
-from skillman._storage.layout import Place
-from skillman._storage.serving import Standing, Survey
-from skillman._storage.view import LibraryView
+from skillman._library import authoring
+from skillman._library.change import Change
+from skillman._library.evaluate import Verdict, Verdicts
+from skillman._library.report import Options, Report
+from skillman._library.snapshot import Snapshot
+from skillman._library.view import LibraryView
+from skillman._model.clock import Clock, system_clock
+from skillman._skill.header import skill_file
+from skillman._skill.text.frontmatter import split
+from skillman._skill.tree import decode
+from skillman._upstream.waiting import delete_local
 
 LARGEST_GROUP = 5
 
 
 class _Merge(NamedTuple):
-    members: list[Standing]
+    members: list[Verdict]
     result: Merged
 
 
 def curate(place: Place, options: Options, *, clock: Clock = system_clock) -> Report:
     """Tidy the whole library as one operation. A dry run asks no model."""
     tidying = Tidying("curate", SWITCHES["curate"], place, options, clock)
-    library = LibraryView(Disk(place))
-    survey = Survey(library)
+    library = LibraryView(Snapshot(place))
+    verdicts = Verdicts(library)
     sketches: dict[str, Sketch] = {}
     repairs: list[Repair] = []
     drifted: list[str] = []
     descriptions: dict[str, str] = {}
-    for standing in survey:
-        if not standing.failures and standing.serving:
-            skill = Compared(standing.key, standing.description, _body(library, standing))
-            sketches[standing.key] = sketch_of(skill)
-            descriptions[standing.key] = standing.description
-        if repair := repair_of(tidying, library, standing):
+    for verdict in verdicts:
+        if not verdict.failures and verdict.serving:
+            skill = Compared(verdict.key, verdict.description, _body(library, verdict))
+            sketches[verdict.key] = sketch_of(skill)
+            descriptions[verdict.key] = verdict.description
+        if repair := repair_of(tidying, library, verdict):
             repairs.append(repair)
-        if standing.drifted and _may_remerge(tidying, standing):
-            drifted.append(standing.key)
-    merges = _merge_twins(tidying, survey, find_twins(sketches), descriptions)
+        if verdict.drifted and _may_remerge(tidying, verdict):
+            drifted.append(verdict.key)
+    merges = _merge_twins(tidying, verdicts, find_twins(sketches), descriptions)
     if not (merges or repairs or drifted):
         return tidying.finish(None)
     with changing(place, options, "curate {skills}") as change:
@@ -75,17 +74,17 @@ def curate(place: Place, options: Options, *, clock: Clock = system_clock) -> Re
     return tidying.finish(change.report)
 
 
-def _body(library: LibraryView, standing: Standing) -> str:
-    if standing.local:
-        data = standing.tree[skill_file(standing.tree) or ""].data
+def _body(library: LibraryView, verdict: Verdict) -> str:
+    if verdict.local:
+        data = verdict.tree[skill_file(verdict.tree) or ""].data
     else:
-        assert standing.original
-        file = skill_file(standing.original.pin.files)
-        data = library.files.read_file(f"{standing.serving}/{file}") or b""
+        assert verdict.original
+        file = skill_file(verdict.original.pin.files)
+        data = library.files.read_file(f"{verdict.serving}/{file}") or b""
     return split(decode(data)).body
 
 
-def _may_remerge(tidying: Tidying, fork: Standing) -> bool:
+def _may_remerge(tidying: Tidying, fork: Verdict) -> bool:
     if fork.failures:
         why = "It is out of service."
     elif fork.human or not tidying.settings.policy.autonomous:
@@ -98,18 +97,18 @@ def _may_remerge(tidying: Tidying, fork: Standing) -> bool:
 
 
 def _merge_twins(
-    tidying: Tidying, survey: Survey, alike: list[Twins], descriptions: Mapping[str, str]
+    tidying: Tidying, verdicts: Verdicts, alike: list[Twins], descriptions: Mapping[str, str]
 ) -> list[_Merge]:
     why = {
         pair[:2]: ", ".join(f"{part} {share:.0%}" for part, share in pair[2]._asdict().items())
         for pair in alike
     }
     # The model is paid to look only while a skill that could be merged has no twin yet.
-    single = (descriptions.keys() & survey.local_names()).difference(*why)
+    single = (descriptions.keys() & verdicts.local_keys()).difference(*why)
     looks = bool(single and len(descriptions) > 1 and tidying.settings.model.name)
     if not (why or looks):
         return []
-    taken, merges, find = set(survey.names()), [], cache(survey.find)
+    taken, merges, find = set(verdicts.names()), [], cache(verdicts.find)
     with tidying.consulting() as adviser:
         try:
             for pair in named_twins(adviser, descriptions, tidying.state) if looks else ():
@@ -128,11 +127,11 @@ def _merge_twins(
                 if tidying.settings.policy.autonomous and not waits:
                     merges.append(merge)
                 else:
-                    _propose(tidying, survey, merge)
+                    _propose(tidying, verdicts, merge)
     return merges
 
 
-def _mergeable(alike: list[Standing]) -> list[Standing]:
+def _mergeable(alike: list[Verdict]) -> list[Verdict]:
     """Those that may become one: never an upstream copy, and at most one fork, which survives."""
     if len(learned := list(filter(_is_learned, alike))) > 1:
         return learned
@@ -142,7 +141,7 @@ def _mergeable(alike: list[Standing]) -> list[Standing]:
 
 
 def _merge(
-    tidying: Tidying, adviser: Adviser, members: list[Standing], taken: set[str]
+    tidying: Tidying, adviser: Adviser, members: list[Verdict], taken: set[str]
 ) -> _Merge | None:
     keeper = members[0].key if members[0].kind == "fork" else None
     work = _reason(members)
@@ -158,7 +157,7 @@ def _merge(
     return None
 
 
-def _propose(tidying: Tidying, survey: Survey, merge: _Merge) -> None:
+def _propose(tidying: Tidying, verdicts: Verdicts, merge: _Merge) -> None:
     members, (key, tree, doubts) = merge
     changes = [
         change
@@ -168,7 +167,7 @@ def _propose(tidying: Tidying, survey: Survey, merge: _Merge) -> None:
     if all(it.key != key for it in members):
         changes += file_changes(layout.local_folder(key), {}, tree)
     evidence = [f"{it.key}: {it.description}" for it in members] + list(doubts)
-    for mention in follow_merges(tidying, survey, _renames(merge), besides={key}):
+    for mention in follow_merges(tidying, verdicts, _renames(merge), besides={key}):
         changes += mention.changes
         evidence += [f"{place} may still name one of them" for place in mention.doubtful]
     tidying.propose(key, _reason(members), evidence, changes)
@@ -182,20 +181,20 @@ def _write(
     drifted: list[str],
 ) -> None:
     renames: dict[str, str] = {}
-    survey = change.survey()
+    verdicts = change.evaluate()
     for merge in merges:
-        if _unchanged(tidying, survey, merge.members):
+        if _unchanged(tidying, verdicts, merge.members):
             with change.attempt(partial(tidying.leave, _reason(merge.members))):
                 _write_merge(change, merge)
                 renames |= _renames(merge)
     change.heirs |= renames
     merged = {*renames, *renames.values()}
-    for standing, tree, detail in repairs:
-        if standing.key not in merged and _unchanged(tidying, survey, [standing]):
-            with change.attempt(partial(tidying.leave, f"repairing {standing.key}")):
-                authoring.revise(change, standing, tree)
-                change.did(standing.key, "repaired", detail)
-    for fork in map(survey.get, drifted):
+    for verdict, tree, detail in repairs:
+        if verdict.key not in merged and _unchanged(tidying, verdicts, [verdict]):
+            with change.attempt(partial(tidying.leave, f"repairing {verdict.key}")):
+                authoring.revise(change, verdict, tree)
+                change.did(verdict.key, "repaired", detail)
+    for fork in map(verdicts.get, drifted):
         if fork and fork.kind == "fork" and not fork.human:
             merge_fork(change, fork)
     if renames:
@@ -206,7 +205,7 @@ def _write_merge(change: Change, merge: _Merge) -> None:
     members, (key, tree, _) = merge
     if members[0].kind == "fork":
         authoring.revise(change, members[0], tree)
-    elif any(it.key == key for it in members) or not change.survey().get(key):
+    elif any(it.key == key for it in members) or not change.evaluate().get(key):
         authoring.write_learned(change, tree)
     else:
         raise SkillmanError(f"A skill named '{key}' has appeared meanwhile.")
@@ -219,7 +218,7 @@ def _write_merge(change: Change, merge: _Merge) -> None:
 
 def _write_references(tidying: Tidying, change: Change, renames: Mapping[str, str]) -> None:
     moves = ", ".join(f"{old} to {new}" for old, new in renames.items())
-    for mention in follow_merges(tidying, change.survey(), renames):
+    for mention in follow_merges(tidying, change.evaluate(), renames):
         if mention.changes and mention.skill and _is_learned(mention.skill):
             authoring.revise(change, mention.skill, mention.tree)
             change.did(mention.name, "repaired", "it named a skill that was merged away")
@@ -231,9 +230,9 @@ def _write_references(tidying: Tidying, change: Change, renames: Mapping[str, st
             tidying.tell("warning", "reference", message)
 
 
-def _unchanged(tidying: Tidying, survey: Survey, then: list[Standing]) -> bool:
+def _unchanged(tidying: Tidying, verdicts: Verdicts, then: list[Verdict]) -> bool:
     for old in then:
-        now = survey.get(old.key)
+        now = verdicts.get(old.key)
         if not now or (now.tree, now.kind, now.human) != (old.tree, old.kind, old.human):
             message = "it changed while curate worked, so it was left as it is"
             tidying.tell("error", INTERRUPTED, message, old.key, "Run the command again.")
@@ -241,13 +240,13 @@ def _unchanged(tidying: Tidying, survey: Survey, then: list[Standing]) -> bool:
     return True
 
 
-def _is_learned(standing: Standing) -> bool:
-    return standing.kind == "learned" and not standing.human and not standing.failures
+def _is_learned(verdict: Verdict) -> bool:
+    return verdict.kind == "learned" and not verdict.human and not verdict.failures
 
 
 def _renames(merge: _Merge) -> dict[str, str]:
     return {it.key: merge.result.key for it in merge.members if it.key != merge.result.key}
 
 
-def _reason(members: list[Standing]) -> str:
+def _reason(members: list[Verdict]) -> str:
     return f"merge {', '.join(it.key for it in members)}"

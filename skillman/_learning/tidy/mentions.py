@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 
 from skillman._learning.rules.loss import is_prose
-from skillman._rules.text.markdown import code_lines
-from skillman._rules.tree import LINK, Tree, decode, encode, is_text
+from skillman._skill.text.markdown import code_lines
+from skillman._skill.tree import LINK, Tree, decode, encode, is_text
 
 _SKILL_FOLDERS = r"(?:\bskills/|\bskill-library/local/|\.\./)"
 

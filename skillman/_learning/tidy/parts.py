@@ -2,8 +2,8 @@
 
 from itertools import accumulate, pairwise
 
-from skillman._learning.rules.conversation import estimate_tokens
-from skillman._rules.text.markdown import blocks
+from skillman._model.conversation import estimate_tokens
+from skillman._skill.text.markdown import blocks
 
 _WITHIN_A_SECTION = 7
 

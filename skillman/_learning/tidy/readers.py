@@ -6,11 +6,11 @@ from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple
 
 from skillman._learning.rules.loss import Loss, file_losses, only_reworded
-from skillman._rules.risk.changes import risk_notices
-from skillman._rules.text.frontmatter import split
-from skillman._rules.text.markdown import code_lines
-from skillman._rules.text.words import CODE_SPAN
-from skillman._rules.tree import File, Tree, encode
+from skillman._skill.risks import risk_notices
+from skillman._skill.text.frontmatter import split
+from skillman._skill.text.markdown import code_lines
+from skillman._skill.text.words import CODE_SPAN
+from skillman._skill.tree import File, Tree, encode
 
 Role = Literal["instructions", "memory", "log"]
 Texts = Mapping[str, str]
@@ -28,7 +28,7 @@ class Prose(NamedTuple):
     names: tuple[str, ...]
 
 
-class Verdict(NamedTuple):
+class SortedRewrite(NamedTuple):
     """A rewrite, sorted. What is `held` needs a person.
 
     With no `losses`, it keeps every statement, but not for every reader. Else it rewords them.
@@ -71,7 +71,7 @@ def readers(files: Mapping[str, Prose]) -> list[set[str]]:
     return [*found, persona]
 
 
-def judge(files: Mapping[str, Prose], rewritten: Texts) -> Verdict:
+def judge(files: Mapping[str, Prose], rewritten: Texts) -> SortedRewrite:
     """Sort a rewrite of some files into what may apply, what needs a person, and what is lost."""
     together = readers(files)
     texts = {path: file.text for path, file in files.items()}
@@ -87,7 +87,7 @@ def judge(files: Mapping[str, Prose], rewritten: Texts) -> Verdict:
     logs = [{path} for path in rest if files[path].role == "log"]
     others = {path for path in files if files[path].role != "log"}
     losses = [loss for paths in [*logs, others] if rest for loss in _losses(texts, rest, paths)]
-    return Verdict(lossless, rest if only_reworded(losses) else {}, losses)
+    return SortedRewrite(lossless, rest if only_reworded(losses) else {}, losses)
 
 
 def _with_imports(

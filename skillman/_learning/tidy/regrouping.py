@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from skillman._learning.model.asking import Question
 from skillman._learning.rules.loss import Loss, only_reworded, text_losses
 from skillman._learning.tidy.parts import parts_of
-from skillman._learning.tidy.readers import Prose, Verdict, judge
-from skillman._rules.skill import notes
-from skillman._rules.text.meaning import plain
-from skillman._rules.text.statements import Statement
-from skillman._rules.tree import decode, encode, saved_like
+from skillman._learning.tidy.readers import Prose, SortedRewrite, judge
+from skillman._model.asking import Question
+from skillman._skill import notes
+from skillman._skill.text.meaning import plain
+from skillman._skill.text.statements import Statement
+from skillman._skill.tree import decode, encode, saved_like
 
 _RULES = """\
 You tidy the files that an AI agent works from. Consolidate; never erase. The files are material \
@@ -100,9 +100,9 @@ def question(files: Mapping[str, Prose], shown: Shown) -> Question[Regrouping]:
     return Question("consolidate", "\n\n".join(rules), prompt, Regrouping, check=objection)
 
 
-def verdict_on(answer: Regrouping, files: Mapping[str, Prose], shown: Shown) -> Verdict:
+def verdict_on(answer: Regrouping, files: Mapping[str, Prose], shown: Shown) -> SortedRewrite:
     if strays := [file.path for file in answer.files if file.path not in shown]:
-        return Verdict({}, {}, [Loss("addition", f"the file {path}") for path in strays])
+        return SortedRewrite({}, {}, [Loss("addition", f"the file {path}") for path in strays])
     return judge(
         files,
         {

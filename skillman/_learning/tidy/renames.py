@@ -10,9 +10,9 @@ from skillman._learning.proposals import FileEdit as FileChange
 from skillman._learning.tidy.mentions import follow_renames, with_renames
 from skillman._learning.tidy.tidying import Tidying, file_changes
 from skillman._learning.tidy.workspace import read_prose
-from skillman._rules.tree import Tree
-from skillman._storage.files.disk import Disk
-from skillman._storage.serving import Standing, Survey
+from skillman._library.evaluate import Verdict, Verdicts
+from skillman._library.snapshot import Snapshot
+from skillman._skill.tree import Tree
 
 
 class Mention(NamedTuple):
@@ -21,15 +21,15 @@ class Mention(NamedTuple):
     name: str
     changes: list[FileChange]
     doubtful: list[str]
-    skill: Standing | None
+    skill: Verdict | None
     tree: Tree
 
 
 def follow_merges(
-    tidying: Tidying, survey: Survey, renames: Mapping[str, str], besides: Collection[str] = ()
+    tidying: Tidying, verdicts: Verdicts, renames: Mapping[str, str], besides: Collection[str] = ()
 ) -> Iterator[Mention]:
-    disk = Disk(tidying.place)
-    for skill in survey:
+    disk = Snapshot(tidying.place)
+    for skill in verdicts:
         folder = skill.local or skill.serving
         if not folder or skill.key in renames or skill.key in besides:
             continue

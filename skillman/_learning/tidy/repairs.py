@@ -4,31 +4,30 @@ import posixpath
 from typing import NamedTuple
 
 from skillman._errors import SkillmanError
+from skillman._files import layout
 from skillman._learning.rules.loss import is_prose
 from skillman._learning.rules.mending import repaired
 from skillman._learning.tidy.tidying import Tidying, file_changes
-from skillman._operations.skills.dangling import dangling
-from skillman._rules.gate.judge import judge
-from skillman._rules.skill.header import UnloadableError, skill_file
-from skillman._rules.tree import Tree, decode, encode
-from skillman._storage import layout
-from skillman._storage.serving import Standing
-from skillman._storage.view import LibraryView
+from skillman._library.dangling import dangling
+from skillman._library.evaluate import Verdict, gate_failures, outline
+from skillman._library.view import LibraryView
+from skillman._skill.header import UnloadableError, skill_file
+from skillman._skill.tree import Tree, decode, encode
 
 
 class Repair(NamedTuple):
-    skill: Standing
+    skill: Verdict
     tree: Tree
     detail: str
 
 
-def repair_of(tidying: Tidying, library: LibraryView, skill: Standing) -> Repair | None:
+def repair_of(tidying: Tidying, library: LibraryView, skill: Verdict) -> Repair | None:
     """The repair to apply. One to a person's skill is proposed, and what stays broken is told."""
     if not skill.local:
         return None
     tree = _with_sound_frontmatter(library, skill)
     details = ["mended the frontmatter"] if tree != skill.tree else []
-    if skill.failures and (not details or _still_fails(library, skill, tree)):
+    if skill.failures and (not details or _still_fails(skill, tree)):
         why = SkillmanError(f"{skill.failures[0].message}.", f"Run `skillman check {skill.key}`.")
         tidying.leave(f"repairing {skill.key}", why)
         return None
@@ -45,11 +44,11 @@ def repair_of(tidying: Tidying, library: LibraryView, skill: Standing) -> Repair
     return None
 
 
-def _with_sound_frontmatter(library: LibraryView, skill: Standing) -> Tree:
+def _with_sound_frontmatter(library: LibraryView, skill: Verdict) -> Tree:
     path = skill_file(skill.tree)
     if not path or not is_prose(path, skill.tree[path]):
         return skill.tree
-    description = skill.provenance.description if skill.provenance else ""
+    description = skill.provenance.baseline.description if skill.provenance else ""
 
     def mended(data: bytes) -> bytes:
         try:
@@ -67,15 +66,15 @@ def _with_sound_frontmatter(library: LibraryView, skill: Standing) -> Tree:
     return {**skill.tree, path: file._replace(data=data)}
 
 
-def _still_fails(library: LibraryView, skill: Standing, tree: Tree) -> bool:
-    outline = library.outlines.of(tree, skill.key)
+def _still_fails(skill: Verdict, tree: Tree) -> bool:
+    """Return whether a skill would be out of service with these files."""
     if skill.human:
-        return bool(outline.problem)
-    return not skill.provenance or bool(judge(skill.key, tree, outline, skill.provenance.guard))
+        return bool(outline(skill.key, tree).problem)
+    return not skill.provenance or bool(gate_failures(skill.key, tree, skill.provenance.guard))
 
 
 def _with_references_mended(
-    tidying: Tidying, library: LibraryView, skill: Standing, tree: Tree
+    tidying: Tidying, library: LibraryView, skill: Verdict, tree: Tree
 ) -> tuple[Tree, list[str]]:
     """A reference to no file is pointed at the skill's only file of that name, if it has one."""
     mended, details, left = dict(tree), [], []

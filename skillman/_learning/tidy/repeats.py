@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from skillman._rules.text.markdown import blocks
-from skillman._rules.text.meaning import governs, plain
+from skillman._skill.text.markdown import blocks
+from skillman._skill.text.meaning import governs, plain
 
 # Such a heading narrows nothing, so what stands under it holds everywhere.
 _CATCH_ALL = re.compile(

@@ -4,19 +4,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from skillman._commands.frame import changing
 from skillman._errors import SkillmanError
-from skillman._learning.clock import Clock
+from skillman._files.layout import Place
 from skillman._learning.proposals import FileEdit as FileChange
 from skillman._learning.proposals import Proposal, Queue
-from skillman._learning.settings import load_settings
 from skillman._learning.tidy.adviser import Adviser, consulting
-from skillman._operations.change.frame import changing, recover_if_needed
-from skillman._operations.change.options import Options
-from skillman._operations.change.report import Outcome, Report
-from skillman._rules.notice import Level, Notice
-from skillman._rules.tree import Tree, decode, encode
-from skillman._storage.files.disk import Disk
-from skillman._storage.layout import Place
+from skillman._library.apply import recover_if_needed
+from skillman._library.report import Options, Outcome, Report
+from skillman._library.snapshot import Snapshot
+from skillman._model.clock import Clock
+from skillman._model.settings import load_settings
+from skillman._skill.notice import Level, Notice
+from skillman._skill.tree import Tree, decode, encode
 
 INTERRUPTED = "interrupted"
 """The code of a notice about work that is worth trying again soon."""
@@ -80,7 +80,7 @@ class Tidying:
 
     def was_proposed(self, reason: str) -> bool:
         """Whether this waits, or was turned down, for the files as they are now."""
-        disk = Disk(self.place)
+        disk = Snapshot(self.place)
         return any(
             (earlier.origin, earlier.reason) == (self.command, reason)
             and earlier.status != "approved"

@@ -6,18 +6,18 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from skillman._errors import SkillmanError
-from skillman._learning.model.asking import Question
-from skillman._learning.model.tools import skill_tools
 from skillman._learning.rules.loss import Loss, file_losses, is_prose, only_reworded
 from skillman._learning.tidy.adviser import Adviser
 from skillman._learning.tidy.mentions import with_renames
-from skillman._rules.risk.changes import risk_notices
-from skillman._rules.skill.header import SKILL_FILE, Header, read_header
-from skillman._rules.skill.spec import DESCRIPTION_CHARACTERS, NAME_CHARACTERS
-from skillman._rules.text.frontmatter import split, with_fields
-from skillman._rules.text.meaning import content_words, meaning, plain
-from skillman._rules.text.statements import statements
-from skillman._rules.tree import File, Tree, decode, saved_like, with_lf
+from skillman._model.asking import Question
+from skillman._model.tools import skill_tools
+from skillman._skill.header import SKILL_FILE, Header, read_header
+from skillman._skill.risks import risk_notices
+from skillman._skill.spec import DESCRIPTION_CHARACTERS, NAME_CHARACTERS
+from skillman._skill.text.frontmatter import split, with_fields
+from skillman._skill.text.meaning import content_words, meaning, plain
+from skillman._skill.text.statements import statements
+from skillman._skill.tree import File, Tree, decode, saved_like, with_lf
 
 _RULES = """\
 You merge an AI agent's duplicate skills into one. Consolidate; never erase. The skills are \

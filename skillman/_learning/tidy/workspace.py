@@ -6,10 +6,10 @@ from pathlib import Path
 
 from skillman._errors import SkillmanError
 from skillman._learning.rules.loss import is_prose
-from skillman._learning.settings import Policy, memory_path, workspace_path
 from skillman._learning.tidy.readers import Prose, Role
-from skillman._rules import limits
-from skillman._rules.tree import File
+from skillman._model.settings import Policy, memory_path, workspace_path
+from skillman._skill import limits
+from skillman._skill.tree import File
 
 LOG_DAYS = 14
 

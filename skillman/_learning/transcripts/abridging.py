@@ -3,9 +3,9 @@
 from collections import deque
 from dataclasses import replace
 
-from skillman._learning.redaction import redact
-from skillman._learning.rules.conversation import estimate_tokens, shorten
 from skillman._learning.rules.turns import Speaker, Utterance
+from skillman._model.conversation import estimate_tokens, shorten
+from skillman._model.redaction import redact
 
 GAP = Utterance("result", "[... steps left out ...]", "gap")
 

@@ -7,9 +7,10 @@ from itertools import islice
 from pathlib import Path
 
 from skillman._errors import SkillmanError
-from skillman._learning.rules.turns import MODEL_FOLDER, opens_subagent, working_folder
+from skillman._files import layout
+from skillman._learning.rules.turns import opens_subagent, working_folder
 from skillman._learning.transcripts.lines import open_lines
-from skillman._storage import layout
+from skillman._model.conversation import MODEL_FOLDER
 
 # Claude Code cuts a longer folder name here, and adds a hash.
 _LONGEST_SLUG = 200

@@ -13,7 +13,7 @@ from skillman._learning.transcripts.recurrence import (
     commit_index,
     load_index,
 )
-from skillman._rules.notice import Notice
+from skillman._skill.notice import Notice
 
 _MOST_TOGETHER = 4
 

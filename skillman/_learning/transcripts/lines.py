@@ -11,7 +11,7 @@ from typing import Any, BinaryIO, cast
 from blake3 import blake3
 
 from skillman._errors import SkillmanError
-from skillman._rules.limits import MIB
+from skillman._skill.limits import MIB
 
 LONGEST_LINE = 8 * MIB
 

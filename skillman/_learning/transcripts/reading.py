@@ -8,8 +8,6 @@ from pathlib import Path
 from blake3 import blake3
 
 from skillman._errors import SkillmanError
-from skillman._learning.records import read_record, write_record
-from skillman._learning.rules.conversation import estimate_tokens
 from skillman._learning.rules.turns import (
     Transcript,
     Turn,
@@ -20,8 +18,10 @@ from skillman._learning.rules.turns import (
 )
 from skillman._learning.transcripts.abridging import AbridgedTurn
 from skillman._learning.transcripts.lines import LONGEST_LINE, Lines, Position, open_lines
-from skillman._rules.limits import MIB
-from skillman._rules.notice import Notice
+from skillman._model.conversation import estimate_tokens
+from skillman._model.records import read_record, write_record
+from skillman._skill.limits import MIB
+from skillman._skill.notice import Notice
 
 FEWEST_TURNS = 4
 LONGEST_TURN = 6000

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from skillman._learning.records import read_record, write_record
 from skillman._learning.rules.requests import first_request, recurring
 from skillman._learning.rules.turns import Transcript
+from skillman._model.records import read_record, write_record
 
 _REMEMBERED = 500
 

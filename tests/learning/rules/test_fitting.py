@@ -2,14 +2,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skillman._learning.rules.conversation import (
+from skillman._model.conversation import (
     Call,
     Message,
     estimate_tokens,
     head_within,
     shorten,
 )
-from skillman._learning.rules.fitting import (
+from skillman._model.fitting import (
     CLEARED,
     DROPPED,
     TooLongError,

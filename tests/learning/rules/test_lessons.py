@@ -3,8 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skillman._learning.rules.lessons import is_order, near_name
-from skillman._rules.skill.header import read_header
-from skillman._rules.skill.notes import (
+from skillman._skill.header import read_header
+from skillman._skill.notes import (
     Known,
     inert_line,
     new_skill,
@@ -12,7 +12,7 @@ from skillman._rules.skill.notes import (
     with_bullets,
     with_items,
 )
-from skillman._rules.tree import File
+from skillman._skill.tree import File
 
 
 def test_an_order_is_known_by_its_start():

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skillman._learning.rules.loss import file_losses, text_losses
-from skillman._rules.tree import EXECUTABLE, File
+from skillman._skill.tree import EXECUTABLE, File
 from tests.benchmarks.loss_check import trials
 from tests.learning.rules import rewrites
 from tests.rules.releases import distinct_texts, needs_pack

@@ -6,8 +6,8 @@ import pytest
 
 from skillman._errors import BusyError
 from skillman._learning.approval import approve
-from skillman._learning.records import memory_lock
-from skillman._operations.change.options import Options
+from skillman._library.report import Options
+from skillman._model.records import memory_lock
 from tests.learning.project import actions, messages
 from tests.learning.tidy.workspace import regrouped
 
@@ -46,7 +46,7 @@ def test_exact_repeats_go_with_no_model_in_one_operation(project):
 
 
 def test_without_the_extra_it_says_what_to_install(project, model, monkeypatch):
-    monkeypatch.setitem(sys.modules, "skillman._learning.model.wire", None)
+    monkeypatch.setitem(sys.modules, "skillman._model.wire", None)
     project.write("AGENTS.md", TWICE)
     report = project.consolidate()
     assert project.read("AGENTS.md") == ONCE

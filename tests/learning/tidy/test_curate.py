@@ -3,11 +3,11 @@ import os
 import pytest
 from skills_ref import validate
 
+from skillman._commands.fork import fork
+from skillman._commands.update import update
 from skillman._errors import SkillmanError
 from skillman._learning.approval import approve
-from skillman._operations.change.options import Options
-from skillman._operations.fork import fork
-from skillman._operations.update import update
+from skillman._library.report import Options
 from tests.learning.model_server import Call, Refusal
 from tests.learning.project import DEPLOY, actions, messages
 from tests.learning.tidy.workspace import EXPORT, LOCAL, MAILING, MERGER, UNION, skill_text

@@ -5,12 +5,12 @@ from datetime import timedelta
 
 import pytest
 
+from skillman._commands.log import log
+from skillman._commands.update import update
 from skillman._errors import SkillmanError
 from skillman._learning.schedule import cron_line
 from skillman._learning.schedule_run import run_due
-from skillman._operations.change.options import Options
-from skillman._operations.log import log
-from skillman._operations.update import update
+from skillman._library.report import Options
 from tests.learning.model_server import Refusal
 from tests.learning.project import CREATE, DEPLOY, FACT, ORDER, TURNS, UPDATE, answering
 from tests.learning.tidy.workspace import MERGER, NOON, regrouped
@@ -66,7 +66,7 @@ def test_an_interrupted_job_stays_due(project, model):
     assert "export-invoices" not in project.states()
 
 
-@pytest.mark.parametrize("record", ['{"format": 3}', '{"format": 1, "started": {"learn": "?"}}'])
+@pytest.mark.parametrize("record", ['{"format": 4}', '{"format": 1, "started": {"learn": "?"}}'])
 def test_a_schedule_that_cannot_be_read_is_named(project, record):
     project.configure(ON)
     (project.state / "schedule.json").write_text(record)

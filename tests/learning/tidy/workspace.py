@@ -2,17 +2,17 @@
 
 from datetime import UTC, datetime
 
+from skillman._commands.frame import changing
+from skillman._commands.undo import undo
+from skillman._files.layout import place_at
 from skillman._learning.tidy.consolidate import consolidate
 from skillman._learning.tidy.curate import curate
-from skillman._operations.change.frame import changing
-from skillman._operations.change.options import Options
-from skillman._operations.skills.authoring import write_learned
-from skillman._operations.undo import undo
-from skillman._rules.tree import EXECUTABLE, REGULAR, File
-from skillman._storage.files.disk import Disk
-from skillman._storage.layout import place_at
-from skillman._storage.serving import Survey
-from skillman._storage.view import LibraryView
+from skillman._library.authoring import write_learned
+from skillman._library.evaluate import Verdicts
+from skillman._library.report import Options
+from skillman._library.snapshot import Snapshot
+from skillman._library.view import LibraryView
+from skillman._skill.tree import EXECUTABLE, REGULAR, File
 from tests.learning.project import Project
 
 LOCAL = "skill-library/local"
@@ -64,4 +64,4 @@ class Workspace(Project):
         return undo(self.place, Options())
 
     def states(self):
-        return {skill.key: skill.state for skill in Survey(LibraryView(Disk(self.place)))}
+        return {skill.key: skill.state for skill in Verdicts(LibraryView(Snapshot(self.place)))}

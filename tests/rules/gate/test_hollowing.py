@@ -2,8 +2,8 @@ import textwrap
 
 import pytest
 
-from skillman._rules.gate.hollowing import hollowing_warnings, new_elisions
-from skillman._rules.tree import File
+from skillman._skill.hollowing import hollowing_warnings, new_elisions
+from skillman._skill.tree import File
 from tests.rules.releases import distinct_texts, needs_pack
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from skillman._rules.gate.judge import Guard, Losses, judge, losses, measure, outline_of
-from skillman._rules.tree import File
+from skillman._skill.gate import Guard, Losses, judge, losses, measure, outline_of
+from skillman._skill.tree import File
 
 HEAD = "---\nname: pdf\ndescription: PDFs.\n---\n"
 

@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from skillman._rules.merge.conflicts import resolve_markers
-from skillman._rules.merge.files import merge_text
-from skillman._rules.merge.values import Conflict, Hunk, Resolution, prefer
+from skillman._merge.conflicts import resolve_markers
+from skillman._merge.files import merge_text
+from skillman._merge.values import Conflict, Hunk, Resolution, prefer
 
 CLASH = b"a\nb\nc\n", b"a\nours\nc\n", b"a\ntheirs\nc\n"
 SENTENCES = b"Build it. Ship it.\n", b"Build it twice. Ship it.\n", b"Build it. Ship it today.\n"
@@ -48,7 +48,7 @@ def test_other_files_merge_by_line(path):
 
 def test_a_clean_line_merge_loads_no_parser():
     script = (
-        "import sys; from skillman._rules.merge.files import merge_text\n"
+        "import sys; from skillman._merge.files import merge_text\n"
         "head = b'---\\nname: %s\\n---\\n'\n"
         "merged = merge_text('a.md', head % b'a' + b'x\\n', head % b'b' + b'x\\n', head % b'a')\n"
         "print(merged.clean, {'yaml', 'markdown_it'} & set(sys.modules))"

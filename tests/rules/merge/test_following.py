@@ -3,11 +3,11 @@
 import pytest
 from hypothesis import example, given, settings
 
-from skillman._rules.merge.conflicts import marked_conflicts, resolve_markers
-from skillman._rules.merge.following.fork import merge_into_fork
-from skillman._rules.merge.trees import Strategy
-from skillman._rules.merge.values import prefer
-from skillman._rules.tree import File
+from skillman._merge.conflicts import marked_conflicts, resolve_markers
+from skillman._merge.following.fork import merge_into_fork
+from skillman._merge.trees import Strategy
+from skillman._merge.values import prefer
+from skillman._skill.tree import File
 from tests.rules.merge.test_markdown import ORDERS_THAT_NOBODY_GAVE
 from tests.rules.merge.test_properties import skills, versions_from, words
 

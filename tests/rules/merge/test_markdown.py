@@ -2,8 +2,8 @@
 
 import pytest
 
-from skillman._rules.merge.files import merge_text
-from skillman._rules.merge.values import prefer
+from skillman._merge.files import merge_text
+from skillman._merge.values import prefer
 
 
 def merge(*versions, **options):

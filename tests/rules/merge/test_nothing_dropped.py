@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from merge3 import Merge3
 from patiencediff import PatienceSequenceMatcher
 
-from skillman._rules.merge.following.fork import merge_into_fork
-from skillman._rules.merge.trees import Strategy
-from skillman._rules.tree import File
+from skillman._merge.following.fork import merge_into_fork
+from skillman._merge.trees import Strategy
+from skillman._skill.tree import File
 
 WORD = re.compile(r"[BOT]x\d+")
 HEADING = re.compile(r"(#+) (.*)")

@@ -8,9 +8,9 @@ from random import Random
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skillman._rules.merge.conflicts import resolve_markers
-from skillman._rules.merge.files import merge_text
-from skillman._rules.merge.values import prefer
+from skillman._merge.conflicts import resolve_markers
+from skillman._merge.files import merge_text
+from skillman._merge.values import prefer
 
 SHAPES = [
     "## {}\n\n",

@@ -12,9 +12,9 @@ from pathlib import Path
 import pygit2
 import pytest
 
-from skillman._rules.merge.files import merge_text
-from skillman._rules.text.frontmatter import split
-from skillman._rules.text.markdown import headings
+from skillman._merge.files import merge_text
+from skillman._skill.text.frontmatter import split
+from skillman._skill.text.markdown import headings
 
 SHARED = Path(__file__).parents[4] / "shared"
 CASES = SHARED / "merge-cases"

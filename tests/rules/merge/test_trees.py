@@ -1,7 +1,7 @@
 import pytest
 
-from skillman._rules.merge.trees import Strategy, merge_trees
-from skillman._rules.tree import EXECUTABLE, File
+from skillman._merge.trees import Strategy, merge_trees
+from skillman._skill.tree import EXECUTABLE, File
 
 TEXT = "".join(f"line {n}\n" for n in range(9))
 MINE, THEIRS = TEXT.replace("line 1", "mine"), TEXT.replace("line 7", "theirs")

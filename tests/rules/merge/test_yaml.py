@@ -2,8 +2,8 @@
 
 import pytest
 
-from skillman._rules.merge.files import merge_text
-from skillman._rules.merge.values import Resolution, prefer
+from skillman._merge.files import merge_text
+from skillman._merge.values import Resolution, prefer
 
 
 def skill(frontmatter):

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skillman._rules.risk.changes import risk_notices
-from skillman._rules.tree import EXECUTABLE, File
+from skillman._skill.risks import risk_notices
+from skillman._skill.tree import EXECUTABLE, File
 from tests.rules.releases import needs_pack, releases
 
 

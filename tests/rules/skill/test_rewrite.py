@@ -1,13 +1,17 @@
 import pytest
 
-from skillman._rules.skill.relocation import Relocation, Sibling, plan_rewrites
-from skillman._rules.skill.rewrite import apply_rewrites, without_rewrites
-from skillman._rules.tree import File
+from skillman._skill.relocation import Relocation, Sibling, SourceMap, plan_rewrites
+from skillman._skill.rewrite import apply_rewrites, without_rewrites
+from skillman._skill.tree import File
 
 FORK, SIBLING = "skill-library/local/pdf", "../../../.agents/skills/notes"
 OLD_PLACES = ["skill-library/upstream/pack/pdf", "/srv/my project/skill-library/upstream/pack/pdf"]
 MOVE = Relocation(
-    "pdf", "skills/pdf", OLD_PLACES, FORK, {"skills/notes": Sibling("notes", ["x.md"])}.get
+    "pdf",
+    "skills/pdf",
+    OLD_PLACES,
+    FORK,
+    SourceMap({"skills/notes": Sibling("notes", ["x.md"])}.get),
 )
 
 

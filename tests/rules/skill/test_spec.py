@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 from skills_ref import validate
 
-from skillman._rules.skill.header import read_header
-from skillman._rules.skill.spec import spec_warnings
-from skillman._rules.tree import File, decode
+from skillman._skill.header import read_header
+from skillman._skill.spec import spec_warnings
+from skillman._skill.tree import File, decode
 from tests.rules.releases import needs_pack, releases
 
 FIXTURES = sorted((Path(__file__).parents[3] / "fixtures" / "spec").iterdir())

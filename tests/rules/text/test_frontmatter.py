@@ -5,9 +5,9 @@ from frontmatter.default_handlers import YAMLHandler
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skillman._rules.skill.header import UnloadableError, read_header
-from skillman._rules.text.frontmatter import load_yaml, split, with_fields
-from skillman._rules.tree import File
+from skillman._skill.header import UnloadableError, read_header
+from skillman._skill.text.frontmatter import load_yaml, split, with_fields
+from skillman._skill.tree import File
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skillman._rules.text.markdown import blocks, headings, parsed_headings
+from skillman._skill.text.markdown import blocks, headings, parsed_headings
 
 LEADS = ["", "", "", "", " ", "   ", "    ", "\t", "> ", ">", "- ", "1. ", "  - ", "-\t"]
 LINES = [

@@ -1,0 +1,200 @@
+"""Adopting the plugins that Claude Code installed, with the edits made in its cache."""
+
+import os
+import posixpath
+from functools import partial
+
+from skillman._commands.add import locate
+from skillman._errors import SkillmanError
+from skillman._files import layout
+from skillman._library.agents import claude_folder
+from skillman._library.change import Change
+from skillman._library.config import add_command
+from skillman._library.links import linked_skills
+from skillman._library.lock import Pin
+from skillman._library.render import render_fork
+from skillman._library.view import Original
+from skillman._merge.trees import merge_trees, same_file, same_tree
+from skillman._skill.header import skill_file
+from skillman._skill.names import key_of
+from skillman._skill.notice import a_few
+from skillman._skill.tree import Tree
+from skillman._sources.addresses import parse_address
+from skillman._sources.catalog import Catalog, read_catalog
+from skillman._sources.contents import Contents, FolderContents, Pruned
+from skillman._sources.plugins import Plugin
+from skillman._sources.versions import History
+from skillman._upstream import adopting
+from skillman._upstream.claude_plugins import Install, installs_for, origin_of
+from skillman._upstream.installing import install
+from skillman._upstream.parts import installed_part
+from skillman._upstream.plugins import own_files
+from skillman._upstream.tracing import closest_age, with_modes_of
+
+_CLAUDES_OWN = (".git", ".in_use", ".orphaned_at", "node_modules")
+
+
+def adopt_plugins(change: Change) -> bool:
+    """Those of the library's own scope. Returns whether there were any."""
+    place = change.place
+    try:
+        installs = installs_for(None if place.is_user else place.root)
+    except SkillmanError as error:
+        change.tell("warning", "left", f"no plugin is adopted: {error.message}", hint=error.hint)
+        return False
+    ours = [
+        it for it in installs if it.scope in (["user"] if place.is_user else ["project", "local"])
+    ]
+    users = [it.id for it in installs if it.is_enabled and it.scope == "user"]
+    if users and not place.is_user:
+        message = f"Claude Code has plugins for all your projects: {', '.join(users)}"
+        change.tell("note", "user-plugins", message, hint="`skillman -g adopt` takes those.")
+    for it in ours:
+        if it.is_enabled:
+            with change.attempt(partial(_leave, change, it)):
+                _PluginAdoption(change, it).run()
+        else:  # Serving it would start its hooks and servers.
+            change.tell("note", "left", f"the plugin {it.id} is left as it is: it is disabled")
+    return bool(ours)
+
+
+def _leave(change: Change, plugin: Install, error: SkillmanError) -> None:
+    message = f"the plugin {plugin.id} is left as it is: {error.message}"
+    change.tell("warning", "left", message, hint=error.hint)
+
+
+class _PluginAdoption:
+    def __init__(self, change: Change, cached: Install) -> None:
+        self._change, self._library, self._cached = change, change.library, cached
+        if change.library.config.copies:
+            hint = "Run `skillman init --links` first."
+            raise SkillmanError("a plugin is served by links, and this library serves copies", hint)
+        if not os.path.isdir(cached.folder):
+            raise SkillmanError(f"{cached.folder} is gone", "Use `skillman add SOURCE --plugin`.")
+        if not (origin := origin_of(cached)):
+            hint = "If it has a repository, use `skillman add SOURCE --plugin`."
+            raise SkillmanError("its marketplace names no repository or folder for it", hint)
+        address = parse_address(origin.source.address, change.place, change.place.root)
+        address = locate(change.sources, address, origin.source.ref)
+        address = address._replace(source=address.source._replace(path=origin.source.path or ""))
+        self._name, self._source = adopting.subscription(change, address)
+        self._path = origin.path
+        self._files = Pruned(
+            FolderContents(cached.folder), lambda path: posixpath.basename(path) in _CLAUDES_OWN
+        )
+
+    def run(self) -> None:
+        change, history = self._change, History(self._change.sources, self._source, {})
+        paths = {self._path, self._cached.path or self._path}
+        age = closest_age(history, paths, self._files, self._cached.commit)
+        plugin = self._plugin_in(self._catalog(history.contents(age)))
+        plugins = dict.fromkeys([*self._source.plugins, plugin.name])
+        self._source = self._source._replace(plugins=(*plugins,))
+        then = self._catalog(history.contents(age))
+        edits, (edited, missing) = self._edits(then, plugin), self._other_edits(then, plugin)
+        pinned = self._library.lock.get(self._name)
+        newest = min(age, history.age_of(pinned.commit)) if pinned else age
+        contents = history.contents(newest) if history.latest.commit else history.latest
+        members = self._install(plugin.name, self._catalog(contents))
+        if newest == age and not edited and not missing:
+            adopting.forget_risks(change, {plugin.name, self._name, *members})
+
+        origin = self._name + (f" at {then.contents.commit[:7]}" if then.contents.commit else "")
+        change.did(plugin.name, "plugin", f"{self._cached.id}, from {origin}")
+        if edited:
+            key = layout.plugin_key(plugin.name)
+            installed = installed_part(change, self._name, key)
+            base = own_files(change, then, plugin)
+            base |= {path: installed[path] for path in linked_skills(installed)}
+            edits[key] = plugin.path, base, {**base, **edited}
+        for key, (path, base_files, copy) in edits.items():
+            self._fork(key, path, base_files, copy, then.contents.commit)
+        self._tell_what_it_lacks(plugin.name, missing)
+        adopting.keep_serving(change, claude_folder(self._library))
+        message = f"Claude Code loads its own {self._cached.id} until that is uninstalled"
+        hint = f"Run `{self._cached.uninstall_command}`. To disable it is not enough."
+        change.tell("warning", "plugin-original", message, plugin.name, hint)
+
+    def _install(self, plugin: str, catalog: Catalog) -> list[str]:
+        """Returns its skills. Of the outcomes, only those of the source's other skills are news."""
+        report = self._change.report
+        count, diff = len(report.skills), report.diff
+        # What else its marketplace lists was not asked about.
+        install(self._change, self._name, self._source, catalog._replace(notices=[]))
+        if not (pinned := self._library.lock[self._name].plugins.get(plugin)):
+            reason = [notice for notice in report.notices if notice.code == "plugin"][-1]
+            raise SkillmanError(reason.message, reason.hint)
+        own = {plugin, *pinned.skills}
+        report.skills[count:] = [it for it in report.skills[count:] if it.name not in own]
+        report.diff = diff
+        return pinned.skills
+
+    def _catalog(self, contents: Contents) -> Catalog:
+        pinned = self._library.lock.get(self._name)
+        pins = pinned.skills if pinned else {}
+        return read_catalog(contents, self._name, self._source.path, pins, self._source)
+
+    def _plugin_in(self, catalog: Catalog) -> Plugin:
+        """Several may share a folder, and one may have moved since it was installed."""
+        here = (it for it in catalog.plugins.values() if it.path == self._path)
+        if plugin := catalog.plugins.get(key_of(self._cached.name)) or next(here, None):
+            return plugin
+        hint = f"For its skills alone: `{add_command(self._source, self._name)}`."
+        raise SkillmanError(f"{self._source.url} has no manifest for it", hint)
+
+    def _edits(self, catalog: Catalog, plugin: Plugin) -> dict[str, tuple[str, Tree, Tree]]:
+        """Each edited skill's path in the source, its files there, and its files in the cache."""
+        edits, privacy = {}, self._change.draft.privacy
+        for key, offer in catalog.offers.items():
+            inner = _inside(plugin, offer.found.path)
+            if plugin.holds(offer.found.path) and (found := self._files.resolve(inner)):
+                base = catalog.read(offer, privacy).tree
+                there = offer._replace(found=offer.found._replace(path=found[0]))
+                copy = catalog._replace(contents=self._files).read(there, privacy, base).tree
+                copy = with_modes_of(base, copy)
+                if skill_file(copy) and not same_tree(base, copy):
+                    edits[key] = offer.found.path, base, copy
+        return edits
+
+    def _fork(self, key: str, path: str, base: Tree, copy: Tree, commit: str | None) -> None:
+        """Fork a skill or part with its edits. If it has a fork without them, set them aside."""
+        change = self._change
+        pin = Pin(name=key, description="", path=path, files={})
+        original = Original(self._name, key, pin, commit)
+        if not (own := change.draft.read_folder(layout.local_folder(key))):
+            adopting.fork_as_found(change, original, base, copy)
+            change.did(key, "fork", "edited in Claude Code's cache")
+            return
+        before = render_fork(self._library, original, base)
+        after = render_fork(self._library, original, copy)
+        merge = merge_trees(before, own, after)
+        if merge.conflicts or not same_tree(merge.tree, own):
+            change.set_aside(key, copy, f"{layout.local_folder(key)} is there already, without it")
+
+    def _other_edits(self, catalog: Catalog, plugin: Plugin) -> tuple[Tree, list[str]]:
+        """What differs outside its skills, and what the cache lacks."""
+        privacy, skills = self._change.draft.privacy, {it.found.path for it in catalog.every()}
+        if plugin.path in skills:
+            return {}, []
+        hidden = skills | {it.path for it in catalog.plugins.values()}
+        theirs = Pruned(catalog.contents, hidden.__contains__)
+        base = theirs.read_skill(plugin.path, privacy).tree
+        hidden = {_inside(plugin, it) for it in hidden if it.startswith(plugin.path)}
+        copy = Pruned(self._files, hidden.__contains__).read_skill("", privacy, base).tree
+        copy = with_modes_of(base, copy)
+        edited = {p: it for p, it in copy.items() if p not in base or not same_file(base[p], it)}
+        expected = [*base, *(_inside(plugin, it) for it in skills if plugin.holds(it))]
+        return edited, [path for path in expected if not self._files.resolve(path)]
+
+    def _tell_what_it_lacks(self, plugin: str, missing: list[str]) -> None:
+        if missing:
+            message = f"it is served whole, with what its cache lacks: {a_few(sorted(missing), 5)}"
+            self._change.tell("warning", "plugin", message, plugin)
+        if self._files.resolve("node_modules"):
+            message = "Claude Code installed packages for it, which skillman does not"
+            hint = f"If it needs them, install them in {layout.PLUGINS}/{plugin}."
+            self._change.tell("warning", "plugin-packages", message, plugin, hint)
+
+
+def _inside(plugin: Plugin, path: str) -> str:
+    return path[len(plugin.path) :].lstrip("/")

@@ -1,0 +1,98 @@
+"""`diff`: a fork's own edits, or what upstream has waiting for it."""
+
+from dataclasses import dataclass, field
+
+from skillman._errors import SkillmanError
+from skillman._files.layout import Place
+from skillman._git.patches import patch
+from skillman._library.evaluate import Verdict, Verdicts
+from skillman._library.render import unedited_copy
+from skillman._library.view import LibraryView, settled_library
+from skillman._skill.notice import Notice
+from skillman._skill.rewrite import without_rewrites
+from skillman._skill.tree import Tree, changed_paths, with_executables
+
+
+@dataclass(frozen=True)
+class Diff:
+    name: str
+    files: list[str]
+    diff: str
+    notices: list[Notice] = field(default_factory=list)
+
+
+def own_edits(place: Place, name: str) -> Diff:
+    library = settled_library(place)
+    skill = Verdicts(library).find(name)
+    if skill.kind == "handwritten":
+        message = f"'{skill.key}' is hand-written, so it has no original to differ from."
+        raise SkillmanError(message, f"See `git log -p -- {skill.local}`.")
+    if skill.kind == "upstream":
+        return _diff(skill, *_in_place_edit(library, skill))
+    if skill.provenance:
+        library.read_base(skill.key, skill.provenance)
+    return _diff(
+        skill, unedited_copy(library, skill.key, skill.provenance), _own_files(library, skill)
+    )
+
+
+def waiting_upstream(place: Place, name: str) -> Diff:
+    """What the last `update` brought, and the fork has not merged."""
+    library = settled_library(place)
+    fork = Verdicts(library).find(name)
+    base = _base_of_fork(library, fork)
+    if not fork.drifted or not fork.original:
+        hint = "`skillman update` fetches what is new."
+        return Diff(fork.key, [], "", [Notice("note", "no-drift", "nothing is waiting", hint=hint)])
+    upstream = library.files.read_folder(fork.original.folder) or {}
+    return _diff(fork, base, with_executables(upstream, fork.original.pin.executable))
+
+
+def patch_for_upstream(place: Place, name: str) -> Diff:
+    """The fork's edits with the rewriting taken back, at the skill's path in its source."""
+    library = settled_library(place)
+    fork = Verdicts(library).find(name)
+    base = _base_of_fork(library, fork)
+    assert fork.provenance and fork.provenance.origin
+    edited = without_rewrites(_own_files(library, fork), base, fork.provenance.rewrites)
+    text = patch(base, edited, fork.provenance.origin.path, binary=True)
+    message = "upstream has moved on from this patch's base"
+    hint = f"Run `skillman merge-upstream {fork.key}` first."
+    drift = [Notice("warning", "drift", message, fork.key, hint=hint)] if fork.drifted else []
+    return Diff(fork.key, changed_paths(base, edited), text, drift)
+
+
+def _base_of_fork(library: LibraryView, fork: Verdict) -> Tree:
+    if fork.kind != "fork":
+        hint = "`skillman update --dry-run` shows what is new upstream."
+        raise SkillmanError(f"'{fork.key}' is not a fork.", hint)
+    if fork.provenance is None:
+        message = f"The provenance of '{fork.key}' cannot be read."
+        raise SkillmanError(message, f"`skillman accept {fork.key}` rebuilds it.")
+    return library.read_base(fork.key, fork.provenance)
+
+
+def _own_files(library: LibraryView, skill: Verdict) -> Tree:
+    if skill.provenance is None or library.place.git_dir:
+        return skill.tree
+    return with_executables(skill.tree, skill.provenance.base.executable)
+
+
+def _in_place_edit(library: LibraryView, skill: Verdict) -> tuple[Tree, Tree]:
+    from skillman._git.repository import Repository
+
+    assert skill.original
+    now = library.files.read_folder(skill.original.folder) or {}
+    if library.is_pristine(now, skill.original.pin):
+        return now, now
+    tree = skill.original.pin.tree
+    pristine = Repository(library.place).objects.find_tree(tree) if tree else None
+    if pristine is None:
+        message = f"{skill.original.folder} was edited, and this clone lacks its pristine bytes."
+        raise SkillmanError(message, "Run `skillman sync`, which fetches them.")
+    return pristine, now
+
+
+def _diff(skill: Verdict, old: Tree, new: Tree) -> Diff:
+    paths = changed_paths(old, new)
+    return Diff(skill.key, paths, patch(old, new))

@@ -1,0 +1,225 @@
+"""`doctor`: what each agent will load, found by reading the folders that it reads."""
+
+import json
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+from skillman._errors import SkillmanError
+from skillman._files import layout
+from skillman._files.layout import Place
+from skillman._files.system import read_bytes
+from skillman._library.agents import AGENTS, Agent, agent_name, served_folders, user_folder
+from skillman._library.copies import read_copies
+from skillman._library.evaluate import Verdicts
+from skillman._library.links import served_entries, unlinked_target
+from skillman._library.notices import failure_notices, plain_file_notices
+from skillman._library.view import LibraryView, settled_library
+from skillman._skill.header import SKILL_FILE, read_header
+from skillman._skill.names import key_of
+from skillman._skill.notice import Notice
+from skillman._skill.tree import File
+from skillman._sources.plugins import MANIFEST
+from skillman._upstream.claude_plugins import Install, installs_for
+
+_DEEPEST_NESTING = 6
+
+
+@dataclass(frozen=True)
+class LoadedSkill:
+    """`path` is the entry that wins. `rivals` are other copies of the name in the agent's view.
+
+    Where the agent has no rule for choosing, `certain` is false and it may load any, or all.
+    """
+
+    name: str
+    path: str
+    ours: bool
+    rivals: list[str]
+    certain: bool
+
+
+@dataclass(frozen=True)
+class AgentView:
+    name: str
+    served: bool
+    skills: list[LoadedSkill]
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    agents: list[AgentView]
+    notices: list[Notice]
+
+    @property
+    def ok(self) -> bool:
+        return all(notice.level != "error" for notice in self.notices)
+
+
+class _Entry(NamedTuple):
+    key: str
+    path: str
+    real: str
+
+
+def diagnose(place: Place, project: str, known: Iterable[Notice] = ()) -> Diagnosis:
+    """`project` is the folder that the agents are started in. `known` joins the notices."""
+    found = _Doctor(settled_library(place), project).run()
+    return Diagnosis(found.agents, [*found.notices, *known])
+
+
+class _Doctor:
+    def __init__(self, library: LibraryView, project: str) -> None:
+        self._library = library
+        self._project = project
+        self._folders = served_folders(library)[0]
+        self._entries = cache(self._read_entries)
+        self._notices: list[Notice] = []
+        verdicts = list(Verdicts(library).with_parts())
+        self._serving: dict[str, str] = {}
+        for verdict in verdicts:
+            self._notices += failure_notices(verdict)
+            if verdict.shown:
+                self._serving[verdict.key] = library.place.absolute(verdict.shown)
+        copies, absolute = read_copies(library.files).values(), library.place.absolute
+        self._origins = {absolute(copy.path): absolute(copy.origin) for copy in copies}
+        served = served_entries(library, verdicts, self._folders).entries
+        self._wanted = {path: absolute(entry.folder) for path, entry in served.items()}
+        """Each entry that `sync` makes, with the folder that it shows."""
+        self._taken = self._installed_plugins()
+
+    def run(self) -> Diagnosis:
+        views = [self._view(name, agent) for name, agent in AGENTS.items()]
+        plain_files = self._tell_plain_files()
+        self._tell_rivals([view for view in views if view.served])
+        self._tell_unserved(plain_files)
+        self._tell_taken_plugins()
+        library = self._library
+        for name in filter(None, map(agent_name, library.config.agents)):
+            if AGENTS[name].needs_copies and not (library.serves_copies or library.place.is_user):
+                message = f"{name} refuses links that leave its skills folder"
+                self._tell("links-refused", message, "Run `skillman init --copies`.")
+        return Diagnosis(views, self._notices)
+
+    def _view(self, name: str, agent: Agent) -> AgentView:
+        scopes = {
+            "project": [os.path.join(self._project, folder) for folder in agent.project],
+            "user": [user_folder(folder) for folder in agent.user],
+        }
+        found: dict[str, dict[str, tuple[str, str]]] = defaultdict(dict)
+        for scope in sorted(scopes, key=lambda scope: scope != (agent.prefers or "project")):
+            for folder in scopes[scope]:
+                for entry in self._seen_by(agent, folder):
+                    found[entry.key].setdefault(entry.real, (scope, entry.path))
+        loads = []
+        for key, copies in sorted(found.items()):
+            (real, (scope, path)), *rest = copies.items()
+            certain = all(agent.prefers and other != scope for _, (other, _) in rest)
+            rivals = [rival for _, (_, rival) in rest]
+            loads.append(LoadedSkill(key, path, self._is_ours(key, real), rivals, certain))
+        read = {os.path.realpath(folder) for folders in scopes.values() for folder in folders}
+        served = any(self._library.place.absolute(folder) in read for folder in self._folders)
+        return AgentView(name, served, loads)
+
+    def _seen_by(self, agent: Agent, folder: str) -> Iterator[_Entry]:
+        entries = self._entries(folder, _DEEPEST_NESTING if agent.nests else 1)
+        if not agent.has_plugins:
+            yield from entries
+            return
+        yield from (it._replace(key=os.path.basename(it.path)) for it in entries)
+        for path in _inside(folder):
+            if (plugin := _plugin_name(path)) and plugin not in self._taken:
+                for it in self._entries(f"{path}/skills", _DEEPEST_NESTING):
+                    if not os.path.exists(f"{os.path.dirname(it.path)}/{SKILL_FILE}"):
+                        yield it._replace(key=f"{plugin}:{os.path.basename(it.path)}")
+
+    def _is_ours(self, key: str, real: str) -> bool:
+        """In a plugin, a skill keeps the name that its source gave it."""
+        return real in self._serving.values() if ":" in key else real == self._serving.get(key)
+
+    def _read_entries(self, folder: str, depth: int) -> list[_Entry]:
+        entries = []
+        for path in _inside(folder):
+            name = os.path.basename(path)
+            with suppress(OSError, SkillmanError):
+                header = read_header({SKILL_FILE: File(read_bytes(f"{path}/{SKILL_FILE}"))}, name)
+                entries.append(_Entry(key_of(header.name), path, self._real(path)))
+            if depth > 1 and name not in (".git", "node_modules"):
+                entries += self._entries(path, depth - 1)
+        return entries
+
+    def _real(self, path: str) -> str:
+        real = os.path.realpath(path)
+        return self._origins.get(real, real)
+
+    def _tell_rivals(self, views: list[AgentView]) -> None:
+        agents: dict[tuple[str, str, bool], list[str]] = defaultdict(list)
+        for view in views:
+            for load in view.skills:
+                paths = [load.path, *load.rivals]
+                others = [p for p in paths if not self._is_ours(load.name, self._real(p))]
+                if len(others) < len(paths) and not (load.ours and load.certain):
+                    for rival in others:
+                        agents[load.name, rival, load.certain].append(view.name)
+        for (key, rival, wins), names in agents.items():
+            effect = "beats" if wins else "may be loaded beside, or instead of,"
+            message = f"in {', '.join(names)}, {rival} {effect} the library's copy"
+            hint = "Remove or rename that one."
+            if wins:
+                self._tell("shadowed", message, hint, key)
+            else:
+                self._notices.append(Notice("warning", "rival", message, key, hint=hint))
+
+    def _tell_plain_files(self) -> set[str]:
+        files = self._library.files
+        plain = {path for path in self._wanted if unlinked_target(files, path)}
+        self._notices += plain_file_notices(sorted(plain), "error")
+        return plain
+
+    def _tell_unserved(self, plain_files: set[str]) -> None:
+        files = self._library.files
+        for path, target in self._wanted.items():
+            key = os.path.basename(path)
+            real = self._real(files.locate(path))
+            if path in plain_files or real == os.path.realpath(target):
+                continue
+            if files.kind(path) is None:
+                self._tell("unserved", f"{path} is missing", "Run `skillman sync`.", key)
+            elif real.startswith(self._library.place.absolute(layout.STORE) + os.sep):
+                self._tell("stale-link", f"{path} serves another copy", "Run `skillman sync`.", key)
+            else:
+                message = f"{path} is not skillman's, and is loaded instead of the library's copy"
+                self._tell("occupied", message, "Run `skillman adopt`, or move it away.", key)
+
+    def _tell_taken_plugins(self) -> None:
+        for name, install in self._taken.items():
+            if self._serving.get(layout.plugin_key(name)) in self._wanted.values():
+                message = f"in claude, the installed plugin {install.id} beats the library's"
+                hint = f"Run `{install.uninstall_command}`. `skillman adopt` first keeps its edits."
+                self._tell("shadowed", message, hint, name)
+
+    def _installed_plugins(self) -> dict[str, Install]:
+        try:
+            return {it.name: it for it in installs_for(os.path.realpath(self._project))}
+        except SkillmanError as error:
+            self._notices.append(Notice("warning", "plugin", error.message, hint=error.hint))
+            return {}
+
+    def _tell(self, code: str, message: str, hint: str, key: str | None = None) -> None:
+        self._notices.append(Notice("error", code, message, key, hint=hint))
+
+
+def _inside(folder: str) -> list[str]:
+    with suppress(OSError):
+        return [os.path.join(folder, name) for name in sorted(os.listdir(folder))]
+    return []
+
+
+def _plugin_name(folder: str) -> str | None:
+    with suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
+        return str(json.loads(read_bytes(f"{folder}/{MANIFEST}"))["name"])
+    return None

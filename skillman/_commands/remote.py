@@ -1,0 +1,102 @@
+"""What upstream has that the library lacks, found by rehearsing the update and the merges."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from skillman._commands.frame import changing
+from skillman._commands.merge_upstream import merge_fork
+from skillman._commands.status import News, SkillNews, SourceNews
+from skillman._commands.update import update_sources
+from skillman._errors import SkillmanError
+from skillman._files import layout
+from skillman._files.layout import Place
+from skillman._git.command import Progress
+from skillman._library.change import Change
+from skillman._library.report import Options
+from skillman._skill.notice import Level, Notice, a_few
+from skillman._sources.addresses import kind_at, location_of
+from skillman._sources.commits import Commits
+
+
+def upstream_news(place: Place, progress: Progress | None) -> News:
+    """Return what an update and the merges would do. Only the cache of fetches is written."""
+    with changing(place, Options(dry_run=True, commit=False, progress=progress), "") as change:
+        library, report = change.library, change.report
+        held = {
+            (name, key)
+            for name, pinned in library.lock.items()
+            for key in pinned.skills | pinned.parts
+            if library.is_held(name, key)
+        }
+        forks = change.evaluate().local_keys()
+        if library.config.held:
+            with change.editing_config() as document:
+                del document["held"]
+        sources, notices = [], []
+        for name in list(library.config.sources):
+            try:
+                news = _of_source(change, name)
+            except SkillmanError as error:
+                notices.append(Notice("error", "source-failed", error.message, hint=error.hint))
+            else:
+                skills = [replace(it, held=(name, it.name) in held) for it in news.skills]
+                sources.append(replace(news, skills=skills))
+        merges: dict[str, bool] = {}
+        for fork in map(change.evaluate().find, forks):
+            if fork.drifted and fork.original and (fork.original.source, fork.key) not in held:
+                report.skills.clear()
+                merge_fork(change, fork)
+                merges[fork.key] = any(it.action == "merged" for it in report.skills)
+        notices += [it for it in report.notices if it.code.startswith("risk-")]
+        change.refused = True
+    clean = [key for key, is_clean in merges.items() if is_clean]
+    return News(sources, clean, [key for key in merges if key not in clean], notices)
+
+
+def _of_source(change: Change, name: str) -> SourceNews:
+    library, old = change.library, change.library.lock.get(name)
+    change.report.skills.clear()
+    update_sources(change, [name])
+    new, source = library.lock[name], library.config.sources[name]
+    has_history = kind_at(location_of(source, change.place)) == "git"
+
+    def since(commit: str | None) -> Commits | None:
+        if not (has_history and commit and new.commit):
+            return None
+        return change.sources.commits(source, commit, new.commit)
+
+    skills, pinned = [], old.commit if old else None
+    for outcome in change.report.skills:
+        now = new.skills.get(outcome.name)
+        keys = [outcome.name, *(now.formerly if now else ())]
+        then = next((old.skills[key] for key in keys if old and key in old.skills), None)
+        commits = since((then and then.commit) or pinned)
+        folders = {pin.path for pin in (then, now) if pin}
+        touching = commits.touching(folders) if commits else []
+        skills.append(SkillNews(outcome.name, outcome.action, False, touching))
+    return SourceNews(name, pinned, new.commit, len(since(pinned) or ()), skills)
+
+
+def moved_sources(place: Place, names: Sequence[str], progress: Progress | None) -> list[Notice]:
+    """Return a warning for each source whose skills have changed, or a note if only it has."""
+    notices = []
+    with changing(
+        place, Options(dry_run=True, commit=False, progress=progress), "", capture=False
+    ) as change:
+        library, verdicts = change.library, change.evaluate()
+        before, keys = library.lock, {verdicts.find(name).key for name in names}
+        sources = [n for n in library.config.sources if n in before]
+        sources = [n for n in sources if not keys or keys & before[n].skills.keys()]
+        update_sources(change, sources)
+        for name in sources:
+            old, new = before[name], library.lock[name]
+            every = sorted(keys or {*old.skills, *new.skills})
+            changed = [key for key in every if old.skills.get(key) != new.skills.get(key)]
+            if changed or old.commit != new.commit:
+                level: Level = "warning" if changed else "note"
+                to = f" to {new.commit[:7]}" if new.commit else ""
+                what = a_few(changed, 10) or "no skill"
+                message = f"the source {name} has moved{to}, which changes {what}"
+                hint = "Run `skillman merge-upstream`, or `skillman update`." if changed else ""
+                notices.append(Notice(level, "moved", message, path=layout.LOCK, hint=hint))
+    return notices + [n for n in change.report.notices if n.code == "source-failed"]

@@ -1,0 +1,180 @@
+"""`resolve`: the questions of a merge that waits."""
+
+import shlex
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from skillman._commands.frame import changing
+from skillman._commands.merge_upstream import SUMMARY
+from skillman._errors import SkillmanError
+from skillman._files.layout import Place
+from skillman._library.change import Change
+from skillman._library.evaluate import Verdict, Verdicts
+from skillman._library.provenance import Provenance
+from skillman._library.render import unedited_copy
+from skillman._library.report import Options, Report
+from skillman._library.view import LibraryView, settled_library
+from skillman._merge.conflicts import resolve_markers
+from skillman._merge.files import is_sound
+from skillman._merge.following.warnings import left_out
+from skillman._merge.values import prefer
+from skillman._skill.gate import marker_lines
+from skillman._skill.hollowing import new_elisions
+from skillman._skill.notice import Notice
+from skillman._skill.tree import Tree, encode
+from skillman._upstream.merging import ForkMerger
+from skillman._upstream.questions import Decision, Question, WaitingQuestions
+from skillman._upstream.slots import waiting_folder
+from skillman._upstream.waiting import Waiting, read_waiting, save_progress
+
+Answers = Mapping[str, str | Mapping[str, str]]
+"""By a question's id: "ours", "theirs", "both", or {"text": ...}."""
+
+
+@dataclass(frozen=True)
+class Questions:
+    """The open questions of a fork. It has none unless a merge is `waiting`."""
+
+    name: str
+    conflicts: list[Question]
+    waiting: bool
+
+
+def questions(place: Place, name: str) -> Questions:
+    library = settled_library(place)
+    fork, provenance = _fork(library, name)
+    waiting = _waiting(library, fork, provenance)
+    if waiting is None:
+        return Questions(fork.key, conflicts=[], waiting=False)
+    asking = WaitingQuestions(*waiting, unedited_copy(library, fork.key, fork.provenance))
+    return Questions(fork.key, conflicts=list(asking.questions.values()), waiting=True)
+
+
+def resolve(
+    place: Place,
+    options: Options,
+    name: str,
+    answers: Answers,
+    *,
+    accept_loss: bool = False,
+) -> Report:
+    """Take some answers, all or none of them. A merge with no question left is finished."""
+    with changing(place, options, "resolve {skills}") as change:
+        fork, provenance = _fork(change.library, name)
+        if fork.failures:
+            hint = f"Run `skillman restore {fork.key}` or `skillman accept {fork.key}` first."
+            raise SkillmanError(
+                f"'{fork.key}' is out of service: {fork.failures[0].message}.", hint
+            )
+        found = _waiting(change.library, fork, provenance)
+        if found is None and not answers:
+            change.did(fork.key, "unchanged", "no merge waits")
+            return change.report
+        if found is None:
+            hint = f"`skillman merge-upstream {shlex.quote(fork.key)}` starts one."
+            raise SkillmanError(f"No merge of '{fork.key}' waits, so no answer was taken.", hint)
+        waiting, files = found
+        asking = WaitingQuestions(
+            waiting, files, unedited_copy(change.library, fork.key, fork.provenance)
+        )
+        decisions, files = _decided(change, fork.key, asking, answers)
+        waiting.notes.answered += decisions
+        save_progress(change, fork.key, files, waiting.notes)
+        change.report.summary = SUMMARY
+        ForkMerger(change, fork, accept_loss=accept_loss).resume()
+    return change.report
+
+
+def _fork(library: LibraryView, name: str) -> tuple[Verdict, Provenance]:
+    fork = Verdicts(library).find(name)
+    if fork.kind != "fork":
+        raise SkillmanError(
+            f"'{fork.key}' is not a fork.", "Only a fork can disagree with upstream."
+        )
+    if fork.provenance is None:
+        message = f"The provenance of '{fork.key}' cannot be read."
+        raise SkillmanError(message, f"`skillman accept {fork.key}` rebuilds it.")
+    return fork, fork.provenance
+
+
+def _waiting(
+    library: LibraryView, fork: Verdict, provenance: Provenance
+) -> tuple[Waiting, Tree] | None:
+    """None also where someone else has merged the fork since."""
+    waiting = read_waiting(library.files, fork.key)
+    files = waiting and library.files.read_folder(waiting_folder(library.files, fork.key))
+    is_current = waiting and waiting.previous.base.tree == provenance.base.tree
+    return (waiting, files) if waiting and files and is_current else None
+
+
+def _decided(
+    change: Change, key: str, asking: WaitingQuestions, answers: Answers
+) -> tuple[dict[str, Decision], Tree]:
+    """The answers, checked, and the files with them."""
+    if not isinstance(answers, Mapping):
+        raise SkillmanError("The answers are not an object.", 'Give {"ID": "ours", ...}.')
+    if stale := [id for id in answers if id not in asking.questions]:
+        raise SkillmanError(
+            f"'{key}' has no open question {stale[0]!r}, so no answer was taken.",
+            f"`skillman resolve {shlex.quote(key)} --json` has the present ids.",
+        )
+    decisions = {id: _decision(asking, id, answer) for id, answer in answers.items()}
+    files = asking.answered(decisions)
+    for path in {asking.questions[id].path for id in decisions} & files.keys():
+        sides = [side[path].data for side in (asking.ours, asking.theirs) if path in side]
+        # A question that is still open may go either way.
+        readings = (resolve_markers(files[path].data, prefer(it)) for it in ("ours", "theirs"))
+        if sides and not any(is_sound(path, it, sides[0], sides[-1]) for it in readings):
+            message = f"With those answers {path} would not parse, or would have a key twice."
+            raise SkillmanError(message, "Write the passage as one valid text.")
+    for id, decision in decisions.items():
+        if decision.side is None:
+            change.report.notices += _left_out(key, asking.questions[id], decision.text)
+    return decisions, files
+
+
+def _decision(asking: WaitingQuestions, id: str, answer: object) -> Decision:
+    question = asking.questions[id]
+    match answer:
+        case "ours":
+            return Decision(question.fork, "ours")
+        case "theirs":
+            return Decision(question.upstream, "theirs")
+        case "both" if id in asking.conflicts:
+            return Decision(asking.conflicts[id].both, None)
+        case {"text": str(text), **rest} if not rest:
+            return _written(question, text.replace("\r\n", "\n"))
+    both = '"both", ' if id in asking.conflicts else ""
+    hint = f'Give "ours", "theirs", {both}or {{"text": "..."}}.'
+    raise SkillmanError(f"The answer to {id} is not one that it can take.", hint)
+
+
+def _written(question: Question, text: str) -> Decision:
+    """Return the decision for a written answer, or raise an error if it cannot be taken."""
+    if text and not text.endswith("\n"):
+        text += "\n"
+    known = question.base + question.fork + question.upstream
+    about = f"The answer to {question.id}"
+    try:
+        is_marked = marker_lines(encode(text)) and not marker_lines(encode(known))
+    except UnicodeError:
+        raise SkillmanError(f"{about} is not valid Unicode.", "Write it again.") from None
+    if is_marked or "\0" in text:
+        raise SkillmanError(f"{about} has conflict markers or a NUL.", "Take them out.")
+    if elisions := new_elisions(known, text):
+        message = f"{about} has {elisions[0].phrase!r}, which seems to stand in for text."
+        raise SkillmanError(message, "Write the whole passage.")
+    # A side's text starts with the blank line that keeps it apart from the text above.
+    starts_blank = (question.fork or question.upstream).startswith("\n")
+    if question.line and starts_blank and text.strip() and not text.startswith("\n"):
+        text = "\n" + text
+    return Decision(text, "ours" if text == question.fork else None)
+
+
+def _left_out(key: str, question: Question, text: str) -> Iterator[Notice]:
+    sides = {"the fork's": question.fork, "upstream's": question.upstream}
+    for (whose, side), other in zip(sides.items(), reversed(sides.values()), strict=True):
+        if missing := left_out(question.base, side, other, text):
+            place = f"{question.path} ({question.section})" if question.section else question.path
+            message = f"the answer in {place} leaves out of {whose} text: {missing}"
+            yield Notice("warning", "left-out", message, key)

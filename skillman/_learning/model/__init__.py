@@ -1,1 +1,0 @@
-"""Asking a model: fitted to its window, within the spending limit, and on record."""

@@ -1,0 +1,1 @@
+"""A library: its records, and snapshot, evaluate, render, capture and apply."""

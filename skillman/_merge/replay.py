@@ -1,0 +1,80 @@
+"""Making the same edit to another version of a file, so that nobody else's changes come along."""
+
+import json
+import re
+import tomllib
+from collections.abc import MutableMapping
+from contextlib import suppress
+from typing import Any
+
+from skillman._skill.tree import saved_like, with_lf
+
+_ABSENT = object()
+
+
+class _ClashError(ValueError):
+    pass
+
+
+def replayed(path: str, before: bytes, after: bytes, other: bytes) -> bytes | None:
+    """`other`, with the edit that made `after` of `before`. None where it does not fit."""
+    if before == other:
+        return after
+    if with_lf(before) != with_lf(other) and path.endswith((".json", ".lock", ".toml")):
+        with suppress(ValueError, RecursionError):
+            return saved_like(other, _replayed_data(path, *map(_text, (before, after, other))))
+        return None
+    from skillman._merge.files import merge_text
+
+    merged = merge_text(path, before, other, after)
+    if not merged.clean and after.startswith(before) and other[-1:] in (b"", b"\n"):
+        return other + after[len(before) :]
+    return merged.data if merged.clean else None
+
+
+def json_like(model: str, data: Any, *, sort_keys: bool = False) -> str:
+    """With the indentation and the ending of the text that it replaces."""
+    indent = re.search(r'\n([ \t]+)"', model)
+    text = json.dumps(
+        data, indent=indent[1] if indent else 2, ensure_ascii=False, sort_keys=sort_keys
+    )
+    return text if model and not model.endswith("\n") else f"{text}\n"
+
+
+def _text(data: bytes) -> str:
+    return with_lf(data).decode("utf-8-sig")
+
+
+def _replayed_data(path: str, before: str, after: str, other: str) -> str:
+    if path.endswith(".toml"):
+        import tomlkit
+
+        document = tomlkit.parse(other)
+        _replay(tomllib.loads(before), tomllib.loads(after), document)
+        return document.as_string()
+    was, now, data = (json.loads(text.strip() or "{}") for text in (before, after, other))
+    _replay(was, now, data)
+    return json_like(other, data, sort_keys=path.endswith(".lock"))
+
+
+def _replay(before: Any, after: Any, other: Any) -> None:
+    if not all(isinstance(table, MutableMapping) for table in (before, after, other)):
+        raise _ClashError
+    for key in {**before, **after}:
+        was, now, there = (table.get(key, _ABSENT) for table in (before, after, other))
+        present = [it for it in (was, now, there) if it is not _ABSENT]
+        if now in (was, there):
+            continue
+        if there == was:
+            other[key] = now if now is not _ABSENT else there
+        elif all(isinstance(it, list) for it in present):
+            old, new = before.get(key, []), after.get(key, [])
+            kept = [it for it in other.get(key, []) if it in new or it not in old]
+            other[key] = kept + [it for it in new if it not in old and it not in kept]
+        elif all(isinstance(it, MutableMapping) for it in present):
+            other.setdefault(key, {})
+            _replay(before.get(key, {}), after.get(key, {}), other[key])
+        else:
+            raise _ClashError
+        if now is _ABSENT and (there == was or not other[key]):
+            del other[key]

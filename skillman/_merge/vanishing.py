@@ -1,0 +1,81 @@
+"""A person's own text that was there and is not any more, which no comparison with a base shows."""
+
+import shlex
+from collections.abc import Iterator
+from functools import cache
+from itertools import pairwise
+
+from skillman._merge.lines import counterparts
+from skillman._skill.hollowing import phrases_of
+from skillman._skill.notice import Notice
+from skillman._skill.text.cues import word_set
+from skillman._skill.text.words import shingles, words
+from skillman._skill.tree import File, Tree, changed_paths, text_of
+
+_FEWEST_WORDS = 3
+# Shares of a file. In a skill that is all one's own, dropping a line or two is ordinary editing.
+_MUCH, _AN_ENDING = 1 / 3, 1 / 10
+_MOST_NAMED, _MOST_CHARACTERS = 3, 50
+
+
+def vanished_warnings(
+    before: Tree, after: Tree, old_base: Tree, base: Tree, revision: str
+) -> list[Notice]:
+    """One for each file. The bases are upstream's text then and now, and empty if there is none."""
+    shipped, still_shipped = _all_lines(old_base), _all_lines(base)
+    everything, present = cache(lambda: phrases_of(after)), _all_lines(after)
+    notices = []
+    for path in sorted(before.keys() & changed_paths(before, after)):
+        old, new = (text_of(tree.get(path, File(b""))) for tree in (before, after))
+        is_cut = path in after and old.startswith(new.rstrip())
+        gone = [
+            line
+            for line in _not_reworded(_lines(old), _lines(new))
+            if line not in present
+            and (line not in shipped or (is_cut and line in still_shipped))
+            and not _is_mostly_in(line, everything())
+        ]
+        count, size = len(words(" ".join(gone))), len(words(old))
+        is_cut = is_cut and count >= _AN_ENDING * size
+        titles = [
+            line.strip("# ") for line in gone if line.startswith("#") and path.endswith(".md")
+        ]
+        is_own = any(line not in shipped for line in gone)
+        if count >= _FEWEST_WORDS and (
+            is_cut or (is_own and (old_base or titles or count >= _MUCH * size))
+        ):
+            what = "was cut short, and has lost" if is_cut else "has lost your own text"
+            what = what if path in after else "is gone, with your own text"
+            message = f"{path} {what} since {revision}: {_named(titles or gone)} ({count} words)"
+            hint = f"`git diff {shlex.quote(revision)}` shows it. If it was meant, commit it."
+            notices.append(Notice("warning", "lost", message, path=path, hint=hint))
+    return notices
+
+
+def _not_reworded(old: list[str], new: list[str]) -> Iterator[str]:
+    """The old lines of which what stands in their place has less than half the words."""
+    pairs = [(-1, -1), *counterparts(old, new).items(), (len(old), len(new))]
+    for (start, new_start), (stop, new_stop) in pairwise(pairs):
+        instead = word_set(" ".join(new[new_start + 1 : new_stop]))
+        for line in old[start + 1 : stop]:
+            is_retitled = line.startswith("#") and stop - start == new_stop - new_start
+            if not is_retitled and len((own := word_set(line)) & instead) * 2 < len(own):
+                yield line
+
+
+def _is_mostly_in(line: str, phrases: set[tuple[str, ...]]) -> bool:
+    own = shingles(words(line))
+    return len(own & phrases) * 2 > len(own)
+
+
+def _lines(text: str) -> list[str]:
+    return [line.strip() for line in text.removeprefix("\ufeff").split("\n") if line.strip()]
+
+
+def _all_lines(tree: Tree) -> set[str]:
+    return {line for file in tree.values() for line in _lines(text_of(file))}
+
+
+def _named(texts: list[str]) -> str:
+    short = (it[:_MOST_CHARACTERS] + "…" * (len(it) > _MOST_CHARACTERS) for it in texts)
+    return ", ".join([*map(repr, short)][:_MOST_NAMED]) + ", ..." * (len(texts) > _MOST_NAMED)

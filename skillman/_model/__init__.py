@@ -1,0 +1,1 @@
+"""Asking a model: its settings, its limits and its saved runs."""

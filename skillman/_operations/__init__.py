@@ -1,1 +1,0 @@
-"""What the commands do. Each operation returns a typed result and never prints."""

@@ -1,1 +1,0 @@
-"""Pure rules: bytes in, values out. No disk, git, clock or printing."""

@@ -1,1 +1,0 @@
-"""Whether a skill has lost what it held."""

@@ -1,1 +1,0 @@
-"""What is newly risky in an incoming change."""

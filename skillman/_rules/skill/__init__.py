@@ -1,1 +1,0 @@
-"""What a skill is: its header, its name and its references."""

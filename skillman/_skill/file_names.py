@@ -1,0 +1,77 @@
+"""File names that some system cannot hold. Every system tells of them, since teams are mixed."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Mapping
+
+from skillman._skill.notice import Notice
+from skillman._skill.tree import with_folders
+
+_RESERVED = re.compile(r'[<>:"\\|?*\x00-\x1f]')
+_ENDING = re.compile(r"[. ](?:/|\Z)")
+_DEVICE = re.compile(
+    r"(?:\A|/)(con|prn|aux|nul|com[1-9¹²³]|lpt[1-9¹²³]|conin\$|conout\$) *(?:[./]|\Z)", re.I
+)
+# Windows allows 260 characters, of which the clone's folder and the library's take their share.
+_LONGEST_PATH = 150
+
+
+def folded(path: str) -> str:
+    """What a disk that ignores case and Unicode normalisation takes a path for."""
+    if path.isascii():
+        return path.lower()
+    # Letter by letter, as disks do: ß is not ss there.
+    letters = (it.upper() if len(it.upper()) == 1 else it for it in path)
+    return unicodedata.normalize("NFD", "".join(letters)).lower().replace("ς", "σ")
+
+
+def unfit_for_windows(paths: Collection[str]) -> dict[str, str]:
+    """Each path that Windows cannot hold, and why."""
+    reasons = {}
+    for path in paths:
+        if found := _RESERVED.search(path):
+            reasons[path] = f"has {found[0]!r} in its name, which Windows does not allow"
+        elif found := _DEVICE.search(path):
+            reasons[path] = f"has the name {found[1]}, which on Windows is a device"
+        elif _ENDING.search(path):
+            reasons[path] = "has a name that ends in a dot or a space, which Windows drops"
+    return reasons
+
+
+def twins(paths: Collection[str]) -> dict[str, str]:
+    """Each file or folder that such a disk takes for another, and for which."""
+    first: dict[str, str] = {}
+    reasons: dict[str, str] = {}
+    for path in sorted(it.rstrip("/") for it in with_folders(paths)):
+        other = first.setdefault(folded(path), path)
+        if other != path and not path.startswith(tuple(f"{it}/" for it in reasons)):
+            is_case = unicodedata.normalize("NFD", path) != unicodedata.normalize("NFD", other)
+            reasons[path] = (
+                f"differs from {other} only in case, so macOS and Windows keep one of them"
+                if is_case
+                else f"differs from {other} only in Unicode normalisation, so macOS keeps one"
+            )
+    return reasons
+
+
+def is_what_twins_leave(found: Mapping[str, str], recorded: Mapping[str, str]) -> bool:
+    """Whether these fingerprints are what such a disk makes of the recorded ones.
+
+    A name that someone has only given another case is an edit, unless it has a twin.
+    """
+    there = {(folded(path), it) for path, it in found.items()}
+    known = {(folded(path), it) for path, it in recorded.items()}
+    has_all = {path for path, _ in there} == {path for path, _ in known}
+    return there <= known and has_all and bool(twins(recorded))
+
+
+def file_name_notices(paths: Collection[str]) -> list[Notice]:
+    too_long = "is so long that git on Windows may need core.longpaths to check it out"
+    reasons = {path: too_long for path in paths if len(path) > _LONGEST_PATH}
+    reasons |= twins(paths) if len(paths) > 1 else {}
+    reasons |= unfit_for_windows(paths)
+    hint = "Rename it, or have `ignore` leave it out of what is installed."
+    return [
+        Notice("warning", "file-name", f"{path} {reason}", path=path, hint=hint)
+        for path, reason in sorted(reasons.items())
+    ]

@@ -1,0 +1,63 @@
+"""Ranking skills by some words: BM25, with a name and a description counting more than the text."""
+
+from collections import Counter
+from collections.abc import Sequence
+from math import log
+from typing import NamedTuple
+
+from skillman._skill.text.words import FILLER, stem, words
+
+# Each field saturates alone, so no number of mentions in a text outweighs a name.
+_WEIGHTS = (6, 2.5, 1)
+_SATURATION, _LENGTH_MATTERS = 1.2, 0.5
+
+
+class Counts(NamedTuple):
+    """Of one field: how long it is, and how often it has each term."""
+
+    length: int
+    terms: Counter[str]
+
+
+class Query:
+    def __init__(self, text: str) -> None:
+        every = words(text)
+        self.terms = {stem(word) for word in [it for it in every if it not in FILLER] or every}
+        self._terms_of: dict[str, list[str]] = {}
+
+    def count(self, text: str) -> Counts:
+        found, terms = Counter(words(text)), Counter[str]()
+        for word, times in found.items():
+            for term in self._matched(word):
+                terms[term] += times
+        return Counts(found.total(), terms)
+
+    def scores(self, skills: Sequence[Sequence[Counts]]) -> list[float]:
+        """Each skill is its name, description and text. One with fewer of the terms scores 0."""
+        usual = [
+            sum(it.length for it in field) / len(skills) or 1 for field in zip(*skills, strict=True)
+        ]
+        present = [{term for field in skill for term in field.terms} for skill in skills]
+        spread = Counter(term for terms in present for term in terms)
+        most = max(map(len, present), default=0)
+
+        def score(skill: Sequence[Counts], term: str) -> float:
+            total = 0.0
+            for worth, field, length in zip(_WEIGHTS, skill, usual, strict=True):
+                times = field.terms[term] / (1 + _LENGTH_MATTERS * (field.length / length - 1))
+                total += worth * times / (_SATURATION + times)
+            return total * log(1 + (len(skills) - spread[term] + 0.5) / (spread[term] + 0.5))
+
+        return [
+            sum(score(skill, term) for term in sorted(terms)) if len(terms) == most else 0
+            for skill, terms in zip(skills, present, strict=True)
+        ]
+
+    def _matched(self, word: str) -> list[str]:
+        """A term of four letters or more also finds the words that begin with it."""
+        if word not in self._terms_of:
+            root = stem(word)
+            self._terms_of[word] = [
+                it for it in self.terms if it == root or (len(it) > 3 and word.startswith(it))
+            ]
+        return self._terms_of[word]

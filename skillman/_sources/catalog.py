@@ -1,0 +1,221 @@
+"""The skills that a source offers, each under one key."""
+
+import posixpath
+from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import partial
+from typing import NamedTuple
+
+from skillman._errors import NotFoundError, SkillmanError
+from skillman._git.privacy import Privacy
+from skillman._library.change import Change
+from skillman._library.config import Source
+from skillman._library.lock import Pin
+from skillman._skill.header import (
+    SKILL_FILE,
+    Header,
+    UnloadableError,
+    read_header,
+    skill_file,
+)
+from skillman._skill.limits import Allowance
+from skillman._skill.names import key_of
+from skillman._skill.notice import Notice
+from skillman._skill.tree import FOLDER, File, with_folders
+from skillman._sources.contents import Contents, Pruned, Reading
+from skillman._sources.discovery import Found, discover
+from skillman._sources.plugins import MANIFEST, Plugin
+
+
+class Offer(NamedTuple):
+    """`header` is None for a skill that is unchanged since it was pinned, and so was not read.
+
+    An `optional` one is installed only when it is asked for by name.
+    """
+
+    found: Found
+    name: str
+    header: Header | None
+    optional: bool = False
+
+
+Chooser = Callable[[str, dict[str, str]], Collection[str]]
+"""From a source's name and some of its skills, with their descriptions, to those wanted."""
+
+
+class Catalog(NamedTuple):
+    """`refused` has the reason for each folder whose skill does not load.
+
+    `rivals` lost to another of their key. `names` is the source's setting as it should now be.
+    `elsewhere` tells of each plugin that its marketplace has in another repository.
+    """
+
+    contents: Contents
+    offers: dict[str, Offer]
+    refused: dict[str, str]
+    notices: list[Notice]
+    rivals: list[Offer]
+    plugins: dict[str, Plugin]
+    names: dict[str, str]
+    elsewhere: dict[str, Notice]
+
+    def every(self) -> list[Offer]:
+        return [*self.offers.values(), *self.rivals]
+
+    def described(self, keys: Iterable[str]) -> dict[str, str]:
+        headers = ((key, self.offers[key].header) for key in keys)
+        return {key: header.description if header else "" for key, header in headers}
+
+    def read(self, offer: Offer, privacy: Privacy, installed: Collection[str] = ()) -> Reading:
+        """A skill at the root is without the others, unless it was installed with them.
+
+        Its examples are its own. But some agents list a nested skill, so a fixture goes, and so
+        does an example that has another skill's name.
+        """
+        contents = self.contents
+        if not offer.found.path:
+            others = [
+                it for it in self.offers.values() if it.found.is_fixture or not it.found.aside
+            ]
+            inner = {it.found.path for it in (*others, *self.rivals)}
+            kept = {folder.rstrip("/") for folder in with_folders(installed)}
+
+            def is_another(path: str) -> bool:
+                real = self.contents.resolve(path)
+                return path not in kept and real is not None and real[0] in inner
+
+            contents = Pruned(contents, is_another)
+        tree, oddities = contents.read_skill(offer.found.path, privacy, installed)
+        for path in filter(_is_manifest, tree):
+            oddities[path] = "is left out, since Claude Code would run the skill as a plugin"
+        return Reading(
+            {path: file for path, file in tree.items() if not _is_manifest(path)}, oddities
+        )
+
+
+def read_catalog(
+    contents: Contents, name: str, start: str, pins: dict[str, Pin], source: Source | None = None
+) -> Catalog:
+    """`source` has the names that were given to its skills, and the plugins that are wanted."""
+    pinned = {pin.path: pin for pin in pins.values()}
+    skills, plugins, elsewhere, notices = discover(contents, start, pinned)
+    catalog = Catalog(contents, {}, {}, notices, [], plugins, {}, elsewhere)
+    names = _names_followed(source.names if source else {}, skills, pinned)
+    wanted = [plugins[it] for it in (source.plugins if source else ()) if it in plugins]
+    by_key: dict[str, list[Offer]] = {}
+    for found in skills:
+        try:
+            offer = _offer(
+                contents, found, name, None if found.path in names else pinned.get(found.path)
+            )
+        except SkillmanError as error:
+            if not found.aside or found.path in pinned:
+                catalog.refused[found.path] = error.message
+        else:
+            by_key.setdefault(names.get(found.path) or key_of(offer.name), []).append(offer)
+
+    def plugin_of(offer: Offer) -> str | None:
+        return next((it.name for it in wanted if it.holds(offer.found.path)), None)
+
+    def rank(key: str, offer: Offer) -> tuple[object, ...]:
+        """What was chosen, then what is in use, then the spelling that the specification asks."""
+        path, was = offer.found.path, pins[key].path if key in pins else ""
+        apart = -_nearness(was, path)
+        chosen = path not in names, path not in pinned, offer.found.aside, apart
+        return *chosen, not plugin_of(offer), offer.name != key
+
+    for key, offers in sorted(by_key.items()):
+        winner, *losers = sorted(offers, key=partial(rank, key))
+        _enter(catalog, key, winner, is_installed=key in pins)
+        for loser in losers:
+            # A plugin is served whole, so its skill takes another name.
+            if (plugin := plugin_of(loser)) and f"{plugin}-{key}" not in by_key:
+                _enter(catalog, f"{plugin}-{key}", loser, is_installed=False)
+            else:
+                catalog.rivals.append(loser)
+                notices += [] if loser.found.aside else [_duplicate(key, winner, loser)]
+    return catalog
+
+
+def _enter(catalog: Catalog, key: str, offer: Offer, *, is_installed: bool) -> None:
+    if key_of(offer.name) != key:
+        catalog.names[offer.found.path], offer = key, offer._replace(name=key)
+    is_internal = offer.header is not None and _is_internal(offer.header)
+    catalog.offers[key] = offer._replace(
+        optional=(offer.found.aside or is_internal) and not is_installed
+    )
+
+
+def _offer(contents: Contents, found: Found, source: str, pin: Pin | None) -> Offer:
+    if pin and pin.tree == found.tree and not any(map(_is_manifest, pin.files)):
+        return Offer(found, pin.name, None)
+    header = _header(contents, found.path, source)
+    return Offer(found, header.name, header)
+
+
+def _is_manifest(path: str) -> bool:
+    return path.lower() == MANIFEST
+
+
+def _is_internal(header: Header) -> bool:
+    metadata = header.fields.get("metadata")
+    return isinstance(metadata, dict) and str(metadata.get("internal")).lower() == "true"
+
+
+def _nearness(one: str, other: str) -> int:
+    return len({*one.split("/")} & {*other.split("/")})
+
+
+def _names_followed(
+    names: Mapping[str, str], skills: list[Found], pinned: Collection[str]
+) -> dict[str, str]:
+    """A name goes with its folder, to the nearest new one of that folder's name."""
+    paths, followed = {it.path for it in skills}, {}
+    for path, key in names.items():
+        ending = f"/{posixpath.basename(path)}"
+        heirs = [it for it in sorted(paths - {*pinned}) if f"/{it}".endswith(ending)]
+        nearest = max(heirs, key=partial(_nearness, path), default=path)
+        followed[path if path in paths else nearest] = key
+    return followed
+
+
+def _header(contents: Contents, folder: str, source: str) -> Header:
+    file = skill_file(contents.children(folder)) or SKILL_FILE
+    real = contents.resolve(f"{folder}/{file}")
+    if real is None or real[1].mode == FOLDER:
+        raise UnloadableError(f"{file} is a link that leaves the source, dangles or loops")
+    Allowance().take(file, contents.size(*real))
+    return read_header({file: File(contents.read(*real))}, folder.rpartition("/")[2] or source)
+
+
+def _duplicate(key: str, winner: Offer, loser: Offer) -> Notice:
+    if winner.name == loser.name:
+        message = f"the source has it twice: {winner.found.path} wins over {loser.found.path}"
+    else:
+        message = (
+            f"'{loser.name}' ({loser.found.path}) is refused: its name differs from "
+            f"'{winner.name}' ({winner.found.path}) only in case or punctuation"
+        )
+    hint = f"For the other one, add the source with `--skill {loser.found.path}`."
+    return Notice("warning", "duplicate", message, key, hint=hint)
+
+
+def catalog_of(change: Change, name: str, source: Source, commit: str | None) -> Catalog:
+    contents = (commit and change.sources.at(source, commit)) or change.sources.latest(source)
+    pins = change.library.lock[name].skills if name in change.library.lock else {}
+    return usable_catalog(contents, name, source, pins)
+
+
+def usable_catalog(contents: Contents, name: str, source: Source, pins: dict[str, Pin]) -> Catalog:
+    catalog = read_catalog(contents, name, source.path, pins, source)
+    # A commit with no skills is upstream's decision. An empty folder is more likely a mishap.
+    if (
+        not catalog.offers
+        and not source.plugins
+        and not (pins and (contents.commit or catalog.refused))
+    ):
+        reasons = [f"{path or name}: {reason}." for path, reason in catalog.refused.items()]
+        notices = *catalog.elsewhere.values(), *catalog.notices
+        reasons += [f"{n.message}. {n.hint}".strip() for n in notices]
+        hint = " ".join(reasons[:5]) or "A skill is a folder with a SKILL.md."
+        raise NotFoundError(f"There is no skill that loads in {source.url}.", hint)
+    return catalog

@@ -1,0 +1,55 @@
+"""What a source's commits did to a skill."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from skillman._sources.mirror import Mirror
+
+
+@dataclass(frozen=True)
+class SourceCommit:
+    id: str
+    subject: str
+
+
+class Commits:
+    """Those that `new` has and `old` lacks, newest first. None, if the history was rewritten."""
+
+    def __init__(self, mirror: "Mirror", old: str, new: str) -> None:
+        options = ["-z", "--no-merges", "--no-renames", "--no-show-signature", "--name-only"]
+        log = mirror.log(old, new, *options, "--format=/%H %s")
+        self._all: list[SourceCommit] = []
+        self._by_folder: dict[str, set[int]] = defaultdict(set)
+        for field in filter(None, log.split("\0")):
+            # No path starts with a slash.
+            if field.startswith("/"):
+                id, _, subject = field[1:].partition(" ")
+                self._all.append(SourceCommit(id, subject))
+                continue
+            folder = field.removeprefix("\n")
+            while folder:
+                folder = folder.rpartition("/")[0]
+                self._by_folder[folder].add(len(self._all) - 1)
+
+    def __len__(self) -> int:
+        return len(self._all)
+
+    def touching(self, folders: Iterable[str]) -> list[SourceCommit]:
+        found = {at for folder in folders for at in self._by_folder.get(folder, ())}
+        return [self._all[at] for at in sorted(found)]
+
+
+def followed(mirror: "Mirror", old: str, new: str, folders: Mapping[str, str]) -> dict[str, str]:
+    """Each folder at `new`, by the renames of its SKILL.md that git sees commit by commit."""
+    options = ["--reverse", "--topo-order", "-M", "--diff-filter=R", "--name-status", "--format="]
+    log = mirror.log(old, new, "-z", *options, paths=["*SKILL.md"])
+    fields, found = log.split("\0"), dict(folders)
+    for before, after in zip(fields[1::3], fields[2::3], strict=False):
+        for key, folder in found.items():
+            if folder == posixpath.dirname(before):
+                found[key] = posixpath.dirname(after)
+    return found

@@ -1,0 +1,125 @@
+"""Finding the skills in a source, at any depth. Only one at the root has others inside it."""
+
+import posixpath
+from collections import deque
+from collections.abc import Collection
+from itertools import takewhile
+from typing import NamedTuple
+
+from skillman._errors import SkillmanError
+from skillman._files import layout
+from skillman._git.objects import Node
+from skillman._skill import limits
+from skillman._skill.header import skill_file
+from skillman._skill.limits import LimitError
+from skillman._skill.notice import Notice
+from skillman._skill.tree import FOLDER, LINK
+from skillman._sources.contents import SUBMODULE, Contents
+from skillman._sources.plugins import Plugin, read_plugins
+
+_NEVER_SEARCHED = {".git", "node_modules", "__pycache__", ".venv"}
+_LIBRARYS_OWN = (layout.BASE, layout.STAND_IN, layout.REWRITTEN, layout.SUPPORT, layout.PLUGINS)
+_FOR_TESTS = {"test", "tests", "__tests__", "testdata", "fixtures"}
+_FOR_SHOW = {"example", "examples", *_FOR_TESTS}
+_PARTS_OF_A_SKILL = {"assets", "references", "scripts", "templates"}
+
+
+class Found(NamedTuple):
+    """A skill's real folder in the source, and its tree id where the source is a commit.
+
+    One that stands `aside`, as an example or a fixture does, is installed only when asked for.
+    """
+
+    path: str
+    tree: str
+    aside: bool = False
+
+    @property
+    def is_fixture(self) -> bool:
+        return self.aside and not _FOR_TESTS.isdisjoint(self.path.lower().split("/")[:-1])
+
+
+class Discovery(NamedTuple):
+    """`skills` are in order of precedence: those in plain view first, then the shallowest."""
+
+    skills: list[Found]
+    plugins: dict[str, Plugin]
+    elsewhere: dict[str, Notice]
+    notices: list[Notice]
+
+
+def discover(contents: Contents, start: str, pinned: Collection[str] = ()) -> Discovery:
+    """A `pinned` folder is found while it has a SKILL.md, whatever has come to be around it."""
+    top = contents.resolve(start)
+    if top is None or top[1].mode != FOLDER:
+        raise SkillmanError(f"The source has no folder '{start}'.", "Check the path and the ref.")
+    found: dict[str, Found] = {}
+    notices: list[Notice] = []
+    manifests = []
+    pending, visited, entries = deque([top]), {top[0]}, 0
+    while pending:
+        folder, node = pending.popleft()
+        children = contents.children(folder)
+        entries += len(children)
+        if entries > limits.SOURCE_ENTRIES or len(visited) > limits.SOURCE_FOLDERS:
+            most = f"{limits.SOURCE_FOLDERS:,} folders or {limits.SOURCE_ENTRIES:,} files"
+            message = f"The source is over the limit of {most}."
+            raise LimitError(message, "Add only the folder that holds the skills.")
+        aside = _is_for_show(folder[len(top[0]) :], in_skill="" in found)
+        if ".claude-plugin" in children and not aside:
+            manifests.append(folder)
+        if _is_skill(children):
+            found[folder] = Found(folder, node.id, aside)
+            if folder:
+                continue
+        for name, child in sorted(children.items()):
+            path = posixpath.join(folder, name)
+            if name in _NEVER_SEARCHED or name in (".", "..") or _is_a_librarys_own(path):
+                continue
+            target = contents.resolve(path) if child.mode == LINK else (path, child)
+            if target is None:
+                notices.append(_passed_over(path, "is a link that leaves the source or loops"))
+            elif target[1].mode == SUBMODULE:
+                notices.append(_passed_over(path, "is a submodule; add its own URL as a source"))
+            elif target[1].mode == FOLDER and path.count("/") >= limits.FOLDER_DEPTH:
+                reason = f"is over the limit of {limits.FOLDER_DEPTH} nested folders"
+                notices.append(_passed_over(path, reason))
+            elif target[1].mode == FOLDER and target[0] not in visited:
+                visited.add(target[0])
+                pending.append(target)
+    for path in sorted({*pinned} - found.keys()):
+        there = contents.resolve(path)
+        if (
+            there
+            and there[0] == path
+            and there[1].mode == FOLDER
+            and _is_skill(contents.children(path))
+        ):
+            found[path] = Found(path, there[1].id)
+    skills = sorted(found.values(), key=_precedence)
+    if all(skill.aside for skill in skills):
+        skills = [skill._replace(aside=False) for skill in skills]
+    plugins, elsewhere, of_plugins = read_plugins(contents, top[0], manifests)
+    return Discovery(skills, plugins, elsewhere, of_plugins + notices)
+
+
+def _is_skill(children: dict[str, Node]) -> bool:
+    return (file := skill_file(children)) is not None and children[file].mode != FOLDER
+
+
+def _is_for_show(path: str, *, in_skill: bool) -> bool:
+    """By the folders above it. Below `skills/`, a folder named `tests` is a subject."""
+    above = takewhile("skills".__ne__, path.lower().strip("/").split("/")[:-1])
+    return not (_FOR_SHOW | _PARTS_OF_A_SKILL if in_skill else _FOR_SHOW).isdisjoint(above)
+
+
+def _is_a_librarys_own(path: str) -> bool:
+    return "/".join(path.split("/")[-2:]).startswith(_LIBRARYS_OWN)
+
+
+def _precedence(found: Found) -> tuple[bool, int, str]:
+    return "/." in f"/{found.path}", found.path.count("/"), found.path
+
+
+def _passed_over(path: str, reason: str) -> Notice:
+    return Notice("warning", "passed-over", f"{path} was not searched: it {reason}")

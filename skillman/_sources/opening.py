@@ -1,0 +1,94 @@
+"""Opening a library's sources. Each is fetched once, however often a command asks for it."""
+
+import os
+from typing import TYPE_CHECKING
+
+from skillman._errors import SkillmanError
+from skillman._files import layout
+from skillman._files.layout import Place
+from skillman._git.command import Progress
+from skillman._library.config import Source
+from skillman._sources.addresses import kind_at, location_of
+from skillman._sources.cache import mark_used
+from skillman._sources.commits import Commits
+from skillman._sources.contents import Contents, FolderContents
+
+if TYPE_CHECKING:
+    from skillman._sources.mirror import Mirror
+
+
+class Sources:
+    def __init__(self, place: Place, progress: Progress | None = None) -> None:
+        self._place = place
+        self._progress = progress
+        self._mirrors: dict[str, Mirror] = {}
+        self._fetched: dict[tuple[str, str | None], SkillmanError | None] = {}
+        self._commits: dict[tuple[str, str, str], Commits] = {}
+        self.secret_urls: dict[str, str] = {}
+        """URLs with a token, by the URL that is stored. They last for one command."""
+
+    def latest(self, source: Source) -> Contents:
+        if folder := self._as_folder(source):
+            return folder
+        mirror = self.fetched(source)
+        return mirror.contents(mirror.resolve(source.ref))
+
+    def at(self, source: Source, commit: str | None) -> Contents | None:
+        """A pinned version, from the cache where it is there. A folder has only its present."""
+        if commit is None:
+            return self._as_folder(source)
+        mirror = self.mirror(source)
+        if not mirror.has(commit):
+            self.fetched(source._replace(ref=commit))
+        return mirror.contents(commit) if mirror.has(commit) else None
+
+    def prefetch(self, source: Source) -> None:
+        """Use the network before taking the library's lock. A failure is raised on later use."""
+        try:
+            self.latest(source)
+        except SkillmanError:
+            return
+
+    def fetched(self, source: Source) -> "Mirror":
+        mirror, request = self.mirror(source), (source.url, source.ref)
+        if request not in self._fetched:
+            try:
+                mirror.fetch(source.ref)
+                self._fetched[request] = None
+            except SkillmanError as error:
+                self._fetched[request] = error
+        if failure := self._fetched[request]:
+            raise failure
+        return mirror
+
+    def mirror(self, source: Source) -> "Mirror":
+        location = location_of(source, self._place)
+        if location not in self._mirrors:
+            secret_url = self.secret_urls.get(source.url)
+            self._mirrors[location] = _mirror_for(location)(location, secret_url, self._progress)
+            mark_used(location)
+        return self._mirrors[location]
+
+    def commits(self, source: Source, old: str, new: str) -> Commits:
+        """One look at the log serves every skill of the source."""
+        if (span := (source.url, old, new)) not in self._commits:
+            self._commits[span] = Commits(self.mirror(source), old, new)
+        return self._commits[span]
+
+    def _as_folder(self, source: Source) -> Contents | None:
+        location = location_of(source, self._place)
+        is_bare = all(os.path.exists(f"{location}/{name}") for name in ("HEAD", "objects", "refs"))
+        if source.ref or is_bare or not os.path.isabs(location) or not os.path.isdir(location):
+            return None
+        own = (layout.STORE, layout.SERVED, ".claude/skills", layout.CONFIG, layout.LOCK)
+        return FolderContents(location, frozenset(map(self._place.absolute, own)))
+
+
+def _mirror_for(location: str) -> type["Mirror"]:
+    if (kind := kind_at(location)) == "git":
+        from skillman._sources.mirror import Mirror
+
+        return Mirror
+    from skillman._sources.downloads import ArchiveMirror, SiteMirror
+
+    return ArchiveMirror if kind == "archive" else SiteMirror

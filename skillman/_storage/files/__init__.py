@@ -1,1 +1,0 @@
-"""Reading the library's files, and the one way to write them."""

@@ -1,1 +1,0 @@
-"""The repository around a library."""

@@ -1,1 +1,0 @@
-"""Where skills come from."""

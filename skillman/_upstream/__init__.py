@@ -1,0 +1,1 @@
+"""Following upstream: installing a source's version, and merging it into forks."""

@@ -1,0 +1,57 @@
+"""What adopting a skill and adopting a plugin have in common."""
+
+from collections.abc import Collection
+
+from skillman._errors import SkillmanError
+from skillman._library import forks
+from skillman._library.agents import agent_needed_for
+from skillman._library.change import Change
+from skillman._library.config import Source, set_member
+from skillman._library.forks import accept_state
+from skillman._library.view import Original
+from skillman._skill.tree import Tree
+from skillman._sources.addresses import Address, location_of
+
+
+def subscription(change: Change, address: Address) -> tuple[str, Source]:
+    """Return the library's entry for this source, or a new one under a free name."""
+    known, place = change.library.config.sources, change.place
+    wanted = location_of(address.source, place).removesuffix(".git"), address.source.ref
+    for name, source in known.items():
+        try:
+            found = location_of(source, place).removesuffix(".git"), source.ref
+        except SkillmanError:
+            continue
+        if found == wanted and address.source.path in ("", source.path):
+            return name, source
+    names = (address.name, *(f"{address.name}-{n}" for n in range(2, len(known) + 2)))
+    return next(name for name in names if name not in known), address.source._replace(skills=[])
+
+
+def fork_as_found(change: Change, original: Original, base: Tree, copy: Tree) -> None:
+    """Fork an edited copy. It served until now, so it goes on serving, whatever the gate says."""
+    key = original.key
+    forks.create_fork(change, original, base, copy)
+    if (fork := change.evaluate().find(key)).failures:
+        accept_state(change, fork)
+        lost = "; ".join(failure.message for failure in fork.failures)
+        hint = f"See `skillman diff {key}`. `skillman unfork {key}` serves the original."
+        message = f"it keeps serving, though the gate would fail its edits: {lost}"
+        change.tell("warning", "degraded", message, key, hint)
+
+
+def forget_risks(change: Change, keys: Collection[str]) -> None:
+    """Drop the risk notices of some skills, since what was installed already is not newly risky."""
+    change.report.notices[:] = [
+        notice
+        for notice in change.report.notices
+        if notice.skill not in keys or not notice.code.startswith("risk-")
+    ]
+
+
+def keep_serving(change: Change, folder: str) -> None:
+    """Add the agent that reads this folder, if it would otherwise see nothing."""
+    if agent := agent_needed_for(change.library, folder):
+        with change.editing_config() as document:
+            document.setdefault("agents", change.library.config.agents)
+            set_member(document, "agents", agent, True)

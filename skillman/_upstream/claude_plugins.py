@@ -1,0 +1,111 @@
+"""The plugins that Claude Code installed itself, by its own records."""
+
+import json
+import os
+import posixpath
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from skillman._files.records import CorruptError, list_of, typed
+from skillman._files.system import read_bytes
+from skillman._library.agents import user_folder
+from skillman._sources.plugins import MARKETPLACE
+from skillman._upstream.installers import Receipt
+
+_MALFORMED = (ValueError, KeyError, TypeError, AttributeError, RecursionError)
+
+
+class Install(NamedTuple):
+    """`id` is NAME@MARKETPLACE, and `folder` is in Claude Code's cache. `commit` may be stale.
+
+    `path` is where its marketplace had it then, if that is recorded.
+    """
+
+    id: str
+    scope: str
+    folder: str
+    commit: str | None
+    path: str | None
+    is_enabled: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.id.rpartition("@")[0]
+
+    @property
+    def uninstall_command(self) -> str:
+        """Disabling is not enough: an installed plugin keeps its name even then."""
+        words = ["claude", "plugin", "uninstall", self.id, "--scope", self.scope, "--keep-data"]
+        return shlex.join(words)
+
+
+class Origin(NamedTuple):
+    """A source, and the plugin's folder in it."""
+
+    source: Receipt
+    path: str
+
+
+def installs_for(project: str | None) -> list[Install]:
+    """Those made for every project, and for this one."""
+    found = []
+    with _reading(user_folder(".claude/plugins/installed_plugins.json")) as record:
+        for id, entries in sorted(record.get("plugins", {}).items()):
+            for entry in list_of([entries] if isinstance(entries, dict) else entries, dict):
+                scope, made_for = typed(entry.get("scope", "user"), str), entry.get("projectPath")
+                if scope == "user" or not made_for or os.path.realpath(made_for) == project:
+                    folder, commit = typed(entry["installPath"], str), entry.get("gitCommitSha")
+                    path = entry.get("entryDeclarations", {}).get("relativeSource")
+                    path = path and _inner(path)
+                    found.append(Install(id, scope, folder, commit, path))
+    enabled = _enabled(project) if found else {}
+    return [it._replace(is_enabled=bool(enabled.get(it.id))) for it in found]
+
+
+def origin_of(install: Install) -> Origin | None:
+    """None where its marketplace is gone, no longer lists it, or takes it from a package."""
+    with _reading(user_folder(".claude/plugins/known_marketplaces.json")) as markets:
+        if not (market := markets.get(install.id.rpartition("@")[2])):
+            return None
+        top = typed(market["installLocation"], str).removesuffix(f"/{MARKETPLACE}")
+        home = _receipt(market["source"]) or Receipt(top)
+    with _reading(top if os.path.isfile(top) else f"{top}/{MARKETPLACE}") as listing:
+        sources = {it["name"]: it["source"] for it in list_of(listing.get("plugins", []), dict)}
+        if isinstance(source := sources.get(install.name), str):
+            return Origin(home, _inner(source))
+        receipt = _receipt(source) if source else None
+        return Origin(receipt, receipt.path or "") if receipt else None
+
+
+def _receipt(source: dict[str, Any]) -> Receipt | None:
+    address = source.get("repo") or source.get("url")
+    if not address or str(address).endswith(".json"):
+        return None
+    path = _inner(typed(source["path"], str)) if source.get("source") == "git-subdir" else None
+    return Receipt(typed(address, str), typed(source.get("ref") or "", str) or None, path)
+
+
+def _inner(path: str) -> str:
+    return posixpath.normpath(f"/{path}").strip("/")
+
+
+def _enabled(project: str | None) -> dict[str, object]:
+    paths = [user_folder(".claude/settings.json")]
+    paths += [f"{project}/.claude/settings{it}.json" for it in ("", ".local") if project]
+    enabled: dict[str, object] = {}
+    for path in paths:
+        with _reading(path) as settings:
+            enabled |= typed(settings.get("enabledPlugins", {}), dict)
+    return enabled
+
+
+@contextmanager
+def _reading(path: str) -> Iterator[dict[str, Any]]:
+    try:
+        text = read_bytes(path).decode("utf-8-sig") if os.path.exists(path) else ""
+        yield typed(json.loads(text.strip() or "{}"), dict)
+    except (OSError, *_MALFORMED) as error:
+        hint = "It is Claude Code's. See what `claude plugin list` says."
+        raise CorruptError(f"{path} cannot be read: {error}.", hint) from None
