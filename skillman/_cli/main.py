@@ -73,6 +73,16 @@ SECTIONS = {
 }
 SUMMARIES = {name: summary for section in SECTIONS.values() for name, summary in section.items()}
 
+# The module that has each command. One that is not listed has a module of its own name.
+_MODULES = {
+    "installing": ["init", "add", "adopt", "disable", "enable", "remove"],
+    "looking": ["list", "show", "which", "diff", "log"],
+    "changing": ["fork", "improve", "new", "rename", "accept", "restore", "unfork", "undo"],
+    "following": ["update", "hold", "merge-upstream", "resolve"],
+    "learning": ["learn", "proposals", "curate", "consolidate", "run", "schedule"],
+    "upkeep": ["hook", "doctor", "gc", "export", "eject"],
+}
+
 COULD_NOT_RUN = 2
 
 
@@ -83,8 +93,11 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in SUMMARIES:
             return None
-        module = import_module(f"skillman._cli.commands.{cmd_name.replace('-', '_')}")
-        command: click.Command = module.command
+        name = cmd_name.replace("-", "_")
+        module = next((module for module in _MODULES if cmd_name in _MODULES[module]), name)
+        command: click.Command = getattr(
+            import_module(f"skillman._cli.commands.{module}"), f"{name}_command"
+        )
         command.name, command.short_help = cmd_name, SUMMARIES[cmd_name]
         return command
 

@@ -22,7 +22,7 @@ class Diff:
 
 
 def own_edits(place: Place, name: str) -> Diff:
-    library = settled_library(place)
+    library = settled_library(place, asks_git=False)
     skill = Verdicts(library).find(name)
     if skill.kind == "handwritten":
         message = f"'{skill.key}' is hand-written, so it has no original to differ from."
@@ -38,7 +38,7 @@ def own_edits(place: Place, name: str) -> Diff:
 
 def waiting_upstream(place: Place, name: str) -> Diff:
     """What the last `update` brought, and the fork has not merged."""
-    library = settled_library(place)
+    library = settled_library(place, asks_git=False)
     fork = Verdicts(library).find(name)
     base = _base_of_fork(library, fork)
     if not fork.drifted or not fork.original:
@@ -50,7 +50,7 @@ def waiting_upstream(place: Place, name: str) -> Diff:
 
 def patch_for_upstream(place: Place, name: str) -> Diff:
     """The fork's edits with the rewriting taken back, at the skill's path in its source."""
-    library = settled_library(place)
+    library = settled_library(place, asks_git=False)
     fork = Verdicts(library).find(name)
     base = _base_of_fork(library, fork)
     assert fork.provenance and fork.provenance.origin

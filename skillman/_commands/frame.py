@@ -80,8 +80,10 @@ def changing(
         if is_sandboxed:
             change.commits_later, change.commits = change.commits, False
         if repository and change.commits:
-            repository.require_committable()
             _commit_sandbox_edits(change, repository)
+        change.draft.ask_git_ahead()
+        if repository and change.commits:
+            repository.require_committable()
         change.report.notices += recovery
         is_new = create and change.draft.kind(layout.CONFIG) is None
         if create:
@@ -126,6 +128,7 @@ def _commit_sandbox_edits(outer: Change, repository: Repository) -> None:
     keys = sandbox.pending_skills(outer.place)
     if outer.report.dry_run or not keys:
         return
+    repository.require_committable()
     draft = Draft(outer.place, repository.objects)
     change = Change(draft, Options(commit=True), "improve {skills}", outer.sources, repository)
     for skill in map(change.evaluate().get, keys):

@@ -68,7 +68,7 @@ def load_skills(place: Place) -> list[Listed]:
 
 def which(place: Place, name: str) -> Listed:
     """Return one skill, after making sure that the copy which serves is there."""
-    skill = Verdicts(settled_library(place)).find(name)
+    skill = Verdicts(settled_library(place, asks_git=False)).find(name)
     if _needs_stand_in(skill):
         sync(place, Options())
     if skill.serving is None and not skill.failures:
@@ -79,7 +79,7 @@ def which(place: Place, name: str) -> Listed:
 
 def describe(place: Place, name: str) -> Described:
     """Return one skill with its provenance and its files."""
-    library = settled_library(place)
+    library = settled_library(place, asks_git=False)
     skill = Verdicts(library).find(name)
     original, record = skill.original, skill.provenance
     origin = record.origin if record else None

@@ -12,6 +12,7 @@ from hashlib import sha1
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, NamedTuple
 
+from skillman import _process
 from skillman._files.records import ObjectId, convert
 from skillman._files.system import read_bytes, write_atomically
 from skillman._git.command import ask_git
@@ -20,6 +21,7 @@ from skillman._skill.tree import FOLDER, File, Tree, decode
 if TYPE_CHECKING:
     import pygit2
 
+_MOST_BYTES_KEPT = 48 * 1024 * 1024
 _FIXED_SIGNATURE = "skillman <skillman@localhost> 946684800 +0000"
 
 
@@ -62,9 +64,18 @@ class Objects:
         """A second shelf that is only read: the library's own, during a dry run."""
         # A plan looks up thousands of paths in the same few folders.
         self._recent_children = lru_cache(32)(self.children)
+        # What a plan stores it soon writes out, and git would have to unpack it again.
+        self._kept: dict[str, bytes] = {}
+        self._bytes_kept = 0
+        self._recent_trees = lru_cache(16)(self._write_tree)
 
     @cached_property
     def _git(self) -> "pygit2.Repository":
+        import pygit2
+
+        if _process.is_ours:
+            # Git itself does not hash an object again each time that it reads it.
+            pygit2.settings.enable_strict_hash_verification(False)
         return self._open_repository()
 
     @cached_property
@@ -73,17 +84,30 @@ class Objects:
 
     def put(self, content: File | Tree) -> Node:
         """Store a file or a folder in the repository."""
-        from pygit2 import Index, IndexEntry, Oid
-        from pygit2.enums import FileMode, ObjectType
-
         if isinstance(content, File):
-            node = node_of(content)
+            return self._put_file(content)
+        files = frozenset((path, self._put_file(file)) for path, file in content.items())
+        return self._recent_trees(files)
+
+    def _put_file(self, file: File) -> Node:
+        from pygit2.enums import ObjectType
+
+        node = node_of(file)
+        if node.id not in self._kept:
             if not self._odb.exists(node.id):
-                self._odb.write(ObjectType.BLOB, content.data)
-            return node
+                self._odb.write(ObjectType.BLOB, file.data)
+            if self._bytes_kept + len(file.data) < _MOST_BYTES_KEPT:
+                self._kept[node.id] = file.data
+                self._bytes_kept += len(file.data)
+        return node
+
+    def _write_tree(self, files: frozenset[tuple[str, Node]]) -> Node:
+        from pygit2 import Index, IndexEntry, Oid
+        from pygit2.enums import FileMode
+
         index = Index()
-        for path, file in content.items():
-            index.add(IndexEntry(path, Oid(hex=self.put(file).id), FileMode(file.mode)))
+        for path, node in files:
+            index.add(IndexEntry(path, Oid(hex=node.id), FileMode(node.mode)))
         return Node(FOLDER, str(index.write_tree(self._git)))
 
     def put_fixed_commit(self, tree: str, message: str) -> str:
@@ -96,7 +120,7 @@ class Objects:
         """Store a tree with some paths replaced or removed. Return None if nothing is left."""
         from pygit2.enums import FileMode
 
-        old = self.children(tree) if tree else {}
+        old = self._recent_children(tree) if tree else {}
         replaced: dict[str, Node | None] = {}
         below: dict[str, dict[str, Node | None]] = defaultdict(dict)
         for path, node in changes.items():
@@ -143,6 +167,8 @@ class Objects:
         return self.read_file(node)
 
     def read_file(self, node: Node) -> File:
+        if node.id in self._kept:
+            return File(self._kept[node.id], node.mode)
         try:
             return File(self._odb.read(node.id)[1], node.mode)
         except (KeyError, ValueError):
@@ -163,7 +189,7 @@ class Objects:
     def listing(self, node: Node, prefix: str = "") -> dict[str, Node]:
         """Return every file under a folder, by path."""
         found: dict[str, Node] = {}
-        for name, child in self.children(node.id).items():
+        for name, child in self._recent_children(node.id).items():
             if child.mode == FOLDER:
                 found |= self.listing(child, f"{prefix}{name}/")
             else:

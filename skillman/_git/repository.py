@@ -373,6 +373,9 @@ class Repository:
         entries.update(staged)
         self._wait_for_index()
         stage(self.place, entries)
+        # This renews the index's note of each folder's id, which makes `git status` much quicker.
+        with suppress(GitError):
+            ask_git(self._top, "write-tree", "--missing-ok")
 
 
 def _node(mode: str, id: str) -> Node | None:

@@ -7,7 +7,7 @@ not be read. A link inside a skill is read as a link, and never followed.
 import os
 import stat
 import time
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from blake3 import blake3
@@ -47,10 +47,14 @@ class Remainder(NamedTuple):
 
 
 class Snapshot:
-    """The work tree. Paths are from the library's root, or absolute."""
+    """The work tree. Paths are from the library's root, or absolute.
 
-    def __init__(self, place: Place) -> None:
+    To look at one skill, it is quicker to read that than to ask git: pass `asks_git=False`.
+    """
+
+    def __init__(self, place: Place, *, asks_git: bool = True) -> None:
         self.place = place
+        self._asks_git = asks_git
         self.privacy = Privacy(place, shipped_files=lambda folder: shipped_files(place, folder))
         self.machine = Machine(place, self.privacy.git_config)
         self.modes = Modes(place, self.machine)
@@ -62,11 +66,12 @@ class Snapshot:
         """Counts the reads of entries that may have changed since git looked."""
         self._started_ns = time.time_ns()
         self._versions: dict[str, str] = {}
+        self._recent_clean_folders = lru_cache(4)(lambda path: self._scan(path, is_cache))
 
     @cached_property
     def status(self) -> WorkTreeStatus | None:
         """What git says of the library's folder. It is None outside a repository."""
-        if self.place.git_dir is None:
+        if self.place.git_dir is None or not self._asks_git:
             return None
         return WorkTreeStatus(self.place, layout.STORE)
 
@@ -130,9 +135,12 @@ class Snapshot:
         """Return a folder's files, without the private ones."""
         if Snapshot.kind(self, path) != "folder":
             return None
-        # Git tracks all that is in a clean folder, so nothing there can be private.
-        is_clean = "status" in vars(self) and Snapshot.committed_id(self, path)
-        is_private = is_cache if is_clean else self.privacy.of(path).is_private
+        if "status" in vars(self) and Snapshot.committed_id(self, path):
+            # Git tracks all that is in a clean folder, so nothing there can be private.
+            return self._recent_clean_folders(path)
+        return self._scan(path, self.privacy.of(path).is_private)
+
+    def _scan(self, path: str, is_private: PrivacyTest) -> Tree:
         tree, remainder = scan(self, self.locate(path), is_private)
         if remainder.private or remainder.withheld:
             self.remainders[path] = remainder

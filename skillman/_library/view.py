@@ -54,13 +54,13 @@ class Original(NamedTuple):
         return self.pin._replace(files=files, tree=self.pin.rewritten_tree)
 
 
-def settled_library(place: Place) -> "LibraryView":
+def settled_library(place: Place, *, asks_git: bool = True) -> "LibraryView":
     """Open a library for reading, after finishing an operation that was cut short."""
     if os.path.exists(place.journal):
         from skillman._library.apply import recover_if_needed
 
         recover_if_needed(place)
-    return LibraryView(Snapshot(place))
+    return LibraryView(Snapshot(place, asks_git=asks_git))
 
 
 class LibraryView:

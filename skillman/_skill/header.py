@@ -1,13 +1,14 @@
 """Reading a SKILL.md as agents do: forgiving of how it was saved, and never rewriting it."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from skillman._errors import SkillmanError
 from skillman._skill import limits
 from skillman._skill.names import UnsafeNameError, key_of
 from skillman._skill.text.frontmatter import find_frontmatter, load_yaml, salvage
-from skillman._skill.tree import LINK, Tree, is_text
+from skillman._skill.tree import LINK, File, Tree, is_text
 
 SKILL_FILE = "SKILL.md"
 
@@ -39,13 +40,19 @@ def read_header(tree: Tree, folder: str) -> Header:
     file = skill_file(tree)
     if file is None:
         raise UnloadableError("it has no SKILL.md", "Add the file, or move the folder away.")
-    if tree[file].mode == LINK:
+    return _read_header(file, tree[file], folder)
+
+
+# Several steps in a row ask about the same skill.
+@lru_cache(4)
+def _read_header(file: str, content: File, folder: str) -> Header:
+    if content.mode == LINK:
         raise UnloadableError(f"{file} is a link", "Put the file itself there.")
     oddities = []
     if file != SKILL_FILE:
         oddities.append(f"the file is named {file}, so agents on Linux will miss it")
     try:
-        fields = _read_fields(file, _read_text(file, tree[file].data), oddities)
+        fields = _read_fields(file, _read_text(file, content.data), oddities)
     except limits.LimitError as error:
         raise UnloadableError(error.message) from None
     name, description = fields.get("name") or folder, fields.get("description", "")

@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import count
 from pathlib import Path
 from random import Random
 
@@ -131,6 +132,25 @@ class Bench:
         click = ("import click", f"{PYTHON} -c 'import click'")
         self.pair(f"which, {state}", f"which {names[0]}", click, rounds=self.rounds * 5)
 
+    def editing(self, names):
+        """One skill changes at a time, as in a conversation."""
+        floor, numbers = ("floor", f"{PYTHON} ../floor.py"), count()
+
+        def edit():
+            with (self.scratch / f"ours/{LOCAL}/{names[0]}/SKILL.md").open("a") as file:
+                file.write(f"\nRule {next(numbers)} holds.\n")
+
+        self.pair("status after one edit", "status", floor, before=edit)
+        self.pair("sync after one edit", "sync", floor, before=edit)
+        self.run("git commit -qam edit", "ours")
+        patch = self.scratch / "rule.patch"
+        new_file = "--- /dev/null\n+++ b/rule-{0}.md\n@@ -0,0 +1 @@\n+Rule {0} holds.\n"
+        self.pair(
+            "improve",
+            f"improve {names[0]} --patch ../rule.patch",
+            before=lambda: patch.write_text(new_file.format(next(numbers))),
+        )
+
     def long_history(self):
         """20 skills beside 100 MB of other files, which have changed in 300 commits."""
         write_pack(source := self.scratch / "long.git", 20)
@@ -168,6 +188,7 @@ class Bench:
                 file.write(f"## House rules\n\nWe sign off {name} on Fridays.\n")
         self.run(f"git commit -qam edit && {SKILLMAN} sync", "ours")
         self.reading("all edited", names)
+        self.editing(names)
         self.release(names)
         self.pair("update, all changed", "update", rounds=1)
         self.run("mv ours drifted")

@@ -212,4 +212,4 @@ def test_a_call_that_touched_no_skill_loads_no_operation(forked):
     done = subprocess.run(command, cwd=forked.root, input=given, capture_output=True, text=True)
 
     assert (done.returncode, done.stdout) == (0, "")
-    assert "skillman._storage" in done.stderr and "skillman._operations" not in done.stderr
+    assert "_library.last_sync" in done.stderr and "_commands.frame" not in done.stderr

@@ -1,3 +1,5 @@
+"""The `check` command."""
+
 from collections import Counter
 
 import click
@@ -16,7 +18,7 @@ from skillman._commands.check import CheckReport, check
 )
 @click.option("--format", "form", type=click.Choice(["text", "github", "sarif"]), default="text")
 @reading
-def command(
+def check_command(
     call: Invocation,
     names: tuple[str, ...],
     strict: bool,

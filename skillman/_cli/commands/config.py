@@ -1,3 +1,5 @@
+"""The `config` command."""
+
 import click
 
 from skillman._cli.invocation import Invocation, changing, reading, with_default
@@ -19,18 +21,18 @@ _scope = click.option(
 
 
 @click.group(cls=with_default("list"))
-def command() -> None:
+def config_command() -> None:
     """Show and change the settings for models, learning and tidying."""
 
 
-@command.command("list")
+@config_command.command("list")
 @reading
 def list_settings(call: Invocation) -> None:
     """Show every setting, its value, and where that comes from."""
     call.show(configuration(_place(call)), _print)
 
 
-@command.command("get")
+@config_command.command("get")
 @_name
 @reading
 def get(call: Invocation, name: str) -> None:
@@ -40,7 +42,7 @@ def get(call: Invocation, name: str) -> None:
     call.show(value, lambda it: say(paint(shown(it.value))))
 
 
-@command.command("set")
+@config_command.command("set")
 @_name
 @click.argument("value")
 @_scope
@@ -50,7 +52,7 @@ def set_value(call: Invocation, name: str, value: str, scope: Scope) -> None:
     call.report(configure(_place(call), call.options, scope, name, value))
 
 
-@command.command("unset")
+@config_command.command("unset")
 @_name
 @_scope
 @changing

@@ -1,3 +1,5 @@
+"""The `demo` command."""
+
 import os
 import shlex
 import shutil
@@ -29,7 +31,7 @@ class Scene:
     "--keep", type=click.Path(path_type=Path), help="Work in this new folder, and keep it."
 )
 @reading
-def command(call: Invocation, keep: Path | None) -> None:
+def demo_command(call: Invocation, keep: Path | None) -> None:
     """Fork, edit, merge, quarantine and restore a skill, with the real commands.
 
     It works in a scratch folder, and needs no network.

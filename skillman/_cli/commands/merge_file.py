@@ -1,3 +1,5 @@
+"""The `merge-file` command."""
+
 from pathlib import Path
 
 import click
@@ -20,7 +22,7 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option("--marker-size", type=click.IntRange(1, 999), default=7, help="The markers' length.")
 @click.option("--line-only", is_flag=True, help="Turn the finer rules off.")
 @reading
-def command(
+def merge_file_command(
     call: Invocation,
     ours: Path,
     base: Path,

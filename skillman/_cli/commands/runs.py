@@ -1,3 +1,5 @@
+"""The `runs` command."""
+
 from typing import TextIO
 
 import click
@@ -11,18 +13,18 @@ _request = click.argument("request", type=click.IntRange(1), required=False)
 
 
 @click.group(cls=with_default("list"))
-def command() -> None:
+def runs_command() -> None:
     """Look into the model's saved runs. A run goes by its id, a part of that, or `last`."""
 
 
-@command.command("list")
+@runs_command.command("list")
 @reading
 def list_all(call: Invocation) -> None:
     """List the runs, with their tokens and cost."""
     call.show(list_runs(call.place()), _print_list)
 
 
-@command.command("show")
+@runs_command.command("show")
 @click.argument("id")
 @_request
 @reading
@@ -31,7 +33,7 @@ def show(call: Invocation, id: str, request: int | None) -> None:
     call.show(show_run(call.place(), id, request), _print_messages if request else _print_requests)
 
 
-@command.command("replay")
+@runs_command.command("replay")
 @click.argument("id")
 @_request
 @click.option(

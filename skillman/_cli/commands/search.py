@@ -1,3 +1,5 @@
+"""The `search` command."""
+
 import os
 
 import click
@@ -22,7 +24,7 @@ _COLOURS = {"available": "cyan", "fork": "green", "quarantined": "red", "disable
 )
 @flags.verbose
 @reading
-def command(call: Invocation, words: tuple[str, ...], within: str | None) -> None:
+def search_command(call: Invocation, words: tuple[str, ...], within: str | None) -> None:
     """Rank your skills, and those of your sources that are not installed, by some words.
 
     A word counts most in a name, then in a description, then in the text.

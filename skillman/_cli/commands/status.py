@@ -1,3 +1,5 @@
+"""The `status` command."""
+
 import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -28,7 +30,7 @@ _ROWS_FOR_NEWS = 12
 @click.option("--remote", is_flag=True, help="Also fetch, and show what upstream has waiting.")
 @flags.verbose
 @reading
-def command(call: Invocation, remote: bool) -> None:
+def status_command(call: Invocation, remote: bool) -> None:
     """Show what needs you, and the command for each. It changes nothing.
 
     Without --remote it uses no network.

@@ -1,3 +1,5 @@
+"""The `sync` command."""
+
 import click
 
 from skillman._cli.invocation import Invocation, changing_without_commit
@@ -11,7 +13,7 @@ from skillman._cli.invocation import Invocation, changing_without_commit
     help="Answer the hook event on standard input as that agent expects, and always exit 0.",
 )
 @changing_without_commit
-def command(call: Invocation, agent: str | None) -> None:
+def sync_command(call: Invocation, agent: str | None) -> None:
     """Point the agents' folders at the copies that serve, through the gate. It never commits.
 
     An edit made to an upstream copy is moved into a fork first.

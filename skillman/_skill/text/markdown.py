@@ -1,7 +1,7 @@
 """The block structure of Markdown, as CommonMark reads it."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from skillman._skill.text.frontmatter import split
@@ -39,7 +39,9 @@ def blocks(text: str) -> list["Token"]:
     return _parser().parse(_body(text))
 
 
+@lru_cache(4)
 def headings(text: str) -> list[Heading]:
+    """Return a text's headings. The list is shared, so it must not be changed."""
     body = _body(text).removesuffix("\n") + "\n"
     found: list[Heading] = []
     start = line = 0

@@ -111,7 +111,7 @@ def test_references_to_the_merged_skill_are_mended_proposed_or_reported(project,
     report = project.curate()
 
     assert "the invoices skill.\nRun ../invoices/scripts/sum.sh" in project.served("close-books")
-    assert "upstream/pack/deploy/SKILL.md may name a skill that was merged" in messages(report)
+    assert "pack/deploy/SKILL.md may name a skill that was merged" in messages(report)
     assert project.read("AGENTS.md") == mention
     approve(project.place, Options(), project.queue.waiting()[0].id)
     assert project.read("AGENTS.md") == "Use the invoices skill.\n"

@@ -1,0 +1,208 @@
+"""Commands that follow upstream."""
+
+import json
+import shlex
+from dataclasses import asdict
+from typing import BinaryIO
+
+import click
+
+from skillman._cli.choosing import chooser, no_input_option
+from skillman._cli.invocation import (
+    Invocation,
+    changing,
+    name_argument,
+    names_argument,
+    skill_or_source_names,
+    source_names,
+    strict_option,
+)
+from skillman._cli.markdown import print_markdown
+from skillman._cli.output import paint, plural, print_json, say
+from skillman._cli.reports import print_report
+from skillman._cli.resolving import (
+    TerminalArbiter,
+    ask_whether_only,
+    at_terminal,
+    pick_answers,
+    show_question,
+)
+from skillman._commands.marks import hold
+from skillman._commands.merge_upstream import Narrow, abort_merge, continue_merge, merge_upstream
+from skillman._commands.resolve import Answers, Questions, questions, resolve
+from skillman._commands.update import update
+from skillman._errors import SkillmanError
+from skillman._library.report import Options, Report
+from skillman._merge.trees import Arbiter, Strategy
+from skillman._merge.values import Side
+
+
+@click.command()
+@click.argument("sources", metavar="[SOURCE]...", nargs=-1, shell_complete=source_names)
+@click.option("--ref", metavar="REF", help="Follow this branch, tag or commit from now on.")
+@no_input_option
+@strict_option
+@changing
+def update_command(
+    call: Invocation, sources: tuple[str, ...], ref: str | None, no_input: bool, strict: bool
+) -> None:
+    """Replace the upstream copies with their sources' newest, and report the forks that drifted."""
+    choose = chooser(call, no_input)
+    call.report(update(call.place(), call.options, sources, ref=ref, strict=strict, choose=choose))
+
+
+@click.command()
+@click.argument(
+    "names", metavar="NAME|SOURCE...", nargs=-1, required=True, shell_complete=skill_or_source_names
+)
+@click.option("--off", is_flag=True, help="Let them move again.")
+@changing
+def hold_command(call: Invocation, names: tuple[str, ...], off: bool) -> None:
+    """Keep skills, or a source, at their present version through updates and merges."""
+    call.report(hold(call.place(), call.options, names, off=off))
+
+
+_EXCLUSIVE = [("ours", "theirs"), ("continue", "abort"), ("onto", "continue"), ("onto", "abort")]
+
+
+@click.command()
+@names_argument
+@click.option("--no-fetch", is_flag=True, help="Merge what the last update brought.")
+@click.option("--ours", is_flag=True, help="The fork wins whatever conflicts.")
+@click.option("--theirs", is_flag=True, help="Upstream wins whatever conflicts.")
+@click.option("--continue", "resume", is_flag=True, help="Finish from the conflicts folder.")
+@click.option("--accept-loss", is_flag=True, help="Finish even if the result fails the gate.")
+@click.option("--only", is_flag=True, help="Leave the other skills of the source as pinned.")
+@click.option("--onto", metavar="[SOURCE/]OTHER", help="Attach the skill to another original.")
+@click.option("--abort", is_flag=True, help="Drop the waiting merge.")
+@click.option("--line-only", is_flag=True, help="Turn the finer rules off.")
+@click.option("--model", is_flag=True, help="Have your model suggest an answer to each question.")
+@click.option("--no-input", is_flag=True, help="Ask nothing, even at a terminal.")
+@click.option("--format", "form", type=click.Choice(["text", "markdown"]), default="text")
+@strict_option
+@changing
+def merge_upstream_command(
+    call: Invocation, names: tuple[str, ...], form: str, onto: str | None, **flags: bool
+) -> None:
+    """Update the forks' sources, and merge their changes into the forks, three ways.
+
+    With no NAME it takes every fork. On a conflict the fork keeps serving unchanged.
+    """
+    given = {**flags, "continue": flags["resume"], "onto": onto is not None}
+    for one, other in _EXCLUSIVE:
+        if given[one] and given[other]:
+            raise click.UsageError(f"Give --{one} or --{other}, not both.")
+    side: Side | None = "ours" if flags["ours"] else "theirs" if flags["theirs"] else None
+    if flags["accept_loss"] and not (flags["resume"] or side):
+        raise click.UsageError("--accept-loss goes with --continue, --ours or --theirs.")
+    if onto is not None and len(names) != 1:
+        raise click.UsageError("--onto is for one skill: give its NAME.")
+    if flags["abort"]:
+        report = abort_merge(call.place(), call.options, names)
+    elif flags["resume"]:
+        report = continue_merge(
+            call.place(), call.options, names, side=side, accept_loss=flags["accept_loss"]
+        )
+    else:
+        report = _merge(call, names, side, onto, flags)
+    call.show(report, print_markdown if form == "markdown" else print_report, ok=report.ok)
+
+
+def _merge(
+    call: Invocation,
+    names: tuple[str, ...],
+    side: Side | None,
+    onto: str | None,
+    flags: dict[str, bool],
+) -> Report:
+    place, model = call.place(), None
+    if flags["model"] and not call.dry_run:
+        from skillman._learning.merge_hunks import ModelArbiter
+
+        model = ModelArbiter(place)
+    arbiter: Arbiter | None = model
+    only: bool | Narrow = flags["only"]
+    if at_terminal() and not (call.json or call.dry_run or flags["no_input"]):
+        arbiter = TerminalArbiter(model)
+        only = only or (bool(names) and ask_whether_only)
+    strategy = Strategy(side=side, line_only=flags["line_only"], arbiter=arbiter)
+    accept_loss = flags["accept_loss"]
+    if onto is not None:
+        from skillman._commands.attach import attach
+
+        report = attach(place, call.options, names[0], onto, strategy, accept_loss=accept_loss)
+    else:
+        report = merge_upstream(
+            place,
+            call.options,
+            names,
+            fetch=not flags["no_fetch"],
+            strategy=strategy,
+            strict=flags["strict"],
+            only=only,
+            accept_loss=accept_loss,
+        )
+    report.notices += model.notices if model else []
+    return report
+
+
+@click.command()
+@name_argument
+@click.option(
+    "--answers",
+    "file",
+    type=click.File("rb"),
+    metavar="FILE",
+    help='JSON by id: "ours", "theirs", "both" or {"text": ...}. - is standard input.',
+)
+@click.option("--accept-loss", is_flag=True, help="Finish even if the result fails the gate.")
+@changing
+def resolve_command(call: Invocation, name: str, file: BinaryIO | None, accept_loss: bool) -> None:
+    """Answer the questions of a merge that waits.
+
+    At a terminal it asks. Otherwise it prints the questions, and --answers takes some or all.
+    """
+
+    def take(answers: Answers, options: Options) -> Report:
+        return resolve(call.place(), options, name, answers, accept_loss=accept_loss)
+
+    if file:
+        return call.report(take(_read(file), call.options))
+    found = questions(call.place(), name)
+    if call.json:
+        conflicts = [
+            {
+                key: it
+                for key, it in asdict(question).items()
+                if key != "suggestion" or it is not None
+            }
+            for question in found.conflicts
+        ]
+        return print_json({"name": found.name, "conflicts": conflicts})
+    if not at_terminal() or not found.waiting:
+        return _print(found)
+    answers = pick_answers(found.name, found.conflicts, lambda it: take(it, Options(dry_run=True)))
+    say()
+    return call.report(take(answers, call.options))
+
+
+def _read(file: BinaryIO) -> Answers:
+    try:
+        answers: Answers = json.loads(file.read())
+    except (ValueError, RecursionError) as error:
+        name = getattr(file, "name", "The input")
+        raise SkillmanError(f"{name} is not JSON: {error}.", 'Give {"ID": "ours", ...}.') from None
+    return answers
+
+
+def _print(found: Questions) -> None:
+    name = shlex.quote(found.name)
+    for question in found.conflicts:
+        show_question(f"{question.id}: {found.name}/{question.path}", question)
+    if found.conflicts:
+        count = plural(len(found.conflicts), "question")
+        say(f"\n{count}. Answer at a terminal, or with --answers.")
+    elif found.waiting:
+        say(paint(f"No question is left. `skillman merge-upstream {name} --continue` finishes."))
+    else:
+        say(paint(f"No merge of {name} waits."))

@@ -1,0 +1,266 @@
+"""Commands that learn and tidy."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from skillman._cli import flags
+from skillman._cli.invocation import (
+    Invocation,
+    changing,
+    changing_without_commit,
+    reading,
+    with_default,
+)
+from skillman._cli.output import (
+    one_line,
+    paint,
+    plural,
+    print_diff,
+    print_notices,
+    print_table,
+    safe,
+    say,
+)
+from skillman._cli.reports import print_report
+from skillman._cli.resolving import at_terminal
+from skillman._errors import NotFoundError
+from skillman._files.layout import Place
+from skillman._learning.approval import approve, reject
+from skillman._learning.learn import LearnReport, learn
+from skillman._learning.memory_readers import memory_edits
+from skillman._learning.proposals import Proposal, Queue
+from skillman._learning.schedule import cron_line, why_unscheduled
+from skillman._learning.schedule_run import RunReport, run_due
+from skillman._learning.setting_up import SetupReport, models_found, set_up
+from skillman._learning.tidy.consolidate import consolidate
+from skillman._learning.tidy.curate import curate
+from skillman._model.settings import load_settings
+from skillman._skill.notice import Notice
+
+
+@click.command()
+@click.option(
+    "--transcript",
+    "transcripts",
+    type=click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path),
+    multiple=True,
+    help="Read this file, in place of the project's sessions.",
+)
+@click.option("--again", is_flag=True, help="Read the given transcripts from their start.")
+@click.option("--setup", is_flag=True, help="Choose a model, and have agents read the memory.")
+@click.option("--model", metavar="NAME", help="With --setup, the model, such as agent:codex.")
+@click.option("--yes", is_flag=True, help="With --setup, agree to all that it would ask.")
+@flags.no_hook
+@changing
+def learn_command(
+    call: Invocation,
+    transcripts: tuple[Path, ...],
+    again: bool,
+    setup: bool,
+    model: str | None,
+    yes: bool,
+) -> None:
+    """Learn from what is new in the transcripts: facts into memory, procedures into skills.
+
+    It needs a model, and --setup makes that the agent that you are logged in to. With --dry-run it
+    shows what would be sent, and sends nothing.
+    """
+    if setup and (transcripts or again):
+        raise click.UsageError("--setup reads no given transcript. Run `learn` after it.")
+    if not setup and (model or yes):
+        raise click.UsageError("--model and --yes go with --setup.")
+    if not setup:
+        report = learn(_library(call), call.options, transcripts, again=again)
+        call.show(report, _print_learn, ok=report.ok)
+        return
+    if at_terminal() and not (yes or call.json or call.dry_run):
+        _set_up_by_asking(call, model)
+    else:
+        done = set_up(call.place(or_new=True), call.options, model=model, memory=yes or None)
+        call.show(done, _print_setup, ok=done.ok)
+
+
+def _library(call: Invocation) -> Place:
+    try:
+        return call.place()
+    except NotFoundError as error:
+        raise NotFoundError(error.message, "Start with `skillman learn --setup`.") from None
+
+
+def _set_up_by_asking(call: Invocation, model: str | None) -> None:
+    place = call.place(or_new=True)
+    model, *others = [model] if model else models_found(place)
+    if others:
+        model = click.prompt("Model", model, type=click.Choice([model, *others]))
+    plan = set_up(place, call.options._replace(dry_run=True), model=model, memory=False)
+    _print_what_is_sent(plan)
+    if plan.requests and click.confirm("Read all of that first?"):
+        click.echo_via_pager(_requests(plan))
+    click.confirm(f"Learn with {safe(plan.model)}?", default=True, abort=True)
+    if edits := [] if place.is_user else memory_edits(place, plan.agents)[0]:
+        print_diff(Proposal("", "", [], edits).diff())
+    memory = bool(edits) and click.confirm("Have your agents read the memory?", default=True)
+    done = set_up(place, call.options, model=model, memory=memory)
+    call.show(done, _print_outcome, ok=done.ok)
+
+
+def _print_learn(report: LearnReport) -> None:
+    if report.requests:
+        say(_requests(report))
+    print_report(report)
+
+
+def _print_setup(report: SetupReport) -> None:
+    if report.dry_run and report.requests:
+        say(_requests(report))
+    _print_what_is_sent(report)
+    _print_outcome(report)
+
+
+def _print_what_is_sent(report: SetupReport) -> None:
+    found = [f"{name} ({plural(count, 'conversation')})" for name, count in report.agents.items()]
+    tokens = sum(request.tokens for request in report.requests)
+    size = f"about {tokens:,} tokens in its first run" if tokens else "nothing yet"
+    print_table(
+        [
+            ("agents here", ", ".join(found) or "none"),
+            ("model", report.model),
+            ("learn sends it", "those conversations, the memory and your skills, less any secrets"),
+            ("", f"that skillman can recognise: {size}"),
+        ]
+    )
+
+
+def _print_outcome(report: SetupReport) -> None:
+    print_report(report)
+    if not report.dry_run:
+        say("Next: `skillman learn`. With --dry-run it shows all that it would send.")
+
+
+def _requests(report: LearnReport) -> str:
+    return "\n".join(
+        paint(f"== {it.purpose}, about {it.tokens:,} tokens", "cyan", bold=True)
+        + f"\n{safe(it.system)}\n\n{safe(it.user)}\n"
+        for it in report.requests
+    )
+
+
+@click.group(cls=with_default("list"))
+def proposals_command() -> None:
+    """Review the changes that `learn`, `curate` and `consolidate` left for a person."""
+
+
+@proposals_command.command("list")
+@click.option("--all", "every", is_flag=True, help="Also those that were decided.")
+@reading
+def list_proposals(call: Invocation, every: bool) -> None:
+    """List the proposals that wait."""
+    queue = Queue(Path(call.place().state))
+    call.show({"proposals": queue.all() if every else queue.waiting()}, _print_list)
+
+
+@proposals_command.command("show")
+@click.argument("id")
+@reading
+def show(call: Invocation, id: str) -> None:
+    """Show a proposal's reason, evidence and diff."""
+    proposal = Queue(Path(call.place().state)).get(id)
+    call.show(asdict(proposal) | {"diff": proposal.diff()}, lambda _: _print_one(proposal))
+
+
+@proposals_command.command("approve")
+@click.argument("id")
+@changing
+def approve_proposal(call: Invocation, id: str) -> None:
+    """Apply a proposal. A stale one is merged, or refused."""
+    call.report(approve(call.place(), call.options, id))
+
+
+@proposals_command.command("reject")
+@click.argument("id")
+@changing_without_commit
+def reject_proposal(call: Invocation, id: str) -> None:
+    """Drop a proposal, so that it is not made again."""
+    call.report(reject(call.place(), call.options, id))
+
+
+def _print_list(result: dict[str, list[Proposal]]) -> None:
+    print_table([(it.id, it.status, it.origin, it.reason) for it in result["proposals"]])
+    if not result["proposals"]:
+        say("No proposal is waiting.")
+
+
+def _print_one(proposal: Proposal) -> None:
+    made = f"by {proposal.origin}, {proposal.created}" + f", run {proposal.run}" * bool(
+        proposal.run
+    )
+    rows = [("proposal", f"{proposal.id}, {proposal.status}"), ("made", made)]
+    rows += [("reason", proposal.reason), *(("evidence", it) for it in proposal.evidence)]
+    print_table(rows)
+    say()
+    print_diff(proposal.diff())
+
+
+@click.command()
+@changing
+def curate_command(call: Invocation) -> None:
+    """Merge twin skills, re-merge drifted forks and repair the rest, losing nothing.
+
+    With --dry-run it lists the duplicates, and asks no model.
+    """
+    call.report(curate(call.place(), call.options))
+
+
+@click.command()
+@changing
+def consolidate_command(call: Invocation) -> None:
+    """Tidy the instruction files, the memory and the recent logs, losing nothing.
+
+    Whatever would change what an agent is told waits in `skillman proposals`.
+    """
+    call.report(consolidate(call.place(), call.options))
+
+
+@click.command()
+@changing
+def run_command(call: Invocation) -> None:
+    """Do whichever of learn, consolidate and curate is due, and exit.
+
+    It does nothing until `skillman config set scheduled true`.
+    """
+    result = run_due(call.place(), call.options)
+    call.show(result, _print_run, ok=result.ok)
+
+
+def _print_run(result: RunReport) -> None:
+    if result.off:
+        say(paint(f"Nothing runs: {result.off}. See `skillman config`."))
+        return
+    for ran in result.ran:
+        say(paint(f"== {ran.job}", "cyan", bold=True))
+        print_report(ran.report)
+    print_table(
+        [
+            (slot.job, f"off: {slot.off}" if slot.off else f"next due {slot.next or 'now'}")
+            for slot in result.schedule
+        ]
+    )
+
+
+@click.command()
+@reading
+def schedule_command(call: Invocation) -> None:
+    """Print the line for `crontab -e` that calls `skillman run`. It installs nothing."""
+    place = call.place()
+    line = cron_line(Path(place.root), Path(place.state))
+    off = why_unscheduled(load_settings(Path(place.root)))
+
+    def render(_: object) -> None:
+        say(one_line(line))
+        if off:
+            message, hint = f"it will do nothing yet: {off}", "`skillman config set scheduled true`"
+            print_notices([Notice("note", "off", message, hint=hint)], err=True)
+
+    call.show({"cron": line, "off": off}, render)
