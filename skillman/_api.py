@@ -106,9 +106,16 @@ class Library:
     def load(self) -> _List[Skill]:
         """The skills that serve, through the gate, in order of name."""
         return [
-            Skill(it.name, it.description, it.state, it.drifted, Path(it.path), it.notices)
-            for it in load_skills(self._place)
-            if it.path and not it.disabled
+            Skill(
+                skill.name,
+                skill.description,
+                skill.state,
+                skill.drifted,
+                Path(skill.path),
+                skill.notices,
+            )
+            for skill in load_skills(self._place)
+            if skill.path and not skill.disabled
         ]
 
     def __repr__(self) -> str:
@@ -346,7 +353,7 @@ class Library:
     def learn(
         self, *transcripts: _Path, again: bool = False, **how: Unpack[Writing]
     ) -> LearnReport:
-        paths = [Path(it).resolve() for it in transcripts]
+        paths = [Path(transcript).resolve() for transcript in transcripts]
         return learn(self._place, Options(**how), paths, again=again)
 
     def set_up_learning(

@@ -27,12 +27,14 @@ def print_markdown(report: Report) -> None:
         if older := len(outcome.commits[_MOST_COMMITS:]):
             lines.append(f"- and {older} more")
     for title in (*_TITLES.values(), "Notices"):
-        notices = [it for it in report.notices if _TITLES.get(it.code, "Notices") == title]
+        notices = [
+            notice for notice in report.notices if _TITLES.get(notice.code, "Notices") == title
+        ]
         lines += ["", f"### {title}", ""] if notices else []
         for notice in notices:
             line = f":{notice.line}" if notice.line else ""
             where = f"{notice.path}{line}" if notice.path else notice.skill or ""
-            level = f"**{notice.level}** " * (notice.code not in _TITLES)
+            level = "" if notice.code in _TITLES else f"**{notice.level}** "
             lines.append(f"- {level}{_code(where)} {_code(notice.message)}")
     say("\n".join(lines))
 

@@ -81,8 +81,8 @@ def _outcome(outcome: Outcome, width: int) -> list[str]:
 def _outcomes_counted(report: Report) -> list[str]:
     """One line for each action, and for each detail that comes with it, while those are few."""
     width, lines = max(len(outcome.action) for outcome in report.skills), []
-    for action, alike in _grouped(report.skills, lambda it: it.action).items():
-        by_detail = _grouped(alike, lambda it: it.detail)
+    for action, alike in _grouped(report.skills, lambda outcome: outcome.action).items():
+        by_detail = _grouped(alike, lambda outcome: outcome.detail)
         for detail, group in (by_detail if len(by_detail) <= _FEW else {"": alike}).items():
             if len(group) <= _FEW:
                 for outcome in group:
@@ -90,7 +90,7 @@ def _outcomes_counted(report: Report) -> list[str]:
                     lines += _outcome(replace(outcome, files=tuple(files[:_FEW])), width)
                 continue
             lead = f"{len(group)} skills{f' ({detail})' if detail else ''}: "
-            names = a_few((it.name for it in group), line_width() - width - 2 - len(lead))
+            names = a_few((outcome.name for outcome in group), line_width() - width - 2 - len(lead))
             lines.append(f"{_action(action, width)}  {paint(lead, bold=True)}{paint(names)}")
     return lines
 
@@ -100,7 +100,9 @@ def _action(action: str, width: int) -> str:
 
 
 def _steps(report: Report) -> list[str]:
-    return [paint(f"would {it.action} {it.path}") for it in report.changes if report.dry_run]
+    return [
+        paint(f"would {change.action} {change.path}") for change in report.changes if report.dry_run
+    ]
 
 
 def _steps_counted(report: Report) -> list[str]:
@@ -117,7 +119,7 @@ def notices_counted(notices: list[Notice]) -> list[str]:
     """The first of each kind, and a count of the others. What needs a person comes last."""
     lines = []
     ordered = sorted(notices, key=lambda notice: _LEVELS.index(notice.level))
-    for (level, _), alike in _grouped(ordered, lambda it: (it.level, it.code)).items():
+    for (level, _), alike in _grouped(ordered, lambda notice: (notice.level, notice.code)).items():
         if level == "error" and len(alike) <= _FEW:
             lines += _notices(alike)
             continue
@@ -125,7 +127,9 @@ def notices_counted(notices: list[Notice]) -> list[str]:
         lines += notice_lines(first if level == "error" else replace(first, path=None))
         if others:
             lead = f"  and {len(others)} more like it"
-            names = a_few(filter(None, (it.skill for it in others)), line_width() - len(lead) - 5)
+            names = a_few(
+                filter(None, (notice.skill for notice in others)), line_width() - len(lead) - 5
+            )
             lines.append(paint(f"{lead}, in {names}" if names else lead, dim=True))
     return lines
 
@@ -139,7 +143,7 @@ def _grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
 
 def _size_of(diff: str) -> str:
     files = len(re.findall(r"(?m)^diff --git ", diff))
-    added, deleted = (len(re.findall(rf"(?m)^[{it}](?![{it}]{{2}} )", diff)) for it in "+-")
+    added, deleted = (len(re.findall(rf"(?m)^[{sign}](?![{sign}]{{2}} )", diff)) for sign in "+-")
     return f"{plural(files, 'file')}, +{added:,} -{deleted:,} lines"
 
 

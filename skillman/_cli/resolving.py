@@ -62,20 +62,22 @@ def pick_answers(
     """`check` raises for answers that would be refused, and the last is then asked for again."""
     answers: dict[str, str | dict[str, str]] = {}
     picker = _Picker()
-    for number, it in enumerate(questions, 1):
-        conflict = show_question(f"{number} of {len(questions)}: {name}/{it.path}", it)
+    for number, question in enumerate(questions, 1):
+        conflict = show_question(f"{number} of {len(questions)}: {name}/{question.path}", question)
         while True:
-            rule, text = picker.pick(it.path, conflict) if it.line else (picker.pick_side(), "")
+            rule, text = (
+                picker.pick(question.path, conflict) if question.line else (picker.pick_side(), "")
+            )
             if not rule:
                 break
             answer = rule if rule in ("ours", "theirs", "both") else {"text": text}
             try:
                 if rule not in ("ours", "theirs"):
-                    check(answers | {it.id: answer})
+                    check(answers | {question.id: answer})
             except SkillmanError as error:
                 print_error(error, as_json=False)
             else:
-                answers[it.id] = answer
+                answers[question.id] = answer
                 break
         if picker.has_quit:
             break
@@ -94,8 +96,8 @@ def show_question(title: str, it: Question) -> Conflict:
 
 def ask_whether_only(others: list[Outcome]) -> bool:
     say(f"Moving the whole source also changes {plural(len(others), 'other skill')}:")
-    for action in dict.fromkeys(it.action for it in others):
-        names = [it.name for it in others if it.action == action]
+    for action in dict.fromkeys(outcome.action for outcome in others):
+        names = [outcome.name for outcome in others if outcome.action == action]
         lead = f"  {len(names)} {action}: "
         say(paint(lead + a_few(names, line_width() - len(lead))))
     if (key := _ask("[a]ll of it, [o]nly what I named, [q]uit")) == "q":
@@ -108,8 +110,8 @@ class _Picker:
 
     def pick(self, path: str, conflict: Conflict) -> tuple[str | None, str]:
         """The name of the answer, if one is given, and its text."""
-        offer = "[a]ccept the suggestion, " * (conflict.suggestion is not None)
-        both = "[b]oth, " * bool(conflict.ours and conflict.theirs)
+        offer = "" if conflict.suggestion is None else "[a]ccept the suggestion, "
+        both = "[b]oth, " if conflict.ours and conflict.theirs else ""
         while (key := self._ask(f"[o]urs, [t]heirs, {both}{offer}[e]dit")) == "e":
             if (edited := _edit(path, conflict)) is not None:
                 return "edited", edited
@@ -161,7 +163,9 @@ def _side(label: str, base: str, text: str) -> str:
 
 def _start_of(text: str) -> str:
     lines = text.splitlines(keepends=True)
-    return "".join(lines[:_MOST_LINES_OF_A_FILE]) + "…\n" * (len(lines) > _MOST_LINES_OF_A_FILE)
+    if len(lines) > _MOST_LINES_OF_A_FILE:
+        lines[_MOST_LINES_OF_A_FILE:] = ["…\n"]
+    return "".join(lines)
 
 
 def word_diff(old: str, new: str) -> str:

@@ -69,8 +69,10 @@ def add(
             source, catalog = asked_for(change, name, _known(change, name, source), skills, plugins)
         install(change, name, source, catalog)
         if not (change.library.lock[name].skills or change.library.lock[name].plugins):
-            reasons = [it.message for it in change.report.notices if it.code == "refused-skill"]
-            reasons += [it.message for it in _passed_over(catalog)]
+            reasons = [
+                notice.message for notice in change.report.notices if notice.code == "refused-skill"
+            ]
+            reasons += [skipped.message for skipped in _passed_over(catalog)]
             message = f"There is no skill that loads in {source.url}."
             raise NotFoundError(message, "; ".join(reasons))
         if is_new and source.skills is None:
@@ -99,7 +101,7 @@ def locate(sources: Sources, address: Address, ref: str | None) -> Address:
 def _name_for(place: Place, known: Mapping[str, Source], address: Address) -> str:
     """The name that the library has for this source, else the first that is free."""
     names = [name for name in (address.name, address.other_name) if name]
-    same = [name for name, it in known.items() if is_same_source(it, address.source, place)]
+    same = [name for name, source in known.items() if is_same_source(source, address.source, place)]
     if same:
         return next((name for name in names if name in same), same[0])
     return next((name for name in names if name not in known), address.name)

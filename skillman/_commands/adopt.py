@@ -159,7 +159,7 @@ class _Adoption:
         except SkillmanError as error:
             message = f"{', '.join(members)} not adopted: {error.message}"
             self._change.tell("error", "source-failed", message, hint=hint)
-            self._pending = {k: it for k, it in self._pending.items() if k not in members}
+            self._pending = {k: stray for k, stray in self._pending.items() if k not in members}
         else:
             self._from_source(address, members)
 
@@ -168,7 +168,9 @@ class _Adoption:
         name, source = adopting.subscription(change, address)
         offers = read_catalog(change.sources.latest(source), name, source.path, {}, source).offers
         paths = {key: offers[key].found.path if key in offers else None for key in members}
-        folders = {k: folder_names(self._pending[k], it, paths[k]) for k, it in members.items()}
+        folders = {
+            k: folder_names(self._pending[k], member, paths[k]) for k, member in members.items()
+        }
         history = History(change.sources, source, folders)
         traces = {
             key: found
@@ -181,7 +183,9 @@ class _Adoption:
         }
         if not traces:
             return
-        traces = {key: self._with_every_copy(self._pending[key], it) for key, it in traces.items()}
+        traces = {
+            key: self._with_every_copy(self._pending[key], traced) for key, traced in traces.items()
+        }
         self._install(name, source, history, traces)
         for key, found in traces.items():
             commit = history.contents(found.version.ages[0]).commit

@@ -43,18 +43,20 @@ def adopt_plugins(change: Change) -> bool:
         change.tell("warning", "left", f"no plugin is adopted: {error.message}", hint=error.hint)
         return False
     ours = [
-        it for it in installs if it.scope in (["user"] if place.is_user else ["project", "local"])
+        cached
+        for cached in installs
+        if cached.scope in (["user"] if place.is_user else ["project", "local"])
     ]
-    users = [it.id for it in installs if it.is_enabled and it.scope == "user"]
+    users = [cached.id for cached in installs if cached.is_enabled and cached.scope == "user"]
     if users and not place.is_user:
         message = f"Claude Code has plugins for all your projects: {', '.join(users)}"
         change.tell("note", "user-plugins", message, hint="`skillman -g adopt` takes those.")
-    for it in ours:
-        if it.is_enabled:
-            with change.attempt(partial(_leave, change, it)):
-                _PluginAdoption(change, it).run()
+    for cached in ours:
+        if cached.is_enabled:
+            with change.attempt(partial(_leave, change, cached)):
+                _PluginAdoption(change, cached).run()
         else:  # Serving it would start its hooks and servers.
-            change.tell("note", "left", f"the plugin {it.id} is left as it is: it is disabled")
+            change.tell("note", "left", f"the plugin {cached.id} is left as it is: it is disabled")
     return bool(ours)
 
 
@@ -125,7 +127,7 @@ class _PluginAdoption:
             reason = [notice for notice in report.notices if notice.code == "plugin"][-1]
             raise SkillmanError(reason.message, reason.hint)
         own = {plugin, *pinned.skills}
-        report.skills[count:] = [it for it in report.skills[count:] if it.name not in own]
+        report.skills[count:] = [skill for skill in report.skills[count:] if skill.name not in own]
         report.diff = diff
         return pinned.skills
 
@@ -136,7 +138,7 @@ class _PluginAdoption:
 
     def _plugin_in(self, catalog: Catalog) -> Plugin:
         """Several may share a folder, and one may have moved since it was installed."""
-        here = (it for it in catalog.plugins.values() if it.path == self._path)
+        here = (plugin for plugin in catalog.plugins.values() if plugin.path == self._path)
         if plugin := catalog.plugins.get(key_of(self._cached.name)) or next(here, None):
             return plugin
         hint = f"For its skills alone: `{add_command(self._source, self._name)}`."
@@ -173,17 +175,26 @@ class _PluginAdoption:
 
     def _other_edits(self, catalog: Catalog, plugin: Plugin) -> tuple[Tree, list[str]]:
         """What differs outside its skills, and what the cache lacks."""
-        privacy, skills = self._change.draft.privacy, {it.found.path for it in catalog.every()}
+        privacy, skills = (
+            self._change.draft.privacy,
+            {offer.found.path for offer in catalog.every()},
+        )
         if plugin.path in skills:
             return {}, []
-        hidden = skills | {it.path for it in catalog.plugins.values()}
+        hidden = skills | {plugin.path for plugin in catalog.plugins.values()}
         theirs = Pruned(catalog.contents, hidden.__contains__)
         base = theirs.read_skill(plugin.path, privacy).tree
-        hidden = {_inside(plugin, it) for it in hidden if it.startswith(plugin.path)}
+        hidden = {
+            _inside(plugin, hidden_path)
+            for hidden_path in hidden
+            if hidden_path.startswith(plugin.path)
+        }
         copy = Pruned(self._files, hidden.__contains__).read_skill("", privacy, base).tree
         copy = with_modes_of(base, copy)
-        edited = {p: it for p, it in copy.items() if p not in base or not same_file(base[p], it)}
-        expected = [*base, *(_inside(plugin, it) for it in skills if plugin.holds(it))]
+        edited = {
+            p: file for p, file in copy.items() if p not in base or not same_file(base[p], file)
+        }
+        expected = [*base, *(_inside(plugin, skill) for skill in skills if plugin.holds(skill))]
         return edited, [path for path in expected if not self._files.resolve(path)]
 
     def _tell_what_it_lacks(self, plugin: str, missing: list[str]) -> None:

@@ -64,7 +64,9 @@ def attach(
 def _original(library: LibraryView, address: str) -> Original:
     source, _, name = address.rpartition("/")
     candidates = library.originals.get(key_of(name), [])
-    if found := next((it for it in candidates if source.lower() in ("", it.source)), None):
+    if found := next(
+        (candidate for candidate in candidates if source.lower() in ("", candidate.source)), None
+    ):
         return found
     known = [
         f"{each.source}/{each.key}" if source else each.key for each in library.every_original()
@@ -103,7 +105,9 @@ def _ancestor(change: Change, skill: Verdict, original: Original) -> tuple[Origi
         contents = history.contents(age)
         base = contents.read_skill(path, change.draft.privacy).tree
         lines = content_of(file.data for file in base.values())
-        is_copy = sum(lines[it] for it in lines.keys() & own.keys()) >= RELATED * sum(own.values())
+        is_copy = sum(lines[line] for line in lines.keys() & own.keys()) >= RELATED * sum(
+            own.values()
+        )
         if is_copy and (not original.commit or age > history.age_of(original.commit)):
             return original._replace(commit=contents.commit), base
     return original, pristine_original(change, original)

@@ -48,7 +48,9 @@ def after_tool(place: Place, options: Options, last: LastSync | None) -> Briefin
         or (notice not in last.notices if last else report.changes or notice.code == "stopped")
     ]
     for_agent = _at_most(list(_for_agent(place, report)))
-    is_stale = any(it.code in _GATE_CODES and it.skill in moved for it in report.notices)
+    is_stale = any(
+        notice.code in _GATE_CODES and notice.skill in moved for notice in report.notices
+    )
     return Briefing(_at_most(_lines(report)), for_agent, is_stale)
 
 
@@ -64,7 +66,7 @@ def _sync(place: Place, options: Options) -> Report:
 
 
 def _lines(report: Report) -> list[str]:
-    outcomes = [f"{it.name}: {it.action}, {it.detail}" for it in report.skills]
+    outcomes = [f"{skill.name}: {skill.action}, {skill.detail}" for skill in report.skills]
     return outcomes + [_line(notice) for notice in report.notices]
 
 
@@ -75,7 +77,9 @@ def _line(notice: Notice) -> str:
 
 def _for_agent(place: Place, report: Report) -> Iterator[str]:
     """A person's hints are left out, since they offer `accept`, which switches the gate off."""
-    failing = [it.skill for it in report.notices if it.skill and it.code in _GATE_CODES]
+    failing = [
+        notice.skill for notice in report.notices if notice.skill and notice.code in _GATE_CODES
+    ]
     if failing:
         verdicts = Verdicts(LibraryView(Snapshot(place)))
         for verdict in filter(None, map(verdicts.get, dict.fromkeys(failing))):

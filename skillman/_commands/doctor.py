@@ -130,12 +130,12 @@ class _Doctor:
         if not agent.has_plugins:
             yield from entries
             return
-        yield from (it._replace(key=os.path.basename(it.path)) for it in entries)
+        yield from (entry._replace(key=os.path.basename(entry.path)) for entry in entries)
         for path in _inside(folder):
             if (plugin := _plugin_name(path)) and plugin not in self._taken:
-                for it in self._entries(f"{path}/skills", _DEEPEST_NESTING):
-                    if not os.path.exists(f"{os.path.dirname(it.path)}/{SKILL_FILE}"):
-                        yield it._replace(key=f"{plugin}:{os.path.basename(it.path)}")
+                for entry in self._entries(f"{path}/skills", _DEEPEST_NESTING):
+                    if not os.path.exists(f"{os.path.dirname(entry.path)}/{SKILL_FILE}"):
+                        yield entry._replace(key=f"{plugin}:{os.path.basename(entry.path)}")
 
     def _is_ours(self, key: str, real: str) -> bool:
         """In a plugin, a skill keeps the name that its source gave it."""
@@ -204,7 +204,9 @@ class _Doctor:
 
     def _installed_plugins(self) -> dict[str, Install]:
         try:
-            return {it.name: it for it in installs_for(os.path.realpath(self._project))}
+            return {
+                install.name: install for install in installs_for(os.path.realpath(self._project))
+            }
         except SkillmanError as error:
             self._notices.append(Notice("warning", "plugin", error.message, hint=error.hint))
             return {}

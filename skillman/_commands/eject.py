@@ -148,7 +148,7 @@ class _Ejector:
         draft.remainders[folder] = remainder._replace(private=[])
         if home != folder:
             self._change.moves += [Move(folder, entry, home) for entry in remainder.private]
-        files = [it for it in remainder.private if not it.endswith("/")]
+        files = [entry for entry in remainder.private if not entry.endswith("/")]
         # The rule that named one may have been the library's own, or about its old path.
         if files and not os.path.isabs(home):
             exclude_from_git(self._change, [f"{place.prefix}{home}/{entry}" for entry in files])
@@ -156,7 +156,10 @@ class _Ejector:
 
     def _tell_what_git_ignores(self, folders: list[str]) -> None:
         rules, prefix = self._draft.privacy.rules, self._draft.place.prefix
-        if all(not os.path.isabs(it) and rules.ignores(f"{prefix}{it}/any/") for it in folders):
+        if all(
+            not os.path.isabs(folder) and rules.ignores(f"{prefix}{folder}/any/")
+            for folder in folders
+        ):
             message = f"git ignores {', '.join(folders)}, so a clone will have no skills"
             self._change.tell(
                 "warning", "ignored", message, hint="Stop ignoring one, and commit it."

@@ -48,13 +48,17 @@ def export(
         raise SkillmanError("That kind of archive is not written.", "Name a .zip or a folder.")
     if is_archive and to.lower().endswith(".skill") and len(skills) > 1:
         raise SkillmanError("A .skill file holds one skill.", "Name one, or write a .zip.")
-    _require_free(library, [to] if is_archive else [os.path.join(to, it) for it in skills], force)
+    _require_free(
+        library, [to] if is_archive else [os.path.join(to, skill) for skill in skills], force
+    )
     trees = {}
     others = {*Verdicts(library).names()} - skills.keys()
     for key, skill in skills.items():
         tree = standalone(library, skill)
         outward = [
-            it for it, file in tree.items() if file.mode == LINK and leads_out(it, file.data)
+            inner
+            for inner, file in tree.items()
+            if file.mode == LINK and leads_out(inner, file.data)
         ]
         trees[key] = {path: file for path, file in tree.items() if path not in outward}
         notices += _lacks(skill, trees[key], outward, others)
@@ -76,17 +80,20 @@ def _chosen(library: LibraryView, names: Sequence[str]) -> dict[str, Verdict]:
     skills = skills or list(filter(None, map(shown_copy, verdicts)))
     if not skills:
         raise NotFoundError("There is no skill to export.", "See `skillman list`.")
-    if broken := next((it for it in skills if not it.serving), None):
+    if broken := next((skill for skill in skills if not skill.serving), None):
         raise SkillmanError(f"No copy of '{broken.key}' can serve.", "See `skillman check`.")
     return {skill.key: skill for skill in skills}
 
 
 def _require_free(library: LibraryView, targets: list[str], force: bool) -> None:
-    own = [library.place.absolute(it) for it in (layout.STORE, *served_folders(library)[0])]
+    own = [library.place.absolute(folder) for folder in (layout.STORE, *served_folders(library)[0])]
     for target in targets:
         folder, name = os.path.split(target)
         real = os.path.join(os.path.realpath(folder), name, "")
-        if any(real.startswith(it + os.sep) or it.startswith(real) for it in own):
+        if any(
+            real.startswith(own_folder + os.sep) or own_folder.startswith(real)
+            for own_folder in own
+        ):
             hint = "Name another place. `skillman eject` leaves plain folders for the agents."
             raise SkillmanError(f"{target} belongs to the library.", hint)
         if os.path.lexists(target) and not force:
@@ -102,7 +109,9 @@ def _lacks(skill: Verdict, tree: Tree, outward: list[str], others: set[str]) -> 
             "warning", "odd-file", f"{path} is a link out of it, and is left out", skill.key
         )
     texts = (decode(file.data) for path, file in tree.items() if path.lower().endswith(".md"))
-    if missing := others & {it for text in texts for it in re.findall(r"\.\./([\w.-]+)/", text)}:
+    if missing := others & {
+        sibling for text in texts for sibling in re.findall(r"\.\./([\w.-]+)/", text)
+    }:
         message = f"it refers to files of {', '.join(sorted(missing))}"
         yield Notice("warning", "sibling", message, skill.key, hint="Export them together.")
 

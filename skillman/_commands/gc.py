@@ -170,4 +170,4 @@ def _inside(place: Place, folder: str) -> list[str]:
 
 def _size(path: str) -> int:
     inner = [os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names]
-    return sum(os.lstat(it).st_size for it in inner or [path])
+    return sum(os.lstat(file).st_size for file in inner or [path])

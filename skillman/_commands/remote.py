@@ -39,15 +39,15 @@ def upstream_news(place: Place, progress: Progress | None) -> News:
             except SkillmanError as error:
                 notices.append(Notice("error", "source-failed", error.message, hint=error.hint))
             else:
-                skills = [replace(it, held=(name, it.name) in held) for it in news.skills]
+                skills = [replace(skill, held=(name, skill.name) in held) for skill in news.skills]
                 sources.append(replace(news, skills=skills))
         merges: dict[str, bool] = {}
         for fork in map(change.evaluate().find, forks):
             if fork.drifted and fork.original and (fork.original.source, fork.key) not in held:
                 report.skills.clear()
                 merge_fork(change, fork)
-                merges[fork.key] = any(it.action == "merged" for it in report.skills)
-        notices += [it for it in report.notices if it.code.startswith("risk-")]
+                merges[fork.key] = any(skill.action == "merged" for skill in report.skills)
+        notices += [notice for notice in report.notices if notice.code.startswith("risk-")]
         change.refused = True
     clean = [key for key, is_clean in merges.items() if is_clean]
     return News(sources, clean, [key for key in merges if key not in clean], notices)

@@ -82,11 +82,11 @@ def _rename_original(change: Change, original: Original, key: str) -> Original:
     install_part(change, name, support_key, _referring_to(support, old, key))
     retarget_plugins(change, name, old, key)
     if source := library.config.sources.get(name):
-        names = {other: it for other, it in source.names.items() if other != path}
+        names = {other: name for other, name in source.names.items() if other != path}
         source = source._replace(
             names=names if is_own else names | {path: key},
-            skills=source.skills and [key if it == old else it for it in source.skills],
-            exclude=tuple(it for it in source.exclude if it != key),
+            skills=source.skills and [key if skill == old else skill for skill in source.skills],
+            exclude=tuple(other for other in source.exclude if other != key),
         )
         with change.editing_config() as document:
             set_source(document, name, source)

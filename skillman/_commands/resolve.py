@@ -123,8 +123,8 @@ def _decided(
     for path in {asking.questions[id].path for id in decisions} & files.keys():
         sides = [side[path].data for side in (asking.ours, asking.theirs) if path in side]
         # A question that is still open may go either way.
-        readings = (resolve_markers(files[path].data, prefer(it)) for it in ("ours", "theirs"))
-        if sides and not any(is_sound(path, it, sides[0], sides[-1]) for it in readings):
+        readings = (resolve_markers(files[path].data, prefer(side)) for side in ("ours", "theirs"))
+        if sides and not any(is_sound(path, reading, sides[0], sides[-1]) for reading in readings):
             message = f"With those answers {path} would not parse, or would have a key twice."
             raise SkillmanError(message, "Write the passage as one valid text.")
     for id, decision in decisions.items():

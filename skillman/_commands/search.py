@@ -64,12 +64,12 @@ def search(
     for match, body in candidates:
         matches.append(match)
         counts.append(
-            [query.count(it if text else "") for it in (match.name, match.description, body)]
+            [query.count(field if text else "") for field in (match.name, match.description, body)]
         )
     if text.strip():
         scored = zip(matches, query.scores(counts), strict=True)
         matches = [replace(match, score=round(score, 4)) for match, score in scored if score]
-    return Matches(sorted(matches, key=lambda it: (-it.score, it.name)), notices)
+    return Matches(sorted(matches, key=lambda match: (-match.score, match.name)), notices)
 
 
 def _of_library(
@@ -90,7 +90,7 @@ def _of_library(
                 # The pinned version is in the cache, so this seldom needs the network.
                 contents = sources.at(source, pinned.commit) or sources.latest(source)
                 offers = _offers(library, contents, name, source, add_command(source, name))
-                yield from (it for it in offers if it[0].install)
+                yield from (offer for offer in offers if offer[0].install)
             except SkillmanError as error:
                 message = f"only the installed skills of {name} were searched: {error.message}"
                 notices.append(Notice("warning", "source-failed", message, hint=error.hint))
@@ -105,12 +105,19 @@ def _of_source(
         return _offers(library, sources.latest(source), name, source, add_command(source, name))
     address = locate(sources, parse_address(typed, place, start), None)
     source = address.source
-    ours = next((name for name, it in known.items() if is_same_source(it, source, place)), None)
+    ours = next(
+        (
+            name
+            for name, other_source in known.items()
+            if is_same_source(other_source, source, place)
+        ),
+        None,
+    )
     if ours and not source.ref:
         source = known[ours]
     command = f"skillman add {shlex.quote(without_credentials(typed))}"
     offers = _offers(library, sources.latest(source), ours, source, command)
-    return (it for it in offers if not address.skills or it[0].name in address.skills)
+    return (offer for offer in offers if not address.skills or offer[0].name in address.skills)
 
 
 def _offers(

@@ -33,7 +33,9 @@ def update(
     """Replace the sources' upstream copies with their newest version."""
     recover_if_needed(place)
     known = LibraryView(Snapshot(place)).config.sources
-    chosen = [*dict.fromkeys(it for name in names for it in _named(name, known, place))] or [*known]
+    chosen = [
+        *dict.fromkeys(source for name in names for source in _named(name, known, place))
+    ] or [*known]
     require_ref(ref)
     if ref and len(chosen) != 1:
         raise SkillmanError(

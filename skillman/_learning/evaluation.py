@@ -52,7 +52,8 @@ class Suite:
 
     def shelf(self) -> Shelf:
         texts = {
-            it.name: new_skill(it.name, it.description, it.name, it.steps) for it in self.skills
+            skill.name: new_skill(skill.name, skill.description, skill.name, skill.steps)
+            for skill in self.skills
         }
         return Shelf(
             {skill.name: skill.description for skill in self.skills},
@@ -71,7 +72,11 @@ def outcome_of(session: Session, case: Case, shelf: Shelf) -> str:
     except (ModelError, TooLongError):
         return "failed"
     actions, witness = actions_of(review, shelf), witness_of(transcripts)
-    kept = [it for it in actions if not ((fault := fault_of(it, witness, shelf)) and fault.wrong)]
+    kept = [
+        action
+        for action in actions
+        if not ((fault := fault_of(action, witness, shelf)) and fault.wrong)
+    ]
     if not kept:
         return "rejected" if actions else "skip"
     if kept[0].action == case.label == "update" and kept[0].skill != case.target:
@@ -95,7 +100,7 @@ def main(file: Path) -> None:
         raise click.UsageError(f"{error.message} {error.hint}") from None
     click.echo("\nlabel " + "".join(f"{outcome:>14}" for outcome in OUTCOMES))
     for label in LABELS:
-        click.echo(f"{label:6}" + "".join(f"{counts[label, it]:14}" for it in OUTCOMES))
+        click.echo(f"{label:6}" + "".join(f"{counts[label, outcome]:14}" for outcome in OUTCOMES))
     right, run = sum(counts[label, label] for label in LABELS), session.run
     skips = sum(case.label == "skip" for case in suite.conversations)
     click.echo(f"\n{run.model}: {right} of {counts.total()} right; always skipping gets {skips}.")

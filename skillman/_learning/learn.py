@@ -232,9 +232,8 @@ class _Cycle:
                 detail = (
                     f"{proposal.reason} (held: {held}); see `skillman proposals show {queued.id}`"
                 )
-                report.skills += [Outcome(subject, "proposed", detail)] * (
-                    queued.status == "waiting"
-                )
+                if queued.status == "waiting":
+                    report.skills.append(Outcome(subject, "proposed", detail))
         report.outcome = "learned" if report.skills else "nothing"
         if any(outcome.action == "remembered" for outcome in report.skills):
             report.notices += memory_notices(self._place)

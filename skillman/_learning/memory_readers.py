@@ -82,8 +82,10 @@ class _InstructionFiles:
         if agent == "codex":
             reached = present[:1]
         else:
-            reached = self._with_imports(present or [_SHARED] * (agent == "claude"))
-        return self.memory in reached or any(self.memory in (self.text(it) or "") for it in reached)
+            reached = self._with_imports(present or ([_SHARED] if agent == "claude" else []))
+        return self.memory in reached or any(
+            self.memory in (self.text(instructions) or "") for instructions in reached
+        )
 
     def hiding_shared(self) -> str | None:
         """A file of Claude Code's that is only there to import the memory."""
@@ -101,7 +103,7 @@ class _InstructionFiles:
         if self.leads_to_memory(agent) and (agent != "claude" or self._imports_memory()):
             return
         if agent == "codex":
-            rival = "CLAUDE.md and " * (not present and self._has_own_words("CLAUDE.md"))
+            rival = "CLAUDE.md and " if not present and self._has_own_words("CLAUDE.md") else ""
             self._add(
                 present[0] if present else _SHARED, f"Read {rival}{self.memory} before you start."
             )
@@ -128,7 +130,8 @@ class _InstructionFiles:
 
     def _import(self, name: str, target: str) -> None:
         path = posixpath.relpath(f"/{target}", posixpath.dirname(f"/{name}"))
-        self._add(name, f"@{'./' * (name == 'GEMINI.md')}{path}".replace(" ", "\\ "))
+        start = "./" if name == "GEMINI.md" else ""
+        self._add(name, f"@{start}{path}".replace(" ", "\\ "))
 
     def _add(self, name: str, line: str) -> None:
         path, text = workspace_path(self._root, name), self.text(name)

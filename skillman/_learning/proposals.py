@@ -41,7 +41,9 @@ class Proposal:
     def diff(self) -> str:
         def tree(side: str) -> Tree:
             texts = ((change, getattr(change, side)) for change in self.changes)
-            return {it.path: File(encode(text), it.mode) for it, text in texts if text is not None}
+            return {
+                edit.path: File(encode(text), edit.mode) for edit, text in texts if text is not None
+            }
 
         return patch(tree("before"), tree("after"))
 
@@ -55,14 +57,16 @@ class Queue:
     def add(self, proposal: Proposal, now: datetime) -> Proposal:
         """Queue it. If the same changes are waiting or were rejected, that proposal is returned."""
         # Stored ids were made from this spelling, and a rejection is known by its id.
-        spelled = (repr(it).replace("FileEdit", "Change", 1) for it in proposal.changes)
+        spelled = (repr(change).replace("FileEdit", "Change", 1) for change in proposal.changes)
         digest = blake3(encode(repr(sorted(spelled)))).hexdigest()[:8]
         if self._path(digest).exists() and (known := self._read(digest)).status != "approved":
             return known
         return self._write(replace(proposal, id=digest, created=now.isoformat(timespec="seconds")))
 
     def all(self) -> list[Proposal]:
-        return sorted(map(self._read, self._ids()), key=lambda it: (it.created, it.id))
+        return sorted(
+            map(self._read, self._ids()), key=lambda proposal: (proposal.created, proposal.id)
+        )
 
     def waiting(self) -> list[Proposal]:
         return [proposal for proposal in self.all() if proposal.status == "waiting"]

@@ -44,8 +44,12 @@ def reviewing(transcripts: Sequence[Transcript], shelf: Shelf, budget: int) -> Q
     witness = witness_of(transcripts)
 
     def objection(review: Review) -> str:
-        faults = ((it, fault_of(it, witness, shelf)) for it in actions_of(review, shelf))
-        wrong = [f"{it.skill}: {fault.reason}." for it, fault in faults if fault and fault.wrong]
+        faults = (
+            (action, fault_of(action, witness, shelf)) for action in actions_of(review, shelf)
+        )
+        wrong = [
+            f"{action.skill}: {fault.reason}." for action, fault in faults if fault and fault.wrong
+        ]
         return "\n".join(wrong and [*wrong, "Mend or drop those, and keep the other actions."])
 
     return Question(
@@ -145,14 +149,19 @@ def _likely_skills(transcripts: Sequence[Transcript], shelf: Shelf, tokens: int)
     """For a model that cannot look: the skills that were used, and then the closest in words."""
     used = {name for transcript in transcripts for name in transcript.skills}
     said = {
-        word for it in transcripts for each in it.entries_by("person") for word in terms(each.text)
+        word
+        for transcript in transcripts
+        for each in transcript.entries_by("person")
+        for word in terms(each.text)
     }
     closeness = {
         name: (name in used) + share(terms(f"{name} {description}"), said)
         for name, description in sorted(shelf.descriptions.items())
         if name not in shelf.outside
     }
-    names = sorted(filter(closeness.get, closeness), key=lambda it: -closeness[it])[:_MOST_PASTED]
+    names = sorted(filter(closeness.get, closeness), key=lambda name: -closeness[name])[
+        :_MOST_PASTED
+    ]
     return "\n\n".join(
         f"# The text of {name}\n\n{head_within(redact(shelf.text_of(name)), tokens // len(names))}"
         for name in names
@@ -162,7 +171,8 @@ def _likely_skills(transcripts: Sequence[Transcript], shelf: Shelf, tokens: int)
 def _rendered(transcripts: Sequence[Transcript], shelf: Shelf | None = None) -> str:
     parts = []
     for number, transcript in enumerate(transcripts, 1):
-        parts.append(f"# Transcript {number}{' (a recurring request)' * transcript.recurs}")
+        remark = " (a recurring request)" if transcript.recurs else ""
+        parts.append(f"# Transcript {number}{remark}")
         if shelf:
             used = [name for name in transcript.skills if name in shelf.descriptions]
             parts.append(f"Skills that it used: {', '.join(used) or 'none'}.")

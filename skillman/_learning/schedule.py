@@ -88,7 +88,11 @@ def cron_line(root: Path, state: Path) -> str:
     command = shlex.join([sys.executable, "-P", "-m", "skillman", "-C", str(root), "run"])
     if agent := load_settings(root).model.agent:
         # Cron's PATH has neither the agent nor the Node that may run it.
-        folders = [os.path.dirname(it) for it in map(shutil.which, (agent, "node", "git")) if it]
+        folders = [
+            os.path.dirname(program)
+            for program in map(shutil.which, (agent, "node", "git"))
+            if program
+        ]
         path = os.pathsep.join(dict.fromkeys([*folders, "/usr/bin", "/bin"]))
         command = f"PATH={shlex.quote(path)} {command}"
     line = f"{command} >> {shlex.quote(str(state / 'run.log'))} 2>&1"

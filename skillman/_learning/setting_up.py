@@ -35,9 +35,10 @@ class SetupReport(LearnReport):
 def agents_found(place: Place) -> dict[str, int]:
     """The agents that are on the PATH or have worked here, the busiest first."""
     writers = list(map(agent_of, find_transcripts(Path(place.root))))
-    found = [it for it in AGENTS_WITH_MEMORY if it in writers or shutil.which(it)]
+    found = [agent for agent in AGENTS_WITH_MEMORY if agent in writers or shutil.which(agent)]
     return {
-        agent: writers.count(agent) for agent in sorted(found, key=lambda it: -writers.count(it))
+        agent: writers.count(agent)
+        for agent in sorted(found, key=lambda agent: -writers.count(agent))
     }
 
 
@@ -45,7 +46,9 @@ def models_found(place: Place) -> list[str]:
     """The model that is set, or else the agents that could be it."""
     if name := load_settings(Path(place.root)).model.name:
         return [name]
-    usable = [it for it in agents_found(place) if it in AGENT_PROGRAMS and shutil.which(it)]
+    usable = [
+        agent for agent in agents_found(place) if agent in AGENT_PROGRAMS and shutil.which(agent)
+    ]
     if not usable:
         raise SkillmanError(
             "Neither `claude` nor `codex` is on the PATH, and no model is set.",
@@ -74,7 +77,7 @@ def set_up(
                 change.did(path, "instructed", "to read the memory")
     report = SetupReport(**vars(change.report), agents=agents, model=model)
     report.turns, report.requests = sent.turns, sent.requests
-    report.notices += notices + [it for it in sent.notices if it.code != "backlog"]
+    report.notices += notices + [notice for notice in sent.notices if notice.code != "backlog"]
     if model != load_settings(Path(place.root)).model.name:
         chosen = configure(None, options, "user", "model.name", model)
         report.skills += chosen.skills
@@ -91,5 +94,5 @@ def _propose(report: SetupReport, place: Place, wiring: Proposal) -> None:
         detail += f"; see `skillman proposals show {wiring.id}`"
     if wiring.status == "waiting":
         report.skills.append(
-            Outcome(", ".join(it.path for it in wiring.changes), "proposed", detail)
+            Outcome(", ".join(change.path for change in wiring.changes), "proposed", detail)
         )

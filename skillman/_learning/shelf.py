@@ -33,7 +33,10 @@ class Shelf(NamedTuple):
 
 def shelf_of(place: Place) -> Shelf:
     disk = Snapshot(place)
-    own = {it.key: (it.description, it.serving) for it in Verdicts(LibraryView(disk))}
+    own = {
+        verdict.key: (verdict.description, verdict.serving)
+        for verdict in Verdicts(LibraryView(disk))
+    }
     others: dict[str, tuple[str, Tree]] = {}
     installs, notices = [], []
     try:
@@ -61,9 +64,11 @@ def _skill_files(root: Path, installs: list[Install]) -> Iterator[tuple[str, Pat
     """Each SKILL.md in an agent's folders, with what its plugin puts before its name."""
     folders = {root / folder for agent in AGENTS.values() for folder in agent.project}
     folders |= {Path(user_folder(folder)) for agent in AGENTS.values() for folder in agent.user}
-    plugins = [(it.name, Path(it.folder)) for it in installs if it.is_enabled]
+    plugins = [(install.name, Path(install.folder)) for install in installs if install.is_enabled]
     for folder in sorted(folders):
         yield from (("", file) for file in sorted(folder.glob(f"*/{SKILL_FILE}")))
-        plugins += [(it.parent.name, it.parent) for it in folder.glob("*/.claude-plugin")]
+        plugins += [
+            (manifest.parent.name, manifest.parent) for manifest in folder.glob("*/.claude-plugin")
+        ]
     for plugin, folder in plugins:
         yield from ((f"{plugin}:", file) for file in sorted(folder.glob(f"skills/*/{SKILL_FILE}")))

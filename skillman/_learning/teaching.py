@@ -120,7 +120,7 @@ class Teacher:
 
     def _remember(self, facts: list[Fact], texts: dict[str, str | None], held: str) -> None:
         """Facts that wait take the older ones with them. For any other, that is a proposal."""
-        (memory, log), lines = self._fact_paths(), [it.fact for it in facts]
+        (memory, log), lines = self._fact_paths(), [fact.fact for fact in facts]
         grown = {
             path: notes.with_bullets(texts[path], title, lines)
             for path, title in {memory: "Memory", log: self._today.isoformat()}.items()
@@ -138,10 +138,14 @@ class Teacher:
                     evidence = [f"newer: {fact.fact}", fact.evidence]
                     removals.append(Proposal("learn", f"forget: {old}", evidence, [change]))
         changes = [FileEdit(path, texts[path], text) for path, text in grown.items()]
-        outcomes = [Outcome(memory, "remembered", _shown(it.fact, it.evidence)) for it in facts]
-        proposal = Proposal("learn", reason, [it.evidence for it in facts], changes)
+        outcomes = [
+            Outcome(memory, "remembered", _shown(fact.fact, fact.evidence)) for fact in facts
+        ]
+        proposal = Proposal("learn", reason, [fact.evidence for fact in facts], changes)
         self.lessons.append(Lesson(memory, proposal, outcomes, held))
-        self.lessons += [Lesson(memory, it, [], "a newer fact replaces it") for it in removals]
+        self.lessons += [
+            Lesson(memory, removal, [], "a newer fact replaces it") for removal in removals
+        ]
 
     def _instruct(
         self, path: str, text: str | None, order: Instruction, doubt: Fault | None

@@ -86,7 +86,11 @@ def _use_at(text: str, offset: int) -> _Use:
     document = split(text)
     if offset >= len(document.head):
         commands = re.finditer(LOAD_COMMAND, text)
-        return "command" if any(it.start() <= offset < it.end() for it in commands) else "prose"
+        return (
+            "command"
+            if any(command.start() <= offset < command.end() for command in commands)
+            else "prose"
+        )
     field = field_blocks(text[len(document.opening) : offset])[-1]
     # In YAML's brackets, and outside quotes, a variable's braces would be syntax.
     if re.search(r"""[:-] +[\[{][^\]}"']*\Z""", field):

@@ -40,9 +40,9 @@ def marked_conflicts(data: bytes) -> list[tuple[int, Conflict]]:
 def resolve_markers(data: bytes, resolver: Resolver) -> bytes:
     """Settle the marked blocks left in a file. Blocks that the resolver leaves stay."""
     text = decode(data)
-    bom = "\ufeff" * text.startswith("\ufeff")
+    bom = "\ufeff" if text.startswith("\ufeff") else ""
     unended = not text.endswith("\n")
-    lines = lines_of(text.removeprefix(bom) + "\n" * unended)
+    lines = lines_of(text.removeprefix(bom) + ("\n" if unended else ""))
     parts, done = [bom], 0
     for start, end, conflict in _blocks(lines):
         answer = ask(resolver, conflict)

@@ -85,7 +85,7 @@ def is_sound(path: str, merged: bytes, ours: bytes, theirs: bytes) -> bool:
         heads = [split(text) for text in texts]
         if not heads[0].head:
             return not (heads[1].head and heads[2].head)
-        return validity.is_sound_frontmatter(*(it.frontmatter for it in heads))
+        return validity.is_sound_frontmatter(*(head.frontmatter for head in heads))
     read = validity.reader_for(_suffix(path))
     return not read or validity.is_sound(read, *texts)
 

@@ -62,16 +62,16 @@ def _replay(before: Any, after: Any, other: Any) -> None:
         raise _ClashError
     for key in {**before, **after}:
         was, now, there = (table.get(key, _ABSENT) for table in (before, after, other))
-        present = [it for it in (was, now, there) if it is not _ABSENT]
+        present = [value for value in (was, now, there) if value is not _ABSENT]
         if now in (was, there):
             continue
         if there == was:
             other[key] = now if now is not _ABSENT else there
-        elif all(isinstance(it, list) for it in present):
+        elif all(isinstance(value, list) for value in present):
             old, new = before.get(key, []), after.get(key, [])
-            kept = [it for it in other.get(key, []) if it in new or it not in old]
-            other[key] = kept + [it for it in new if it not in old and it not in kept]
-        elif all(isinstance(it, MutableMapping) for it in present):
+            kept = [item for item in other.get(key, []) if item in new or item not in old]
+            other[key] = kept + [item for item in new if item not in old and item not in kept]
+        elif all(isinstance(value, MutableMapping) for value in present):
             other.setdefault(key, {})
             _replay(before.get(key, {}), after.get(key, {}), other[key])
         else:

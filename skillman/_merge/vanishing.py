@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from skillman._merge.lines import counterparts
 from skillman._skill.hollowing import phrases_of
-from skillman._skill.notice import Notice
+from skillman._skill.notice import Notice, a_few
 from skillman._skill.text.cues import word_set
 from skillman._skill.text.words import shingles, words
 from skillman._skill.tree import File, Tree, changed_paths, text_of
@@ -77,5 +77,8 @@ def _all_lines(tree: Tree) -> set[str]:
 
 
 def _named(texts: list[str]) -> str:
-    short = (it[:_MOST_CHARACTERS] + "…" * (len(it) > _MOST_CHARACTERS) for it in texts)
-    return ", ".join([*map(repr, short)][:_MOST_NAMED]) + ", ..." * (len(texts) > _MOST_NAMED)
+    """Return the beginnings of the first few texts, for a message."""
+    short = [
+        text if len(text) <= _MOST_CHARACTERS else f"{text[:_MOST_CHARACTERS]}…" for text in texts
+    ]
+    return a_few(list(map(repr, short)), _MOST_NAMED)

@@ -41,13 +41,31 @@ _BUDGET_USED_UP = "error_max_budget_usd"
 # CLAUDECODE in its shell, and will not start where it finds it.
 _WITHHELD_VARIABLES = ("ANTHROPIC_API_KEY", "CODEX_API_KEY", "CLAUDECODE")
 _CODEX = [
-    *("exec", "--ephemeral", "--skip-git-repo-check", "--ignore-rules", "--json"),
-    *("--sandbox", "read-only"),
+    "exec",
+    "--ephemeral",
+    "--skip-git-repo-check",
+    "--ignore-rules",
+    "--json",
+    "--sandbox",
+    "read-only",
 ]
 _CODEX_FEATURES = (
-    *("apps", "browser_use", "computer_use", "goals", "hooks", "image_generation", "memories"),
-    *("multi_agent", "multi_agent_v2", "plugins", "shell_tool", "sleep_tool", "tool_suggest"),
-    *("unbounded_connection_retries", "unified_exec", "view_image"),
+    "apps",
+    "browser_use",
+    "computer_use",
+    "goals",
+    "hooks",
+    "image_generation",
+    "memories",
+    "multi_agent",
+    "multi_agent_v2",
+    "plugins",
+    "shell_tool",
+    "sleep_tool",
+    "tool_suggest",
+    "unbounded_connection_retries",
+    "unified_exec",
+    "view_image",
 )
 # Whatever the features say, a model gets the tools that its entry in the catalog names.
 _CODEX_MODEL_TOOLS: dict[str, object] = {
@@ -63,7 +81,7 @@ class _Program:
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
         self._agent, _, model = endpoint.model.partition(":")
-        self._choice = [f"--model={model}"] * bool(model)
+        self._choice = [f"--model={model}"] if model else []
         self._scratch = TemporaryDirectory(prefix=MODEL_FOLDER, ignore_cleanup_errors=True)
 
     def close(self) -> None:
@@ -182,7 +200,8 @@ class Codex(_Program):
         options = [*_CODEX, *self._choice, *self._without_tools]
         options += ["--output-schema", self._file("schema.json", _schema(offer))]
         for name, value in settings.items():
-            options += ["-c", f"{name}={json.dumps(value, ensure_ascii=False)}"] * bool(value)
+            if value:
+                options += ["-c", f"{name}={json.dumps(value, ensure_ascii=False)}"]
         # `$name` would bring in the skill of that name.
         done = self._run([*options, "-"], prompt.replace("$", f"${_WORD_JOINER}"))
         events = list(_records(done.stdout))
@@ -201,15 +220,21 @@ class Codex(_Program):
     def _without_tools(self) -> list[str]:
         """It has no one switch, and refuses the name of a feature that its version lacks."""
         known = set(self._listing("features", "list").split())
-        options = [it for name in _CODEX_FEATURES if name in known for it in ("--disable", name)]
+        options = [
+            option for name in _CODEX_FEATURES if name in known for option in ("--disable", name)
+        ]
         servers = _records(self._listing(*options, "mcp", "list", "--json"))
-        off = ", ".join(f"{json.dumps(it.get('name'))} = {{enabled = false}}" for it in servers)
+        off = ", ".join(
+            f"{json.dumps(server.get('name'))} = {{enabled = false}}" for server in servers
+        )
         catalog = next(_records(self._listing(*options, "debug", "models")), {})
         models = [model | _CODEX_MODEL_TOOLS for model in catalog.get("models", ())]
         path = self._file("models.json", json.dumps({"models": models}))
         options += ["-c", f"model_catalog_json={json.dumps(path, ensure_ascii=False)}"]
         options += ["-c", "skills.include_instructions=false"]
-        return options + ["-c", f"mcp_servers={{{off}}}"] * bool(off)
+        if off:
+            options += ["-c", f"mcp_servers={{{off}}}"]
+        return options
 
     def _listing(self, *arguments: str) -> str:
         done = self._run(arguments)
@@ -225,8 +250,10 @@ def _flattened(request: Sequence[Message]) -> tuple[str, str]:
     """The instructions, and the rest as one prompt, since each run of a program starts afresh."""
     system, *rest = request
     parts = [
-        f"# Your earlier answer\n\n{it.whole_text}" if it.role == "assistant" else it.text
-        for it in rest
+        f"# Your earlier answer\n\n{message.whole_text}"
+        if message.role == "assistant"
+        else message.text
+        for message in rest
     ]
     return system.text, "\n\n".join(parts)
 
@@ -255,7 +282,7 @@ def _records(output: str) -> Iterator[dict[str, Any]]:
                 found.append(json.loads(line))
     for value in found:
         yield from (
-            it for it in (value if isinstance(value, list) else [value]) if type(it) is dict
+            item for item in (value if isinstance(value, list) else [value]) if type(item) is dict
         )
 
 

@@ -154,7 +154,9 @@ def _sendable(text: str) -> str:
 
 
 def _faults(error: Any) -> str:
-    return "; ".join(f"{'.'.join(map(str, it['loc']))} {it['msg']}" for it in error.errors()[:5])
+    return "; ".join(
+        f"{'.'.join(map(str, fault['loc']))} {fault['msg']}" for fault in error.errors()[:5]
+    )
 
 
 def _spec(tool: Tool) -> ToolSpec:

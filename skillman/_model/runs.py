@@ -59,7 +59,10 @@ class Conversation:
 
     def sent(self, exchange: Exchange) -> list[Message]:
         """What the model saw."""
-        return [self.history[it] if isinstance(it, int) else it for it in exchange.request]
+        return [
+            self.history[message] if isinstance(message, int) else message
+            for message in exchange.request
+        ]
 
 
 @dataclass
@@ -96,7 +99,9 @@ class RunStore:
     def ids(self) -> list[str]:
         """Oldest first."""
         paths = self._folder.glob("*.json")
-        by_age = sorted(paths, key=lambda it: (it.stem.rpartition("-")[0], it.stat().st_mtime_ns))
+        by_age = sorted(
+            paths, key=lambda path: (path.stem.rpartition("-")[0], path.stat().st_mtime_ns)
+        )
         return [path.stem for path in by_age]
 
     def load(self, part_of_id: str) -> Run:

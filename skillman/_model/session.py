@@ -60,7 +60,7 @@ class Session:
             self._store.save(self.run)
 
     def _attempt(self, conversation: Conversation, request: list[Message]) -> Reply:
-        texts = [repr(conversation.offer), *(it.whole_text for it in request)]
+        texts = [repr(conversation.offer), *(message.whole_text for message in request)]
         most_tokens = sum(len(encode(text)) + 32 for text in texts)
         most_tokens += _AGENT_TOKENS if self.endpoint.provider == "agent" else _SERVER_TOKENS
         worst = self.endpoint.worst_cost(most_tokens)
@@ -132,6 +132,7 @@ def _redacted(message: Message) -> Message:
     calls = tuple(replace(call, arguments=redact_json(call.arguments)) for call in message.calls)
     # A signed thought has to go back unchanged, and the model was shown no secret.
     thoughts = [
-        it if it.signature else replace(it, text=redact(it.text)) for it in message.thoughts
+        thought if thought.signature else replace(thought, text=redact(thought.text))
+        for thought in message.thoughts
     ]
     return replace(message, text=redact_json(message.text), calls=calls, thoughts=tuple(thoughts))

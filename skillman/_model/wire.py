@@ -215,13 +215,19 @@ def _joined(request: Sequence[Message]) -> list[Message]:
 
 def _response_parts(message: Message, system: str) -> list[messages.ModelResponsePart]:
     parts: list[messages.ModelResponsePart] = [
-        messages.ThinkingPart(it.text, id=it.id, signature=it.signature, provider_name=it.provider)
-        for it in message.thoughts
-        if it.provider != _ON_A_CALL
+        messages.ThinkingPart(
+            thought.text, id=thought.id, signature=thought.signature, provider_name=thought.provider
+        )
+        for thought in message.thoughts
+        if thought.provider != _ON_A_CALL
     ]
     if message.text or not message.calls:
         parts.append(messages.TextPart(message.text or "(nothing)"))
-    signatures = {it.id: it.signature for it in message.thoughts if it.provider == _ON_A_CALL}
+    signatures = {
+        thought.id: thought.signature
+        for thought in message.thoughts
+        if thought.provider == _ON_A_CALL
+    }
     for call in message.calls:
         part = messages.ToolCallPart(call.tool, call.arguments, call.id)
         if signature := signatures.get(call.id):

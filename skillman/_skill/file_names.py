@@ -21,7 +21,7 @@ def folded(path: str) -> str:
     if path.isascii():
         return path.lower()
     # Letter by letter, as disks do: ß is not ss there.
-    letters = (it.upper() if len(it.upper()) == 1 else it for it in path)
+    letters = (letter.upper() if len(letter.upper()) == 1 else letter for letter in path)
     return unicodedata.normalize("NFD", "".join(letters)).lower().replace("ς", "σ")
 
 
@@ -42,9 +42,9 @@ def twins(paths: Collection[str]) -> dict[str, str]:
     """Each file or folder that such a disk takes for another, and for which."""
     first: dict[str, str] = {}
     reasons: dict[str, str] = {}
-    for path in sorted(it.rstrip("/") for it in with_folders(paths)):
+    for path in sorted(folder.rstrip("/") for folder in with_folders(paths)):
         other = first.setdefault(folded(path), path)
-        if other != path and not path.startswith(tuple(f"{it}/" for it in reasons)):
+        if other != path and not path.startswith(tuple(f"{reason}/" for reason in reasons)):
             is_case = unicodedata.normalize("NFD", path) != unicodedata.normalize("NFD", other)
             reasons[path] = (
                 f"differs from {other} only in case, so macOS and Windows keep one of them"
@@ -59,8 +59,8 @@ def is_what_twins_leave(found: Mapping[str, str], recorded: Mapping[str, str]) -
 
     A name that someone has only given another case is an edit, unless it has a twin.
     """
-    there = {(folded(path), it) for path, it in found.items()}
-    known = {(folded(path), it) for path, it in recorded.items()}
+    there = {(folded(path), digest) for path, digest in found.items()}
+    known = {(folded(path), digest) for path, digest in recorded.items()}
     has_all = {path for path, _ in there} == {path for path, _ in known}
     return there <= known and has_all and bool(twins(recorded))
 

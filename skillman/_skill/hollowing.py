@@ -81,7 +81,9 @@ def hollowing_warnings(base: Tree, fork: Tree, waived: Mapping[str, Waiver] = {}
     compare = "Compare with `skillman diff`"
     for path, elisions, replaced in _hollows(base, fork):
         waiver = waived.get(path, Waiver(0, []))
-        for line, phrase in [it for it in elisions if it.phrase not in waiver.phrases][:3]:
+        for line, phrase in [
+            elision for elision in elisions if elision.phrase not in waiver.phrases
+        ][:3]:
             code, message = "elision", f"{phrase!r} seems to stand in for text that was left out"
             if phrase == _CUT_OFF:
                 code, message = "cut-off", f"{path} ends in the middle of a line of the original"
@@ -97,7 +99,7 @@ def hollowing_warnings(base: Tree, fork: Tree, waived: Mapping[str, Waiver] = {}
 def waivers(base: Tree, fork: Tree) -> dict[str, Waiver]:
     """What makes the fork's present state pass."""
     return {
-        path: Waiver(replaced, sorted({it.phrase for it in elisions}))
+        path: Waiver(replaced, sorted({elision.phrase for elision in elisions}))
         for path, elisions, replaced in _hollows(base, fork)
         if elisions or replaced
     }

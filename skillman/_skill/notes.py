@@ -32,9 +32,9 @@ def inert_line(text: str) -> str:
 
 def visible(text: str) -> str:
     kept = (
-        it
-        for it in " ".join(text.split())
-        if unicodedata.category(it) not in ("Cc", "Cf", "Cs") or it in "\u200c\u200d"
+        character
+        for character in " ".join(text.split())
+        if unicodedata.category(character) not in ("Cc", "Cf", "Cs") or character in "\u200c\u200d"
     )
     return "".join(kept).strip()
 
@@ -67,9 +67,11 @@ def with_items(text: str | None, title: str, items: Sequence[str], *, steps: boo
     if not text:
         return f"# {title}\n\n{fresh}"
     found = headings(text)
-    if heading := next((it for it in found if words(it.title) == words(title)), None):
+    if heading := next(
+        (heading for heading in found if words(heading.title) == words(title)), None
+    ):
         return with_addition(text, title, _continued(text, heading, items) or fresh)
-    sections = [it for it in found[1:] if it.level <= 2]
+    sections = [heading for heading in found[1:] if heading.level <= 2]
     if not (steps and sections and len(text) > _SURELY_SEEN):
         return appended(text, f"## {title}\n\n{fresh}")
     lines, line = re.split(r"(?<=\n)", text), sections[0].line
@@ -81,7 +83,7 @@ def redone(before: str, after: str, present: str) -> str | None:
     old, new = before.splitlines(), after.splitlines()
     start = next((i for i, line in enumerate(old) if [line] != new[i : i + 1]), len(old))
     added = {i: new[i] for i in range(start, start + len(new) - len(old)) if _ITEM.match(new[i])}
-    titles = [it.title for it in headings(after) if added and it.line < min(added)]
+    titles = [heading.title for heading in headings(after) if added and heading.line < min(added)]
     items = [line.split(" ", 1)[1] for line in added.values()]
     steps = any(line[0].isdigit() for line in added.values())
     if not titles or with_items(before, titles[-1], items, steps=steps) != after:
@@ -93,7 +95,11 @@ def redone(before: str, after: str, present: str) -> str | None:
 def located(sentence: str, text: str) -> Statement | None:
     """The statement of the text that someone has quoted whole."""
     wanted = plain(sentence.lstrip("-* ")).strip("*")
-    found = (it for it in statements(text) if it.kind == "prose" and plain(it.text) == wanted)
+    found = (
+        statement
+        for statement in statements(text)
+        if statement.kind == "prose" and plain(statement.text) == wanted
+    )
     return next(found, None)
 
 
@@ -111,7 +117,9 @@ def with_addition(text: str, title: str, addition: str) -> str:
     """Before the heading that follows the one with this title, or else in a new last section."""
     found, title = headings(text), visible(title).lstrip("# ")
     addition = addition.replace("\r\n", "\n").strip("\n") + "\n"
-    index = next((i for i, it in enumerate(found) if words(it.title) == words(title)), None)
+    index = next(
+        (i for i, heading in enumerate(found) if words(heading.title) == words(title)), None
+    )
     if index is None:
         return appended(text, f"## {title}\n\n{addition}")
     lines = re.split(r"(?<=\n)", text)
@@ -145,8 +153,8 @@ def appended(text: str, addition: str) -> str:
 
 def _continued(text: str, heading: Heading, items: Sequence[str]) -> str | None:
     """The items as more of the list that ends a section, if one does."""
-    tokens = [it for it in blocks(text) if it.map and it.map[0] > heading.line]
-    tokens = list(takewhile(lambda it: it.type != "heading_open", tokens))
+    tokens = [block for block in blocks(text) if block.map and block.map[0] > heading.line]
+    tokens = list(takewhile(lambda token: token.type != "heading_open", tokens))
     tops = [index for index, token in enumerate(tokens) if token.level == 0]
     if not tops or not tokens[tops[-1]].type.endswith("_list_open"):
         return None
@@ -154,10 +162,10 @@ def _continued(text: str, heading: Heading, items: Sequence[str]) -> str | None:
     if lead_in.endswith(":") and governs(lead_in):
         # In that list they would fall under its "Never:" or its "On Windows:".
         return "\n\n".join(items)
-    last = [it for it in tokens if it.type == "list_item_open" and it.level == 1][-1]
+    last = [token for token in tokens if token.type == "list_item_open" and token.level == 1][-1]
     if not last.info:
         return "".join(f"{last.markup} {item}\n" for item in items)
-    return "".join(f"{n}{last.markup} {it}\n" for n, it in enumerate(items, int(last.info) + 1))
+    return "".join(f"{n}{last.markup} {item}\n" for n, item in enumerate(items, int(last.info) + 1))
 
 
 def _bulleted(lines: Sequence[str]) -> str:

@@ -59,7 +59,7 @@ def replaced_texts(tree: Tree, rewrites: Rewrites) -> Iterator[tuple[str, str, s
 
 
 def _lines(data: bytes, as_far_as: Iterable[Rewrite] = ()) -> list[str]:
-    return decode(data).split("\n", max((it.line + 1 for it in as_far_as), default=-1))
+    return decode(data).split("\n", max((rewrite.line + 1 for rewrite in as_far_as), default=-1))
 
 
 def _rewritten_parts(line: str, rewrites: Iterable[Rewrite]) -> Iterator[str]:

@@ -14,8 +14,19 @@ DESCRIPTION_CHARACTERS = 1024
 COMPATIBILITY_CHARACTERS = 500
 FIELDS = ("name", "description", "license", "compatibility", "metadata", "allowed-tools")
 CLAUDE_FIELDS = (
-    *("agent", "argument-hint", "arguments", "background", "context", "disable-model-invocation"),
-    *("disallowed-tools", "effort", "hooks", "model", "paths", "shell", "user-invocable"),
+    "agent",
+    "argument-hint",
+    "arguments",
+    "background",
+    "context",
+    "disable-model-invocation",
+    "disallowed-tools",
+    "effort",
+    "hooks",
+    "model",
+    "paths",
+    "shell",
+    "user-invocable",
     "when_to_use",
 )
 

@@ -91,9 +91,11 @@ def sources_named(text: str, sources: Mapping[str, Source], place: Place) -> lis
                 same[name] = source
     if address.source.path or "/" in address.tail:
         path = f"/{address.source.path or address.tail}"
-        same = {n: it for n, it in same.items() if it.path and path.endswith(f"/{it.path}")} or {
-            name: it for name, it in same.items() if not it.path
-        }
+        same = {
+            n: source
+            for n, source in same.items()
+            if source.path and path.endswith(f"/{source.path}")
+        } or {name: source for name, source in same.items() if not source.path}
     return [*same]
 
 

@@ -21,8 +21,15 @@ MOST_BYTES = limits.SKILL_BYTES + 2048 * limits.SKILL_FILES
 
 _LITTER = {".git", "__MACOSX"}
 _DAMAGE = (
-    *(zipfile.BadZipFile, tarfile.TarError, zlib.error, NotImplementedError),
-    *(OSError, EOFError, ValueError, OverflowError, RecursionError),
+    zipfile.BadZipFile,
+    tarfile.TarError,
+    zlib.error,
+    NotImplementedError,
+    OSError,
+    EOFError,
+    ValueError,
+    OverflowError,
+    RecursionError,
 )
 
 

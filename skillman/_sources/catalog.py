@@ -74,9 +74,11 @@ class Catalog(NamedTuple):
         contents = self.contents
         if not offer.found.path:
             others = [
-                it for it in self.offers.values() if it.found.is_fixture or not it.found.aside
+                offer
+                for offer in self.offers.values()
+                if offer.found.is_fixture or not offer.found.aside
             ]
-            inner = {it.found.path for it in (*others, *self.rivals)}
+            inner = {offer.found.path for offer in (*others, *self.rivals)}
             kept = {folder.rstrip("/") for folder in with_folders(installed)}
 
             def is_another(path: str) -> bool:
@@ -100,7 +102,11 @@ def read_catalog(
     skills, plugins, elsewhere, notices = discover(contents, start, pinned)
     catalog = Catalog(contents, {}, {}, notices, [], plugins, {}, elsewhere)
     names = _names_followed(source.names if source else {}, skills, pinned)
-    wanted = [plugins[it] for it in (source.plugins if source else ()) if it in plugins]
+    wanted = [
+        plugins[plugin_name]
+        for plugin_name in (source.plugins if source else ())
+        if plugin_name in plugins
+    ]
     by_key: dict[str, list[Offer]] = {}
     for found in skills:
         try:
@@ -114,7 +120,7 @@ def read_catalog(
             by_key.setdefault(names.get(found.path) or key_of(offer.name), []).append(offer)
 
     def plugin_of(offer: Offer) -> str | None:
-        return next((it.name for it in wanted if it.holds(offer.found.path)), None)
+        return next((plugin.name for plugin in wanted if plugin.holds(offer.found.path)), None)
 
     def rank(key: str, offer: Offer) -> tuple[object, ...]:
         """What was chosen, then what is in use, then the spelling that the specification asks."""
@@ -169,10 +175,12 @@ def _names_followed(
     names: Mapping[str, str], skills: list[Found], pinned: Collection[str]
 ) -> dict[str, str]:
     """A name goes with its folder, to the nearest new one of that folder's name."""
-    paths, followed = {it.path for it in skills}, {}
+    paths, followed = {skill.path for skill in skills}, {}
     for path, key in names.items():
         ending = f"/{posixpath.basename(path)}"
-        heirs = [it for it in sorted(paths - {*pinned}) if f"/{it}".endswith(ending)]
+        heirs = [
+            candidate for candidate in sorted(paths - {*pinned}) if f"/{candidate}".endswith(ending)
+        ]
         nearest = max(heirs, key=partial(_nearness, path), default=path)
         followed[path if path in paths else nearest] = key
     return followed

@@ -97,7 +97,7 @@ class Contents(ABC):
             prefix, real_folder, ancestors = pending.pop()
             for name, node in self.children(real_folder).items():
                 path, real = prefix + name, posixpath.join(real_folder, name)
-                entry = path + "/" * (node.mode == FOLDER)
+                entry = f"{path}/" if node.mode == FOLDER else path
                 if entry not in kept and privacy.is_left_out(entry):
                     continue
                 if is_private(entry):

@@ -79,6 +79,7 @@ class SiteMirror(_Downloaded):
                     folders[listing.key] = Node(FOLDER, self.tree_of(str(known.target)))
                 else:
                     folders[listing.key] = node = self.objects.put(sites.download(web, listing))
-                    self._record(node, *[verified] * bool(listing.digest))
+                    refs = [verified] if listing.digest else []
+                    self._record(node, *refs)
         tree = self.objects.graft(None, folders) or self.objects.put({}).id
         self._record(Node(FOLDER, tree), _LATEST)

@@ -65,7 +65,7 @@ class Mirror:
         open(self._narrow_mark, "w").close()
         name = self._narrow_ref(ref)
         try:
-            depth = ["--depth=1"] * (name not in self._git.references)
+            depth = [] if name in self._git.references else ["--depth=1"]
             self._fetch(f"+{ref or 'HEAD'}:{name}", extra=depth)
         except SkillmanError as error:
             if _NEEDS_MORE.search(error.message):
@@ -101,7 +101,7 @@ class Mirror:
     def _widen(self, *refspecs: str) -> None:
         is_shallow = os.path.exists(os.path.join(self._path, "shallow"))
         # Unlike --unshallow, a depth also holds when the source is shallow itself.
-        depth = [f"--depth={2**31 - 1}"] * (is_shallow and self._is_narrow())
+        depth = [f"--depth={2**31 - 1}"] if is_shallow and self._is_narrow() else []
         self._fetch(*refspecs, extra=["--prune", *depth])
         with suppress(FileNotFoundError):
             os.unlink(self._narrow_mark)
@@ -124,7 +124,7 @@ class Mirror:
 
     def resolve(self, ref: str | None) -> str:
         names = self.ref_names()
-        asked = [self._narrow_ref(ref)] * self._is_narrow()
+        asked = [self._narrow_ref(ref)] if self._is_narrow() else []
         for candidate in [*asked, ref] if ref else [_REMOTE_HEAD, "main", "master", *names[:1]]:
             with suppress(KeyError, ValueError, pygit2.GitError):
                 name = _REMOTE_HEAD if candidate == "HEAD" else candidate

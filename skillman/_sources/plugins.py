@@ -41,8 +41,8 @@ class Plugin(NamedTuple):
     def holds(self, skill: str) -> bool:
         named = self.manifest.get("skills", [])
         folders = self.listed or ["skills", *(named if isinstance(named, list) else [named])]
-        inside = (posixpath.normpath(posixpath.join(self.path, str(it))) for it in folders)
-        return skill == self.path or any(f"{skill}/".startswith(f"{it}/") for it in inside)
+        inside = (posixpath.normpath(posixpath.join(self.path, str(folder))) for folder in folders)
+        return skill == self.path or any(f"{skill}/".startswith(f"{folder}/") for folder in inside)
 
     def parts(self, contents: Contents) -> list[str]:
         """What it has besides skills."""
@@ -73,7 +73,9 @@ def read_plugins(
                     entry.get("name"), source
                 )
             elif (found := contents.resolve(f"{top}/{source}")) and found[0] not in described:
-                manifest = {k: it for k, it in entry.items() if k not in _ONLY_IN_A_MARKETPLACE}
+                manifest = {
+                    k: field for k, field in entry.items() if k not in _ONLY_IN_A_MARKETPLACE
+                }
                 listed = [*map(str, typed(entry.get("skills", []), list))] or ["skills"]
                 plugins.append(Plugin(key_of(entry["name"]), found[0], manifest, listed))
     except _MALFORMED:

@@ -59,7 +59,9 @@ def parse_index(data: bytes, url: str) -> list[Listing]:
             raise LimitError(message, "Add the archives of those that you want.")
         if "$schema" not in index:
             return [_older_listing(entry, url) for entry in entries]
-        return [_listing(it, url) for it in entries if it["type"] in ("skill-md", "archive")]
+        return [
+            _listing(entry, url) for entry in entries if entry["type"] in ("skill-md", "archive")
+        ]
     except (ValueError, KeyError, TypeError, RecursionError, UnsafeNameError) as error:
         reason = f"{error} is missing" if isinstance(error, KeyError) else error
         message = f"{shown} is not an index of skills: {reason}."
@@ -97,6 +99,6 @@ def _listing(entry: dict[str, Any], base: str) -> Listing:
 def _older_listing(entry: dict[str, Any], base: str) -> Listing:
     name, files = typed(entry["name"], str), tuple(list_of(entry["files"], str))
     folders = with_folders(files)
-    if not files or not all(is_inner_path(it) and f"{it}/" not in folders for it in files):
+    if not files or not all(is_inner_path(file) and f"{file}/" not in folders for file in files):
         raise ValueError(f"the files of '{name[:80]}' are not those of a folder")
     return Listing(key_of(name), "files", urljoin(base, f"{quote(name)}/"), files=files)

@@ -47,7 +47,11 @@ class History:
 
     def versions(self, folders: set[str]) -> list[Version]:
         """Newest first. A folder's present state is not among them."""
-        return [it for it in self._versions.values() if posixpath.basename(it.path) in folders]
+        return [
+            version
+            for version in self._versions.values()
+            if posixpath.basename(version.path) in folders
+        ]
 
     def age_of(self, commit: str | None) -> int:
         return self._commits.index(commit) if commit in self._commits else len(self._commits)

@@ -52,7 +52,9 @@ def _widened(
         offer = _offer_named(catalog, name, typed)
         key, path = key_of(offer.name), offer.found.path
         if taken.setdefault(key, path) != path and path not in taken.values():
-            plugin = next((it.name for it in catalog.plugins.values() if it.holds(path)), None)
+            plugin = next(
+                (plugin.name for plugin in catalog.plugins.values() if plugin.holds(path)), None
+            )
             key = key_of(f"{plugin or path.split('/')[0]}-{key}")
             message = (
                 f"another skill is installed as '{offer.name}', so {path} is served as '{key}'"
@@ -64,7 +66,9 @@ def _widened(
         skills=None if source.skills is None else [*dict.fromkeys(source.skills + wanted)],
         exclude=tuple(key for key in source.exclude if key not in wanted),
         plugins=(
-            *dict.fromkeys([*source.plugins, *(_plugin_named(catalog, it) for it in plugins)]),
+            *dict.fromkeys(
+                [*source.plugins, *(_plugin_named(catalog, plugin) for plugin in plugins)]
+            ),
         ),
         names=names,
     )
@@ -79,7 +83,7 @@ def _offer_named(catalog: Catalog, source: str, typed: str) -> Offer:
     key = key_of(last)
     for offer in catalog.every():
         path = offer.found.path
-        holders = [it.name for it in catalog.plugins.values() if it.holds(path)]
+        holders = [plugin.name for plugin in catalog.plugins.values() if plugin.holds(path)]
         is_named = key == key_of(offer.name) or path == typed.strip("/")
         if is_named and {*above} <= {source, *holders, *path.split("/")}:
             return offer

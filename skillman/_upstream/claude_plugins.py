@@ -61,7 +61,7 @@ def installs_for(project: str | None) -> list[Install]:
                     path = path and _inner(path)
                     found.append(Install(id, scope, folder, commit, path))
     enabled = _enabled(project) if found else {}
-    return [it._replace(is_enabled=bool(enabled.get(it.id))) for it in found]
+    return [install._replace(is_enabled=bool(enabled.get(install.id))) for install in found]
 
 
 def origin_of(install: Install) -> Origin | None:
@@ -72,7 +72,9 @@ def origin_of(install: Install) -> Origin | None:
         top = typed(market["installLocation"], str).removesuffix(f"/{MARKETPLACE}")
         home = _receipt(market["source"]) or Receipt(top)
     with _reading(top if os.path.isfile(top) else f"{top}/{MARKETPLACE}") as listing:
-        sources = {it["name"]: it["source"] for it in list_of(listing.get("plugins", []), dict)}
+        sources = {
+            entry["name"]: entry["source"] for entry in list_of(listing.get("plugins", []), dict)
+        }
         if isinstance(source := sources.get(install.name), str):
             return Origin(home, _inner(source))
         receipt = _receipt(source) if source else None
@@ -93,7 +95,7 @@ def _inner(path: str) -> str:
 
 def _enabled(project: str | None) -> dict[str, object]:
     paths = [user_folder(".claude/settings.json")]
-    paths += [f"{project}/.claude/settings{it}.json" for it in ("", ".local") if project]
+    paths += [f"{project}/.claude/settings{variant}.json" for variant in ("", ".local") if project]
     enabled: dict[str, object] = {}
     for path in paths:
         with _reading(path) as settings:

@@ -10,8 +10,13 @@ from skillman._library.provenance import Origin
 from skillman._merge.values import Conflict
 
 _PATCHES = (
-    *("--no-merges", "--no-show-signature", "--no-color", "--no-ext-diff", "--no-textconv"),
-    *("--format=%x00%s", "--unified=0"),
+    "--no-merges",
+    "--no-show-signature",
+    "--no-color",
+    "--no-ext-diff",
+    "--no-textconv",
+    "--format=%x00%s",
+    "--unified=0",
 )
 
 
@@ -21,7 +26,7 @@ class UpstreamLog:
     def __init__(self, change: Change, old: Origin | None, new: Origin | None) -> None:
         self._sources = change.sources
         self._span: tuple[Source, str, str] | None = None
-        self._folders = [it.path for it in (old, new) if it]
+        self._folders = [origin.path for origin in (old, new) if origin]
         if old and new and old.commit and new.commit and old.source == new.source:
             source = change.library.config.sources.get(new.source)
             self._span = source and (source, old.commit, new.commit)

@@ -55,8 +55,11 @@ class WaitingQuestions:
             for line, conflict in open_conflicts(path, files, waiting):
                 self._add(path, line, noted.get(conflict, conflict))
         for choice in self._open_choices():
-            sides = ([base.get(choice.path)], *(self._versions(choice, it) for it in SIDE_SUFFIXES))
-            was, mine, other = ("".join(map(_shown, side)) for side in sides)
+            sides = (
+                [base.get(choice.path)],
+                *(self._versions(choice, side) for side in SIDE_SUFFIXES),
+            )
+            was, mine, other = ("".join(map(_shown, files)) for files in sides)
             id = self._new_id(choice.path, was, mine, other)
             self._choices[id] = choice
             section = f"the whole file: {choice.reason}"
@@ -107,7 +110,7 @@ class WaitingQuestions:
     def _open_choices(self) -> Iterator[FileChoice]:
         """A merge that an earlier release left waiting has noted none."""
         suffixes = tuple(SIDE_SUFFIXES.values())
-        undecided = {it.rpartition(".")[0] for it in self._files if it.endswith(suffixes)}
+        undecided = {file.rpartition(".")[0] for file in self._files if file.endswith(suffixes)}
         undecided -= self._files.keys()
         for choice in self._waiting.notes.choices:
             if undecided & (paths := {*choice.ours, *choice.theirs}):

@@ -10,7 +10,10 @@ from skillman._learning.configure import Configuration, Scope, configuration, co
 from skillman._model.policy import SETTINGS, setting_named
 
 _name = click.argument(
-    "name", shell_complete=lambda _, __, start: [it for it in SETTINGS if it.startswith(start)]
+    "name",
+    shell_complete=lambda _, __, start: [
+        setting for setting in SETTINGS if setting.startswith(start)
+    ],
 )
 _scope = click.option(
     "--scope",
@@ -38,8 +41,10 @@ def list_settings(call: Invocation) -> None:
 def get(call: Invocation, name: str) -> None:
     """Print one setting's value."""
     setting_named(name)
-    value = next(it for it in configuration(_place(call)).settings if it.name == name)
-    call.show(value, lambda it: say(paint(shown(it.value))))
+    value = next(
+        setting for setting in configuration(_place(call)).settings if setting.name == name
+    )
+    call.show(value, lambda setting: say(paint(shown(setting.value))))
 
 
 @config_command.command("set")
@@ -72,8 +77,12 @@ def _place(call: Invocation) -> Place | None:
 def _print(result: Configuration) -> None:
     print_table(
         [
-            (it.name, shown(it.value) or "-", it.origin + f" ({it.place})" * bool(it.place))
-            for it in result.settings
+            (
+                setting.name,
+                shown(setting.value) or "-",
+                f"{setting.origin} ({setting.place})" if setting.place else setting.origin,
+            )
+            for setting in result.settings
         ]
     )
     say(paint(f"Your config: {result.user_config}", dim=True))

@@ -172,16 +172,18 @@ def resolve_command(call: Invocation, name: str, file: BinaryIO | None, accept_l
     if call.json:
         conflicts = [
             {
-                key: it
-                for key, it in asdict(question).items()
-                if key != "suggestion" or it is not None
+                key: value
+                for key, value in asdict(question).items()
+                if key != "suggestion" or value is not None
             }
             for question in found.conflicts
         ]
         return print_json({"name": found.name, "conflicts": conflicts})
     if not at_terminal() or not found.waiting:
         return _print(found)
-    answers = pick_answers(found.name, found.conflicts, lambda it: take(it, Options(dry_run=True)))
+    answers = pick_answers(
+        found.name, found.conflicts, lambda answers: take(answers, Options(dry_run=True))
+    )
     say()
     return call.report(take(answers, call.options))
 

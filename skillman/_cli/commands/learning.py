@@ -141,9 +141,9 @@ def _print_outcome(report: SetupReport) -> None:
 
 def _requests(report: LearnReport) -> str:
     return "\n".join(
-        paint(f"== {it.purpose}, about {it.tokens:,} tokens", "cyan", bold=True)
-        + f"\n{safe(it.system)}\n\n{safe(it.user)}\n"
-        for it in report.requests
+        paint(f"== {request.purpose}, about {request.tokens:,} tokens", "cyan", bold=True)
+        + f"\n{safe(request.system)}\n\n{safe(request.user)}\n"
+        for request in report.requests
     )
 
 
@@ -187,17 +187,25 @@ def reject_proposal(call: Invocation, id: str) -> None:
 
 
 def _print_list(result: dict[str, list[Proposal]]) -> None:
-    print_table([(it.id, it.status, it.origin, it.reason) for it in result["proposals"]])
+    print_table(
+        [
+            (proposal.id, proposal.status, proposal.origin, proposal.reason)
+            for proposal in result["proposals"]
+        ]
+    )
     if not result["proposals"]:
         say("No proposal is waiting.")
 
 
 def _print_one(proposal: Proposal) -> None:
-    made = f"by {proposal.origin}, {proposal.created}" + f", run {proposal.run}" * bool(
-        proposal.run
-    )
+    made = f"by {proposal.origin}, {proposal.created}"
+    if proposal.run:
+        made += f", run {proposal.run}"
     rows = [("proposal", f"{proposal.id}, {proposal.status}"), ("made", made)]
-    rows += [("reason", proposal.reason), *(("evidence", it) for it in proposal.evidence)]
+    rows += [
+        ("reason", proposal.reason),
+        *(("evidence", quotation) for quotation in proposal.evidence),
+    ]
     print_table(rows)
     say()
     print_diff(proposal.diff())

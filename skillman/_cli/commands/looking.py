@@ -58,7 +58,7 @@ def _print_usage(report: "UsageReport") -> None:
     from datetime import datetime
 
     rows = [("skill", "last used", "uses", "conversations")]
-    for use in sorted(report.skills, key=lambda it: it.last_used or "", reverse=True):
+    for use in sorted(report.skills, key=lambda usage: usage.last_used or "", reverse=True):
         day = use.last_used and datetime.fromisoformat(use.last_used).astimezone().date()
         rows.append((use.name, f"{day or 'never'}", f"{use.uses}", f"{use.conversations}"))
     print_table(rows)
@@ -82,14 +82,16 @@ def show_command(call: Invocation, name: str) -> None:
 
 
 def _print_show(skill: Described) -> None:
+    marks = {
+        "drifted": skill.drifted,
+        "a person's": skill.human,
+        "disabled": skill.disabled,
+        "held": skill.held,
+    }
     facts = {
         "name": skill.name,
         "description": skill.description,
-        "state": skill.state
-        + ", drifted" * skill.drifted
-        + ", a person's" * skill.human
-        + ", disabled" * skill.disabled
-        + ", held" * skill.held,
+        "state": ", ".join([skill.state, *(word for word in marks if marks[word])]),
         "serves": skill.path or "nothing",
         "your copy": skill.local,
         "source": f"{skill.source} ({skill.url})" if skill.url else skill.source,
@@ -165,7 +167,7 @@ def _print_log(result: dict[str, list[LogEntry]]) -> None:
                 entry.id or "-",
                 entry.time.replace("T", " "),
                 (entry.commit or "-")[:7],
-                entry.summary + " (undone)" * entry.undone,
+                f"{entry.summary} (undone)" if entry.undone else entry.summary,
             )
             for entry in result["entries"]
         ]

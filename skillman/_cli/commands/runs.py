@@ -56,13 +56,13 @@ def replay_request(
 def _print_list(result: RunList) -> None:
     rows = [
         (
-            it.id,
-            it.purpose,
-            it.model,
-            f"{it.requests}",
-            *_usage(it.tokens_sent, it.tokens_received, it.cost),
+            run.id,
+            run.purpose,
+            run.model,
+            f"{run.requests}",
+            *_usage(run.tokens_sent, run.tokens_received, run.cost),
         )
-        for it in result.runs
+        for run in result.runs
     ]
     print_table(
         rows and [("run", "purpose", "model", "requests", "sent", "received", "cost"), *rows]
@@ -74,8 +74,13 @@ def _print_list(result: RunList) -> None:
 
 def _print_requests(result: RunDetail) -> None:
     rows = [
-        (f"{it.number}", it.purpose, *_usage(it.tokens_sent, it.tokens_received, it.cost), it.error)
-        for it in result.requests
+        (
+            f"{request.number}",
+            request.purpose,
+            *_usage(request.tokens_sent, request.tokens_received, request.cost),
+            request.error,
+        )
+        for request in result.requests
     ]
     print_table([("request", "purpose", "sent", "received", "cost", "error"), *rows])
 

@@ -36,21 +36,23 @@ def search_command(call: Invocation, words: tuple[str, ...], within: str | None)
         start=os.getcwd(),
         progress=None if call.json else progress_line(),
     )
-    call.show(found, lambda it: _print(it, _BEST if words and not call.verbose else None))
+    call.show(found, lambda matches: _print(matches, _BEST if words and not call.verbose else None))
 
 
 def _print(found: Matches, most: int | None) -> None:
     shown = found.skills[:most]
-    rows = [[it.name, it.state, it.source or "", it.description] for it in shown]
+    rows = [[match.name, match.state, match.source or "", match.description] for match in shown]
     # A column that says nothing leaves its room to the descriptions.
-    if len({it.source for it in shown}) == 1:
-        all_new = all(it.install for it in shown)
-        rows = [[name, *[state] * (not all_new), about] for name, state, _, about in rows]
+    if len({match.source for match in shown}) == 1:
+        if all(match.install for match in shown):
+            rows = [[name, about] for name, _, _, about in rows]
+        else:
+            rows = [[name, state, about] for name, state, _, about in rows]
     print_table(rows, _COLOURS, line_width())
     if not shown:
         say("No skill matches.", err=True)
     if more := len(found.skills) - len(shown):
         say(paint(f"and {more} more: -v shows all", dim=True))
-    if install := next((it.install for it in shown if it.install), None):
+    if install := next((match.install for match in shown if match.install), None):
         say(paint(f"To install one: {install}", dim=True))
     print_notices(found.notices, err=True)

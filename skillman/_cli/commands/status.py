@@ -36,7 +36,9 @@ def status_command(call: Invocation, remote: bool) -> None:
     Without --remote it uses no network.
     """
     result = status(call.place(), remote=remote, progress=None if call.json else progress_line())
-    call.show(result, lambda it: say("\n".join(_Screen(call.verbose).lines(it))), ok=result.ok)
+    call.show(
+        result, lambda found: say("\n".join(_Screen(call.verbose).lines(found))), ok=result.ok
+    )
 
 
 class _Screen:
@@ -63,11 +65,11 @@ class _Screen:
 
     def _news(self, news: News) -> Iterator[str]:
         yield ""
-        rows = max(2, _ROWS_FOR_NEWS // max(1, sum(bool(it.skills) for it in news.sources)))
+        rows = max(2, _ROWS_FOR_NEWS // max(1, sum(bool(source.skills) for source in news.sources)))
         for source in news.sources:
             yield f"{paint(source.name, bold=True)}: {paint(_about(source))}"
             skills = sorted(
-                source.skills, key=lambda it: (it.action == "updated", -len(it.commits))
+                source.skills, key=lambda news: (news.action == "updated", -len(news.commits))
             )
             yield from self._skills(skills if self._verbose else skills[:rows])
             if skills[rows:] and not self._verbose:
@@ -75,17 +77,18 @@ class _Screen:
         yield from self._notices(news.notices)
         yield from self._names("clean merge", news.clean, "merge-upstream", "green")
         yield from self._names("conflicting", news.conflicting, "merge-upstream", "red")
-        if count := sum(not it.held for source in news.sources for it in source.skills):
+        if count := sum(not skill.held for source in news.sources for skill in source.skills):
             yield _row("to update", plural(count, "skill"), "update", "cyan")
 
     def _skills(self, skills: list[SkillNews]) -> Iterator[str]:
-        width = max((len(it.name) for it in skills), default=0)
+        width = max((len(skill.name) for skill in skills), default=0)
         for skill in skills:
             lead = f"  {'held' if skill.held else skill.action:8} {skill.name:{width}}  "
             if self._verbose:
                 yield paint(lead.rstrip())
                 yield from (
-                    paint(f"    {it.id[:7]} {it.subject}", dim=True) for it in skill.commits
+                    paint(f"    {commit.id[:7]} {commit.subject}", dim=True)
+                    for commit in skill.commits
                 )
                 continue
             more = f" (+{len(skill.commits) - 1})" if skill.commits[1:] else ""
@@ -128,8 +131,8 @@ def _cost(now: Status) -> Iterator[str]:
 
 
 def _about(source: SourceNews) -> str:
-    actions = Counter("held" if it.held else it.action for it in source.skills)
-    parts = [plural(source.commits, "new commit")] * bool(source.commits)
+    actions = Counter("held" if skill.held else skill.action for skill in source.skills)
+    parts = [plural(source.commits, "new commit")] if source.commits else []
     parts += [f"{count} {action}" for action, count in actions.items()]
     if source.commits and not actions:
         parts.append("none in your skills")

@@ -94,7 +94,9 @@ def _drawn_on(claim: str, evidence: str) -> list[str]:
     parts = _parts(evidence)
     holders = Counter(word for part in parts for word in set(terms(part)))
     return [
-        it for it in parts if any(holders[word] == 1 for word in {*terms(it)} & {*terms(claim)})
+        part
+        for part in parts
+        if any(holders[word] == 1 for word in {*terms(part)} & {*terms(claim)})
     ]
 
 
@@ -131,7 +133,10 @@ def _by_polarity(text: str) -> tuple[set[str], set[str]]:
     yes: set[str] = set()
     no: set[str] = set()
     for clause in clauses(text):
-        said, negated = [it for it in spoken(clause) if it in NEGATIONS or is_term(it)], False
+        said, negated = (
+            [word for word in spoken(clause) if word in NEGATIONS or is_term(word)],
+            False,
+        )
         if len(said) > 1 and said[-1] in NEGATIONS:
             said[-2:] = said[-1], said[-2]
         for word in said:
@@ -171,7 +176,11 @@ def _other_numbers(claim: str, evidence: str) -> Iterator[Fault]:
             continue
         closest, _ = max(
             shown,
-            key=lambda it: (len(about & it[1]), numbers <= it[0], bool(it[0])),
+            key=lambda candidate: (
+                len(about & candidate[1]),
+                numbers <= candidate[0],
+                bool(candidate[0]),
+            ),
             default=(set(), set()),
         )
         if missing := numbers - closest:

@@ -53,7 +53,7 @@ class Commands:
         if _REHEARSAL.search(code) or " " not in bare:
             proven = worked
         else:
-            proven = [it for it in among(_parts(worked)) if not _REHEARSAL.search(it)]
+            proven = [piece for piece in among(_parts(worked)) if not _REHEARSAL.search(piece)]
         if proven or among(self._given):
             return None
         if failed and not worked:
@@ -74,7 +74,7 @@ class Commands:
             (code, found)
             for code in codes
             if " " in code
-            and (found := [i for i, it in enumerate(runs) if _pattern(code).search(it)])
+            and (found := [i for i, run_text in enumerate(runs) if _pattern(code).search(run_text)])
         ]
         for (first, earlier), (second, later) in pairwise(places):
             if max(later) < min(earlier):
@@ -82,8 +82,10 @@ class Commands:
 
     def within(self, text: str) -> list[str]:
         """The commands that were run and that a text has without backticks, longest first."""
-        runs = {it for it in _parts([*self._worked, *self._failed]) if " " in it and it in text}
-        return sorted(runs, key=lambda it: (-len(it), it))
+        runs = {
+            part for part in _parts([*self._worked, *self._failed]) if " " in part and part in text
+        }
+        return sorted(runs, key=lambda candidate: (-len(candidate), candidate))
 
 
 def _runs(entries: Sequence[Utterance]) -> Iterator[tuple[str, bool | None]]:
@@ -94,7 +96,9 @@ def _runs(entries: Sequence[Utterance]) -> Iterator[tuple[str, bool | None]]:
             waiting.append(entry)
         elif entry.speaker == "person":
             waiting.clear()
-        elif entry.speaker == "result" and (calls := [it for it in waiting if it.id == entry.id]):
+        elif entry.speaker == "result" and (
+            calls := [call for call in waiting if call.id == entry.id]
+        ):
             waiting.remove(calls[0])
             if command := _command(calls[0].text):
                 yield command, _worked(entry.text[:_HEAD])
@@ -118,7 +122,9 @@ def _command(call: str) -> str:
 
 def _parts(commands: Iterable[str]) -> list[str]:
     """The commands, and each of those that they chain."""
-    return [part.strip() for it in commands for part in (it, *_NEXT_COMMAND.split(it))]
+    return [
+        part.strip() for command in commands for part in (command, *_NEXT_COMMAND.split(command))
+    ]
 
 
 def _bare(text: str) -> str:
@@ -136,4 +142,4 @@ def _pattern(code: str) -> re.Pattern[str]:
 
 
 def _has_words(text: str, code: str) -> bool:
-    return set(_PLACEHOLDER.sub(" ", code).split()) <= {it.strip(".,") for it in text.split()}
+    return set(_PLACEHOLDER.sub(" ", code).split()) <= {word.strip(".,") for word in text.split()}

@@ -70,8 +70,12 @@ def is_order(fact: str) -> bool:
 
 def outdates(new: str, old: str) -> bool:
     """Whether two facts have the same words, and yet another number, order or negation."""
-    ours, theirs = ({word for word in terms(it) if not word.isdigit()} for it in (new, old))
-    return bool(ours) and ours == theirs and any(it.wrong for it in disagreements(new, old))
+    ours, theirs = ({word for word in terms(text) if not word.isdigit()} for text in (new, old))
+    return (
+        bool(ours)
+        and ours == theirs
+        and any(disagreement.wrong for disagreement in disagreements(new, old))
+    )
 
 
 def near_name(name: str, existing: Iterable[str]) -> str | None:

@@ -24,7 +24,7 @@ _INCIDENTAL = frozenset(
 
 def first_request(turns: Iterable[Turn]) -> str:
     """The start of the first message that asks for something, which a greeting does not."""
-    messages = (it.text for turn in turns for it in turn if it.speaker == "person")
+    messages = (entry.text for turn in turns for entry in turn if entry.speaker == "person")
     starts = (" ".join(text.split())[:_LONGEST] for text in messages)
     return next((text for text in starts if len(_subject(text)) > 1), "")
 
@@ -52,6 +52,12 @@ def _are_alike(one: frozenset[str], other: frozenset[str]) -> bool:
 
 
 def _subject(request: str) -> frozenset[str]:
-    command = [it for it in request.split()[:1] if it.startswith("/") and it.count("/") == 1]
-    said = [it for it in terms(request) if it not in _INCIDENTAL and not any(map(str.isdigit, it))]
+    command = [
+        word for word in request.split()[:1] if word.startswith("/") and word.count("/") == 1
+    ]
+    said = [
+        term
+        for term in terms(request)
+        if term not in _INCIDENTAL and not any(map(str.isdigit, term))
+    ]
     return frozenset([*command, *said])

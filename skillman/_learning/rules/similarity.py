@@ -105,16 +105,16 @@ def _hashed(texts: Iterable[bytes]) -> Sequence[int]:
 
 def _without_boilerplate(sketches: Mapping[str, Sketch]) -> dict[str, Sketch]:
     """Skills with the very same body count as one holder, so that copies stay alike."""
-    bodies = {hash(tuple(it.phrases)): it for it in sketches.values()}.values()
-    holders = Counter(chain.from_iterable(chain(it.phrases, it.word_pairs) for it in bodies))
+    bodies = {hash(tuple(sketch.phrases)): sketch for sketch in sketches.values()}.values()
+    holders = Counter(chain.from_iterable(chain(body.phrases, body.word_pairs) for body in bodies))
     common = {value for value, count in holders.items() if count >= _BOILERPLATE_HOLDERS}
 
     def own(values: Sequence[int]) -> Sequence[int]:
         return array("L", filterfalse(common.__contains__, values))
 
     return {
-        key: it._replace(phrases=own(it.phrases), word_pairs=own(it.word_pairs))
-        for key, it in sketches.items()
+        key: sketch._replace(phrases=own(sketch.phrases), word_pairs=own(sketch.word_pairs))
+        for key, sketch in sketches.items()
     }
 
 

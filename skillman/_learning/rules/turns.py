@@ -79,8 +79,10 @@ def entries_of(record: dict[str, Any]) -> list[Utterance]:
         found = _claude(record)
     # That a command ended with nothing to say is how it is known to have worked.
     entries = (
-        replace(it, text="(no output)") if it.speaker == "result" and not it.text.strip() else it
-        for it in found
+        replace(entry, text="(no output)")
+        if entry.speaker == "result" and not entry.text.strip()
+        else entry
+        for entry in found
     )
     return [entry for entry in entries if entry.text.strip()]
 
@@ -92,13 +94,15 @@ def skills_used(record: dict[str, Any]) -> list[str]:
         if payload.get("role") == "user":
             message = _SKILL_MESSAGE.match(_text(payload.get("content")))
             return [message[1]] if message else []
-        calls = (it for it in entries_of(record) if it.speaker == "call")
-        shell = (it.text for it in calls if not it.text.startswith("apply_patch"))
+        calls = (entry for entry in entries_of(record) if entry.speaker == "call")
+        shell = (call.text for call in calls if not call.text.startswith("apply_patch"))
         return list(dict.fromkeys(name for text in shell for name in _SKILL_READ.findall(text)))
     if record.get("type") == "user":
         return _typed_command(_text(content))[1:].split()[:1]
-    uses = (_table(it.get("input")) for it in _tables(content) if it.get("name") == "Skill")
-    return [name.lstrip("/") for it in uses if isinstance(name := it.get("skill"), str)]
+    uses = (
+        _table(table.get("input")) for table in _tables(content) if table.get("name") == "Skill"
+    )
+    return [name.lstrip("/") for use in uses if isinstance(name := use.get("skill"), str)]
 
 
 def working_folder(record: dict[str, Any]) -> str | None:
@@ -116,7 +120,9 @@ def opens_subagent(record: dict[str, Any]) -> bool:
 
 def render(turn: Turn) -> str:
     """Later lines are indented, so that no text can pass itself off as another speaker."""
-    return "\n".join(f"[{it.speaker}] " + "\n  ".join(it.text.strip().splitlines()) for it in turn)
+    return "\n".join(
+        f"[{entry.speaker}] " + "\n  ".join(entry.text.strip().splitlines()) for entry in turn
+    )
 
 
 def _plain(record: dict[str, Any]) -> Iterator[Utterance]:
@@ -172,7 +178,9 @@ def _content(speaker: Speaker, content: object, id: str = "") -> Iterator[Uttera
     blocks = _tables(content)
     results = [block for block in blocks if block.get("type") == "tool_result"]
     for block in results:
-        text = "Error: " * bool(block.get("is_error")) + _text(block.get("content"))
+        text = _text(block.get("content"))
+        if block.get("is_error"):
+            text = f"Error: {text}"
         yield Utterance("result", text, str(block.get("tool_use_id") or ""))
     if not results:
         text = _text(content)
@@ -204,7 +212,9 @@ def _call(name: object, given: object, id: object) -> Utterance:
 def _text(content: object) -> str:
     if isinstance(content, str):
         return content
-    return "\n".join(it["text"] for it in _tables(content) if isinstance(it.get("text"), str))
+    return "\n".join(
+        table["text"] for table in _tables(content) if isinstance(table.get("text"), str)
+    )
 
 
 def _table(value: object) -> dict[str, Any]:

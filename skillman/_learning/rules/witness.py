@@ -63,9 +63,11 @@ class Witness:
             return [entry.text for entry in entries if entry.speaker in speakers]
 
         self._entries = entries
-        self._messages = [_sentences(it) for it in entries if it.speaker != "result"]
-        self._messages.sort(key=lambda message: any(it.speaker != "person" for it in message))
-        self._context = {word for it in self._messages for each in it for word in each.terms}
+        self._messages = [_sentences(entry) for entry in entries if entry.speaker != "result"]
+        self._messages.sort(key=lambda message: any(entry.speaker != "person" for entry in message))
+        self._context = {
+            word for message in self._messages for each in message for word in each.terms
+        }
         self._tools = "\n".join(map(_flat, texts("result")))
         self._tools_alone = _phrases(texts("result")) - _phrases(texts("person", "call"))
         self._tool_failed = bool(re.search(r"error|fail|timed? ?out|exit|denied", self._tools))
@@ -93,12 +95,14 @@ class Witness:
         faults = [fault for label in labels for fault in self._borrowed(label, quoted)]
         for label in labels:
             codes = _taken_apart(label, commands)[1]
-            faults += [it._replace(wrong=False) for it in _unproven(label, codes, commands)]
+            faults += [fault._replace(wrong=False) for fault in _unproven(label, codes, commands)]
         if negative(labels[0]) and CONDITIONS.isdisjoint(spoken(labels[0])[:1]):
             faults.append(Fault(f"the heading {labels[0]!r} may turn its steps round"))
         for step in steps:
             found = [*self._borrowed(step, quoted), *self._on_step(step, labels, quoted, commands)]
-            faults += [it._replace(reason=f"in {step[:80]!r}, {it.reason}") for it in found]
+            faults += [
+                fault._replace(reason=f"in {step[:80]!r}, {fault.reason}") for fault in found
+            ]
         taught = [code for step in steps for code in _taken_apart(step, commands)[1][:1]]
         return worst([*faults, *commands.out_of_order(taught)])
 
@@ -135,7 +139,8 @@ class Witness:
             wanted = terms(f"{clause} {' '.join(codes) * introduces}")
             source = self._closest(wanted, terms(step), quoted)
             if source is None or share(wanted, source.terms) < 0.5:
-                yield from [Fault("nothing that was said shows this")] * (not introduces)
+                if not introduces:
+                    yield Fault("nothing that was said shows this")
                 continue
             shown = _without(source.text, codes)
             yield from disagreements(clause, shown, title=" ".join([labels[0], prose]))
@@ -150,8 +155,12 @@ class Witness:
     ) -> _Sentence | None:
         """The spoken sentence with most of the words. Among equals, the person's comes first."""
         return max(
-            (it for message in self._messages for it in message if it.speaker != "call"),
-            key=lambda it: (share(wanted, it.terms), share(around, it.terms), it in quoted),
+            (entry for message in self._messages for entry in message if entry.speaker != "call"),
+            key=lambda statement: (
+                share(wanted, statement.terms),
+                share(around, statement.terms),
+                statement in quoted,
+            ),
             default=None,
         )
 
@@ -181,11 +190,11 @@ class Witness:
             return whole
         parts = filter(words, map(_bare, re.split(r"\[?(?:\.\.\.|…)\]?", quote)))
         found = [self._exactly(part) or self._nearly(spoken(part)) for part in parts]
-        return list(dict.fromkeys(it for part in found for it in part)) if all(found) else []
+        return list(dict.fromkeys(item for part in found for item in part)) if all(found) else []
 
     def _exactly(self, quote: str) -> list[_Sentence]:
         for message in self._messages:
-            flat = [_flat(it.text) for it in message]
+            flat = [_flat(entry.text) for entry in message]
             # Text without spaces between its sentences may be quoted with none.
             for gap in (" ", ""):
                 if quote and (start := gap.join(flat).find(quote)) >= 0:
@@ -203,7 +212,7 @@ class Witness:
             for message in self._messages:
                 for start in range(len(message) - length + 1):
                     run = message[start : start + length]
-                    if share(wanted, (word for it in run for word in it.terms)) < 0.5:
+                    if share(wanted, (word for statement in run for word in statement.terms)) < 0.5:
                         continue
                     matcher = SequenceMatcher(None, quote, spoken(_text(run)), autojunk=False)
                     matched = sum(block.size for block in matcher.get_matching_blocks())
@@ -216,7 +225,7 @@ class Witness:
         phrases = _phrases([claim])
         if len(phrases & self._tools_alone) >= max(3, _LIFTED_SHARE * len(phrases)):
             yield Fault("the wording comes from a tool's output", wrong=True)
-        persons = [it.text for it in quoted if it.speaker == "person"]
+        persons = [entry.text for entry in quoted if entry.speaker == "person"]
         objects = any(negative(text) or _OBJECTS.search(text) for text in persons)
         if self._tool_failed and _SHUNS.search(claim) and not objects:
             yield Fault("it rules something out, which only the person can do", wrong=True)
@@ -227,12 +236,13 @@ def _taken_apart(claim: str, commands: Commands) -> tuple[str, list[str]]:
     codes = [span.strip("` ") for span in re.findall(CODE_SPAN, claim)]
     prose = re.sub(CODE_SPAN, _CODE, claim)
     for command in commands.within(prose):
-        codes += [command] * (command in prose)
+        if command in prose:
+            codes.append(command)
         prose = prose.replace(command, _CODE)
     literals = [
-        it
-        for it in sorted(meaning(prose).literals)
-        if re.search("[A-Za-z]", it) and not re.fullmatch(r"(?i)e\.g|i\.e|and/or", it)
+        literal
+        for literal in sorted(meaning(prose).literals)
+        if re.search("[A-Za-z]", literal) and not re.fullmatch(r"(?i)e\.g|i\.e|and/or", literal)
     ]
     return _without(prose, literals), codes + literals
 
@@ -245,7 +255,7 @@ def _without(text: str, codes: Iterable[str]) -> str:
 
 def _unproven(claim: str, codes: list[str], commands: Commands) -> Iterator[Fault]:
     for code in codes:
-        around = [it for it in clauses(_without(claim, [code])) if _CODE in it]
+        around = [clause for clause in clauses(_without(claim, [code])) if _CODE in clause]
         prose = re.sub(CODE_SPAN, " ", " ".join(around))
         if fault := commands.fault(code, warning=negative(prose) or bool(_WARNS.search(prose))):
             yield fault
@@ -263,8 +273,8 @@ def _unsettled(evidence: list[_Sentence]) -> Iterator[Fault]:
 def _sentences(entry: Utterance) -> list[_Sentence]:
     texts = re.split(r"\n(?=\s*(?:\n|[-*#]|\d+[.)] ))", entry.text)
     if entry.speaker != "call":
-        texts = [it for block in texts for it in sentences(block, for_merging=False)]
-        texts = [it for sentence in texts for it in _UNCAPITALISED_START.split(sentence)]
+        texts = [sentence for block in texts for sentence in sentences(block, for_merging=False)]
+        texts = [piece for sentence in texts for piece in _UNCAPITALISED_START.split(sentence)]
     texts = [" ".join(text.split()) for text in texts if text.strip()]
     return [
         _Sentence(entry.speaker, text, frozenset(terms(text)), bool(_TAKES_BACK.match(following)))

@@ -115,7 +115,9 @@ def _neighbours(text: str, step: int) -> dict[str, set[str]]:
     """What stands before each word, or with a `step` of -1 after it. A clause's edge is ""."""
     found = defaultdict(set)
     for clause in clauses(text):
-        said = [it for it in spoken(clause) if it not in FILLER or it in {*_PLACING, *_JOINING}]
+        said = [
+            word for word in spoken(clause) if word not in FILLER or word in {*_PLACING, *_JOINING}
+        ]
         for neighbour, word in pairwise(["", *said[::step]]):
             if content_words(word):
                 # The members of a list may come in any order.

@@ -68,15 +68,19 @@ class _Consolidation:
 
     def merge_days(self) -> None:
         paths = {
-            Path(it.names[0]).stem: path for path, it in self._files.items() if it.role == "log"
+            Path(file.names[0]).stem: path
+            for path, file in self._files.items()
+            if file.role == "log"
         }
         texts, notes = across_days({day: self._files[path].text for day, path in paths.items()})
         changed = {
-            paths[day]: it for day, it in texts.items() if it != self._files[paths[day]].text
+            paths[day]: text for day, text in texts.items() if text != self._files[paths[day]].text
         }
         self._bound.append(set(changed))
         for path, text in changed.items():
-            self._set(path, text, f"merged the days of {a_few([repr(it[:60]) for it in notes])}")
+            self._set(
+                path, text, f"merged the days of {a_few([repr(note[:60]) for note in notes])}"
+            )
 
     def regroup(self) -> None:
         paths = [path for path, file in self._files.items() if _says_something(file.text)]
@@ -106,7 +110,11 @@ class _Consolidation:
             ]
             for path, details in self._done.items():
                 bound = {path}.union(*(paths for paths in self._bound if path in paths))
-                if causes := [it for it in (path, *stale) if it in stale and it in bound]:
+                if causes := [
+                    other_path
+                    for other_path in (path, *stale)
+                    if other_path in stale and other_path in bound
+                ]:
                     message = f"{path} was not written, because {causes[0]} changed meanwhile"
                     tidying.tell("error", INTERRUPTED, message, hint="Run the command again.")
                 else:
@@ -125,7 +133,9 @@ class _Consolidation:
                     continue
                 if (size := estimate_tokens(file.text)) > room:
                     parts = regrouping.parts(file, room)
-                    yield from ({path: it} for it in parts if self._may_show(adviser, path, it))
+                    yield from (
+                        {path: part} for part in parts if self._may_show(adviser, path, part)
+                    )
                 elif self._may_show(adviser, path, WHOLE):
                     if used + size > room:
                         yield batch
@@ -138,7 +148,8 @@ class _Consolidation:
         try:
             adviser.require_rewritable([regrouping.text_of(self._files[path], part)])
         except SkillmanError as error:
-            self._tidying.leave(f"regrouping {'a part of ' * (part != WHOLE)}{path}", error)
+            what = path if part == WHOLE else f"a part of {path}"
+            self._tidying.leave(f"regrouping {what}", error)
             return False
         return True
 

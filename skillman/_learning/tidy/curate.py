@@ -123,7 +123,7 @@ def _merge_twins(
             members = _mergeable(list(map(find, keys)))
             if merge := members and _merge(tidying, adviser, members, taken):
                 taken.add(merge.result.key)
-                waits = merge.result.doubts or any(it.human for it in members)
+                waits = merge.result.doubts or any(member.human for member in members)
                 if tidying.settings.policy.autonomous and not waits:
                     merges.append(merge)
                 else:
@@ -135,8 +135,8 @@ def _mergeable(alike: list[Verdict]) -> list[Verdict]:
     """Those that may become one: never an upstream copy, and at most one fork, which survives."""
     if len(learned := list(filter(_is_learned, alike))) > 1:
         return learned
-    forks = [it for it in alike if it.kind == "fork"]
-    members = forks[:1] + [it for it in alike if it.kind in ("learned", "handwritten")]
+    forks = [member for member in alike if member.kind == "fork"]
+    members = forks[:1] + [member for member in alike if member.kind in ("learned", "handwritten")]
     return members if len(members) > 1 else []
 
 
@@ -148,7 +148,7 @@ def _merge(
     try:
         if tidying.was_proposed(work):
             raise SkillmanError("It was proposed already.", "See `skillman proposals list`.")
-        group = Group({it.key: it.tree for it in members}, keeper)
+        group = Group({member.key: member.tree for member in members}, keeper)
         return _Merge(members, group.as_copies() or group.by_model(adviser, taken))
     except RejectedError as error:
         tidying.reject(work, error.faults)
@@ -161,12 +161,14 @@ def _propose(tidying: Tidying, verdicts: Verdicts, merge: _Merge) -> None:
     members, (key, tree, doubts) = merge
     changes = [
         change
-        for it in members
-        for change in file_changes(it.local or "", it.tree, tree if it.key == key else {})
+        for member in members
+        for change in file_changes(
+            member.local or "", member.tree, tree if member.key == key else {}
+        )
     ]
-    if all(it.key != key for it in members):
+    if all(member.key != key for member in members):
         changes += file_changes(layout.local_folder(key), {}, tree)
-    evidence = [f"{it.key}: {it.description}" for it in members] + list(doubts)
+    evidence = [f"{member.key}: {member.description}" for member in members] + list(doubts)
     for mention in follow_merges(tidying, verdicts, _renames(merge), besides={key}):
         changes += mention.changes
         evidence += [f"{place} may still name one of them" for place in mention.doubtful]
@@ -205,11 +207,11 @@ def _write_merge(change: Change, merge: _Merge) -> None:
     members, (key, tree, _) = merge
     if members[0].kind == "fork":
         authoring.revise(change, members[0], tree)
-    elif any(it.key == key for it in members) or not change.evaluate().get(key):
+    elif any(member.key == key for member in members) or not change.evaluate().get(key):
         authoring.write_learned(change, tree)
     else:
         raise SkillmanError(f"A skill named '{key}' has appeared meanwhile.")
-    change.did(key, "merged", f"from {', '.join(it.key for it in members)}")
+    change.did(key, "merged", f"from {', '.join(member.key for member in members)}")
     for member in members:
         if member.key != key:
             delete_local(change, member)
@@ -245,8 +247,10 @@ def _is_learned(verdict: Verdict) -> bool:
 
 
 def _renames(merge: _Merge) -> dict[str, str]:
-    return {it.key: merge.result.key for it in merge.members if it.key != merge.result.key}
+    return {
+        member.key: merge.result.key for member in merge.members if member.key != merge.result.key
+    }
 
 
 def _reason(members: list[Verdict]) -> str:
-    return f"merge {', '.join(it.key for it in members)}"
+    return f"merge {', '.join(member.key for member in members)}"

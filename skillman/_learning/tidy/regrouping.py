@@ -87,7 +87,8 @@ def text_of(file: Prose, part: slice) -> str:
 def question(files: Mapping[str, Prose], shown: Shown) -> Question[Regrouping]:
     path, part = next(iter(shown.items()))
     rules = [_RULES, _FOR_LOGS if files[path].role == "log" else _FOR_INSTRUCTIONS]
-    rules += [_FOR_A_PART] * (part != WHOLE)
+    if part != WHOLE:
+        rules.append(_FOR_A_PART)
     prompt = "\n\n".join(
         f'<file path="{path}" holds="{files[path].role}">\n{text_of(files[path], part)}</file>'
         for path, part in shown.items()

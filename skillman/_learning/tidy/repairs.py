@@ -83,7 +83,7 @@ def _with_references_mended(
         found = dangling(library, skill.local or "", tree, path, text)
         for old, offset, is_link in reversed(list(found)):
             name = posixpath.basename(old).lower()
-            named = [it for it in tree if posixpath.basename(it).lower() == name]
+            named = [other for other in tree if posixpath.basename(other).lower() == name]
             if len(named) != 1 or old.startswith(("../" * (path.count("/") + 1), layout.STORE)):
                 left.append(old)
                 continue

@@ -41,7 +41,7 @@ def without_repeats(text: str) -> tuple[str, list[str]]:
             removed.append(block)
         else:
             seen[plain(said)].append(block.context)
-    return _without(lines, removed), [" ".join(_said(lines, it).split()) for it in removed]
+    return _without(lines, removed), [" ".join(_said(lines, span).split()) for span in removed]
 
 
 def across_days(logs: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
@@ -86,7 +86,9 @@ def _without(lines: list[str], removed: list[_Block]) -> str:
         ends_a_run = end == len(lines) or not lines[end].strip()
         gone.update(range(above if ends_a_run and not lines[above].strip() else start, end))
     kept = "\n".join(line for number, line in enumerate(lines) if number not in gone)
-    return kept + "\n" * (kept.endswith("\r") and bool(gone))
+    if gone and kept.endswith("\r"):
+        return kept + "\n"
+    return kept
 
 
 def _covers(earlier: tuple[str, ...], later: tuple[str, ...]) -> bool:

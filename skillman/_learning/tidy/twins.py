@@ -118,7 +118,7 @@ class Group:
         adviser.require_rewritable(dict.fromkeys(lines))
         answer = adviser.ask(
             self._question(
-                texts, adviser.session.endpoint.budget, lambda it: self._faults(it, taken)
+                texts, adviser.session.endpoint.budget, lambda merger: self._faults(merger, taken)
             )
         )
         if not answer.same_job:

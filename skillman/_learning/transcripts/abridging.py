@@ -43,8 +43,11 @@ class AbridgedTurn:
             self._cut = True
 
     def entries(self) -> list[Utterance]:
-        kept = [*self._head, *[GAP] * self._cut, *(entry for entry, _ in self._tail)]
-        return [replace(it, text=shorten(redact(it.text), self._most(it))) for it in kept]
+        gap = [GAP] if self._cut else []
+        kept = [*self._head, *gap, *(entry for entry, _ in self._tail)]
+        return [
+            replace(entry, text=shorten(redact(entry.text), self._most(entry))) for entry in kept
+        ]
 
     def _most(self, entry: Utterance) -> int:
         return max(_LEAST_TOKENS, self._tokens // _SHARES[entry.speaker])

@@ -61,15 +61,17 @@ def _is_within(folder: Path, root: Path) -> bool:
     ):
         return False
     folder = Path(os.path.realpath(folder))
-    below = [it for it in (folder, *folder.parents) if it != root and it.is_relative_to(root)]
+    below = [
+        above for above in (folder, *folder.parents) if above != root and above.is_relative_to(root)
+    ]
     return folder.is_relative_to(root) and not any(
-        os.path.exists(it / layout.CONFIG) for it in below
+        os.path.exists(parent / layout.CONFIG) for parent in below
     )
 
 
 def _slug(folder: Path) -> str:
     """JavaScript counts an emoji, as any character past U+FFFF, as two."""
-    return re.sub(r"[^A-Za-z0-9]", lambda it: "-" * (1 + (ord(it[0]) > 0xFFFF)), str(folder))
+    return re.sub(r"[^A-Za-z0-9]", lambda match: "-" * (1 + (ord(match[0]) > 0xFFFF)), str(folder))
 
 
 def _agent_folder(variable: str, default: str) -> Path:

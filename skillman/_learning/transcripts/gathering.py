@@ -71,6 +71,10 @@ def _bring_together(material: Material, due: list[Asked], tokens: int) -> None:
 
 def _read_again(asked: Asked, tokens: int) -> Transcript:
     """Agents delete old transcripts, and the request is then all that is left of one."""
-    paths = [Path(it) for it in (asked.file, f"{asked.file}.zst") if os.path.isfile(it)]
+    paths = [
+        Path(candidate)
+        for candidate in (asked.file, f"{asked.file}.zst")
+        if os.path.isfile(candidate)
+    ]
     found = reading.read_new(paths[:1], reading.Offsets(), tokens).transcripts
     return found[0] if found else Transcript(asked.file, [[Utterance("person", asked.request)]])

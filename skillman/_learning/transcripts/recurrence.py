@@ -25,18 +25,20 @@ class RequestIndex:
     conversations: list[Asked] = field(default_factory=list)
 
     def note(self, transcripts: Iterable[Transcript]) -> None:
-        known = {it.file for it in self.conversations}
+        known = {conversation.file for conversation in self.conversations}
         for transcript in transcripts:
             if transcript.key not in known and (request := first_request(transcript.turns)):
                 self.conversations.append(Asked(transcript.key, request))
 
     def forget(self, keys: Collection[str]) -> None:
-        self.conversations = [it for it in self.conversations if it.file not in keys]
+        self.conversations = [
+            conversation for conversation in self.conversations if conversation.file not in keys
+        ]
 
     def due(self) -> list[Asked]:
         """The conversations of one request that has come often enough, oldest first."""
-        waiting = [it for it in self.conversations if not it.reviewed]
-        return [waiting[place] for place in recurring([it.request for it in waiting])]
+        waiting = [conversation for conversation in self.conversations if not conversation.reviewed]
+        return [waiting[place] for place in recurring([waiter.request for waiter in waiting])]
 
 
 def load_index(state: Path) -> RequestIndex:

@@ -35,7 +35,10 @@ class Clash(NamedTuple):
 def clashes(base: list[Unit], ours: list[Unit], theirs: list[Unit]) -> Iterator[Clash]:
     sides = {True: ours, False: theirs}
     keys = [unit.key for unit in base]
-    edits = {it: edits_of(keys, [unit.key for unit in side], it) for it, side in sides.items()}
+    edits = {
+        side_name: edits_of(keys, [unit.key for unit in side], side_name)
+        for side_name, side in sides.items()
+    }
 
     def text(edit: Edit) -> tuple[range, tuple[str, ...]]:
         return edit.old, tuple(unit.key for unit in cut(sides[edit.ours], edit.new))
@@ -43,7 +46,10 @@ def clashes(base: list[Unit], ours: list[Unit], theirs: list[Unit]) -> Iterator[
     shared = {*map(text, edits[True])} & {*map(text, edits[False])}
     for is_ours, side in sides.items():
         others = [edit for edit in edits[not is_ours] if text(edit) not in shared]
-        starts, changed = [it.old.start for it in others], {it.old for it in others if it.old}
+        starts, changed = (
+            [edit.old.start for edit in others],
+            {edit.old for edit in others if edit.old},
+        )
         for edit in edits[is_ours]:
             was, now = _open_lead_in(base, edit.old), _open_lead_in(side, edit.new)
             lead_in = now or was
@@ -67,7 +73,7 @@ def lead_in_of(units: list[Unit], part: range) -> Unit | None:
     if last is None:
         return None
     unit = units[last]
-    below = next((it for it in units[last + 1 : last + 4] if it.kind != "blank"), None)
+    below = next((unit for unit in units[last + 1 : last + 4] if unit.kind != "blank"), None)
     if unit.kind not in ("heading", "paragraph", "item") or below is None:
         return None
     is_unfinished = not unit.text.rstrip("*_\"') \n").endswith(_FULL_STOPS)

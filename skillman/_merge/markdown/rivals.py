@@ -77,7 +77,8 @@ def _own_part(blocks: Sequence[str], others: Sequence[str]) -> list[str]:
     """Less the boilerplate: what both say word for word cannot be two versions of anything."""
     shared = {part.strip() for block in others[1:] for part in sentences(block)}
     own = (
-        "".join(it for it in sentences(block) if it.strip() not in shared) for block in blocks[1:]
+        "".join(sentence for sentence in sentences(block) if sentence.strip() not in shared)
+        for block in blocks[1:]
     )
     return [blocks[0], *(block for block in own if block.strip())]
 

@@ -31,12 +31,16 @@ def stretches(base: list[Unit], ours: list[Unit], theirs: list[Unit]) -> Iterato
     """A changed lead-in and the other side's edit under it are in one stretch, as a conflict."""
     found = list(_by_line(base, ours, theirs))
     starts = [0, *accumulate(len(stretch.units[0]) for stretch in found)]
-    changed = [at for at, it in enumerate(found) if not it.units[0] == it.units[1] == it.units[2]]
+    changed = [
+        at
+        for at, stretch in enumerate(found)
+        if not stretch.units[0] == stretch.units[1] == stretch.units[2]
+    ]
     ends = [starts[at + 1] for at in changed]
     ties: dict[int, list[tuple[int, range]]] = defaultdict(list)
     for lead_in, under, is_strict in clashes(base, ours, theirs):
         first, last = (
-            changed[min(bisect_left(ends, it.stop), len(ends) - 1)] for it in (lead_in, under)
+            changed[min(bisect_left(ends, span.stop), len(ends) - 1)] for span in (lead_in, under)
         )
         if is_strict or not settled(found[first].by_line + found[last].by_line):
             ties[first].append((last, range(lead_in.start, under.stop)))

@@ -78,10 +78,10 @@ def _between(
 
 
 def _merge_lists(lists: list[re.Match[str]], divider: str) -> str | None:
-    lasts = [it[1] if it.re.groups and it[1] else divider for it in lists]
+    lasts = [found[1] if found.re.groups and found[1] else divider for found in lists]
     was, mine, other = (
-        re.findall(_ITEM, it[0].replace(last, divider))
-        for it, last in zip(lists, lasts, strict=True)
+        re.findall(_ITEM, found[0].replace(last, divider))
+        for found, last in zip(lists, lasts, strict=True)
     )
     is_same_kind = len({last.strip(", ") for last in lasts}) == 1
     if len(was) < 2 or not (is_same_kind and contains(mine, was) and contains(other, was)):
@@ -91,6 +91,6 @@ def _merge_lists(lists: list[re.Match[str]], divider: str) -> str | None:
         _, own, others = span.of(was, mine, other)
         merged += [*own, *(item for item in others if item not in own)]
     # Two numbers or versions are more likely two values of one thing.
-    if len({*merged}) < len(merged) or any(it[0].isdigit() for it in {*merged} - {*was}):
+    if len({*merged}) < len(merged) or any(token[0].isdigit() for token in {*merged} - {*was}):
         return None
     return divider.join(merged[:-1]) + max(lasts, key=len) + merged[-1]

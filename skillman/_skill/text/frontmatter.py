@@ -56,7 +56,9 @@ def field_blocks(frontmatter: str) -> list[str]:
 def field_line(key: str, value: str) -> str:
     """A JSON string is a YAML string, but for the characters that YAML refuses or folds."""
     bare = re.fullmatch(r"[A-Za-z](?:[\w ,.'/()-]*[\w.)])?", value) and value.lower() not in _TRUTHS
-    quoted = _UNFIT.sub(lambda it: f"\\u{ord(it[0]):04x}", json.dumps(value, ensure_ascii=False))
+    quoted = _UNFIT.sub(
+        lambda match: f"\\u{ord(match[0]):04x}", json.dumps(value, ensure_ascii=False)
+    )
     return f"{key}: {value if bare else quoted}\n"
 
 

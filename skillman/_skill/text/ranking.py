@@ -22,7 +22,9 @@ class Counts(NamedTuple):
 class Query:
     def __init__(self, text: str) -> None:
         every = words(text)
-        self.terms = {stem(word) for word in [it for it in every if it not in FILLER] or every}
+        self.terms = {
+            stem(word) for word in [offer for offer in every if offer not in FILLER] or every
+        }
         self._terms_of: dict[str, list[str]] = {}
 
     def count(self, text: str) -> Counts:
@@ -35,7 +37,8 @@ class Query:
     def scores(self, skills: Sequence[Sequence[Counts]]) -> list[float]:
         """Each skill is its name, description and text. One with fewer of the terms scores 0."""
         usual = [
-            sum(it.length for it in field) / len(skills) or 1 for field in zip(*skills, strict=True)
+            sum(counts.length for counts in field) / len(skills) or 1
+            for field in zip(*skills, strict=True)
         ]
         present = [{term for field in skill for term in field.terms} for skill in skills]
         spread = Counter(term for terms in present for term in terms)
@@ -58,6 +61,8 @@ class Query:
         if word not in self._terms_of:
             root = stem(word)
             self._terms_of[word] = [
-                it for it in self.terms if it == root or (len(it) > 3 and word.startswith(it))
+                term
+                for term in self.terms
+                if term == root or (len(term) > 3 and word.startswith(term))
             ]
         return self._terms_of[word]
