@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypedDict, Unpack
 
-from skillman._commands import diff, merge_upstream, resolve, restore
+from skillman._commands import diff, edits, merge_upstream, resolve, restore
 from skillman._commands.accept import accept
 from skillman._commands.add import add
 from skillman._commands.adopt import adopt
@@ -24,6 +24,7 @@ from skillman._commands.init import init
 from skillman._commands.list import Described, Listed, describe, list_skills, load_skills, which
 from skillman._commands.log import LogEntry, log
 from skillman._commands.marks import disable, enable, hold
+from skillman._commands.merge_with_model import answer_with_model, model_settings
 from skillman._commands.new import new
 from skillman._commands.remove import remove
 from skillman._commands.rename import rename
@@ -50,6 +51,7 @@ from skillman._model import history
 from skillman._model.history import RunDetail, RunList
 from skillman._skill.notice import Notice
 from skillman._skill.tree import encode
+from skillman._upstream.briefs import ExplainedEdit
 
 _Path = str | os.PathLike[str]
 _Side = Literal["ours", "theirs"] | None
@@ -215,6 +217,7 @@ class Library:
         text: str = "",
         patch: str | None = None,
         revision: str | None = None,
+        why: str = "",
         **how: Unpack[Writing],
     ) -> Report:
         """Add `text` to a `section`, apply a `patch`, or merge in the fork of a `revision`."""
@@ -223,7 +226,23 @@ class Library:
         if revision is not None:
             return improve_from(self._place, Options(**how), name, revision)
         edit = patching(encode(patch)) if patch else addition(section or "", text)
-        return improve(self._place, Options(**how), name, edit)
+        return improve(self._place, Options(**how), name, edit, why)
+
+    def replace(
+        self, old: str, new: str, *names: str, why: str = "", **how: Unpack[Writing]
+    ) -> Report:
+        """Make a standing swap in the named skills, or with no names in all."""
+        return edits.replace(self._place, Options(**how), names or None, old, new, why)
+
+    def edits(self, name: str | None = None) -> _List[ExplainedEdit]:
+        """Return the edits of one fork, or of all, with their reasons."""
+        return edits.list_edits(self._place, name)
+
+    def explain_edit(self, name: str, id: str, why: str, **how: Unpack[Writing]) -> Report:
+        return edits.explain_edit(self._place, Options(**how), name, id, why)
+
+    def drop_edit(self, name: str, id: str, **how: Unpack[Writing]) -> Report:
+        return edits.drop_edit(self._place, Options(**how), name, id)
 
     def new(self, name: str, description: str | None = None, **how: Unpack[Writing]) -> Report:
         return new(self._place, Options(**how), name, description)
@@ -237,20 +256,32 @@ class Library:
         strict: bool = False,
         only: bool = False,
         accept_loss: bool = False,
+        model: bool = False,
         **how: Unpack[Writing],
     ) -> Report:
-        """Merge upstream into the named forks, or all. A conflict is reported, not raised."""
+        """Merge upstream into the named forks, or all. A conflict is reported, not raised.
+
+        With `model`, the user's model answers the questions, and reviews the merges.
+        """
         _require("prefer", prefer, "ours", "theirs", None)
-        return merge_upstream.merge_upstream(
+        options = Options(**how)
+        settings = (
+            model_settings(self._place) if model and not (options.dry_run or prefer) else None
+        )
+        report = merge_upstream.merge_upstream(
             self._place,
-            Options(**how),
+            options,
             names,
             fetch=fetch,
             strategy=Strategy(side=prefer, line_only=line_only),
             strict=strict,
             only=only,
             accept_loss=accept_loss,
+            for_review=settings is not None,
         )
+        if settings:
+            return answer_with_model(self._place, options, settings, report, again=bool(names))
+        return report
 
     def attach(
         self, name: str, onto: str, *, prefer: _Side = None, **how: Unpack[Writing]
@@ -283,7 +314,7 @@ class Library:
         accept_loss: bool = False,
         **how: Unpack[Writing],
     ) -> Report:
-        """`answers` has "ours", "theirs", "both" or {"text": ...} for some questions' ids."""
+        """Answer some questions by their ids, or all of them with `verdicts` and `replacements`."""
         return resolve.resolve(self._place, Options(**how), name, answers, accept_loss=accept_loss)
 
     def abort_merge(self, *names: str, **how: Unpack[Writing]) -> Report:
@@ -327,14 +358,20 @@ class Library:
     def which(self, name: str) -> Listed:
         return which(self._place, name)
 
-    def diff(self, name: str, of: Literal["edits", "upstream", "patch"] = "edits") -> Diff:
-        kinds = {
-            "edits": diff.own_edits,
-            "upstream": diff.waiting_upstream,
-            "patch": diff.patch_for_upstream,
-        }
-        _require("of", of, *kinds)
-        return kinds[of](self._place, name)
+    def diff(
+        self,
+        name: str,
+        of: Literal["edits", "upstream", "patch"] = "edits",
+        *,
+        edit: str | None = None,
+    ) -> Diff:
+        """Return a fork's edits, or the one with the id `edit`, or what upstream has waiting."""
+        _require("of", of, "edits", "upstream", "patch")
+        if of == "upstream":
+            return diff.waiting_upstream(self._place, name)
+        if of == "patch":
+            return diff.patch_for_upstream(self._place, name, edit)
+        return diff.own_edits(self._place, name, edit)
 
     def log(self, name: str | None = None, *, limit: int | None = None) -> _List[LogEntry]:
         return log(self._place, name, limit)

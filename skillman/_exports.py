@@ -19,13 +19,15 @@ from skillman._learning.schedule import Slot
 from skillman._learning.schedule_run import Ran, RunReport
 from skillman._learning.setting_up import SetupReport
 from skillman._learning.usage import SkillUse, UsageReport
-from skillman._library.report import Outcome, PathChange, Report
+from skillman._library.report import EditOutcome, Outcome, PathChange, Report
+from skillman._merge.counterparts import Counterpart
 from skillman._merge.values import FileMerge, Hunk
 from skillman._model.conversation import Call, Message, Thought
 from skillman._model.history import Request, RunDetail, RunList, RunSummary
 from skillman._model.policy import Value
 from skillman._skill.notice import Notice
 from skillman._sources.commits import SourceCommit
+from skillman._upstream.briefs import ExplainedEdit, MovedText
 from skillman._upstream.questions import Question
 
 __all__ = [
@@ -34,9 +36,12 @@ __all__ = [
     "Call",
     "CheckReport",
     "Configuration",
+    "Counterpart",
     "Described",
     "Diagnosis",
     "Diff",
+    "EditOutcome",
+    "ExplainedEdit",
     "Exported",
     "FileEdit",
     "FileMerge",
@@ -50,6 +55,7 @@ __all__ = [
     "Match",
     "Matches",
     "Message",
+    "MovedText",
     "News",
     "NotFoundError",
     "Notice",

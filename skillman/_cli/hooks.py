@@ -42,15 +42,13 @@ def answer_hook(call: Invocation, agent: str) -> None:
             is_stale |= said.is_stale
 
     answer: dict[str, object] = {"systemMessage": _text(for_person)} if for_person else {}
-    if for_agent:
-        answer["hookSpecificOutput"] = {
-            "hookEventName": name,
-            "additionalContext": _text(for_agent),
-        }
+    specific: dict[str, object] = {"additionalContext": _text(for_agent)} if for_agent else {}
     if is_stale and agent == "claude" and name == _START:
-        answer["hookSpecificOutput"] = {"hookEventName": name, "reloadSkills": True}
+        specific["reloadSkills"] = True
     elif is_stale and agent == "claude":
         time.sleep(_CLAUDE_RELOAD_SECONDS)
+    if specific:
+        answer["hookSpecificOutput"] = {"hookEventName": name, **specific}
     with suppress(OSError):  # Nobody is listening.
         if answer or name == _START:
             print_json(answer)

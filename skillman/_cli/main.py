@@ -29,6 +29,7 @@ SECTIONS = {
         "show": "Describe a skill.",
         "which": "Print the folder that serves for a skill.",
         "diff": "Show a fork's own edits, or what upstream has waiting.",
+        "edits": "List your edits with their reasons, or drop one.",
         "log": "List what was done.",
     },
     "Change": {

@@ -14,7 +14,7 @@ from skillman._cli.invocation import Invocation
 from skillman._cli.output import a_few, line_width, notice_lines, paint, plural, print_diff, say
 from skillman._errors import SkillmanError
 from skillman._files.system import write_atomically
-from skillman._library.report import Outcome, Report
+from skillman._library.report import EditOutcome, Outcome, Report
 from skillman._merge.values import FileMerge
 from skillman._skill.notice import Notice
 
@@ -26,6 +26,7 @@ LAST_REPORT = "last-report.txt"
 
 _FEW = 3
 _COLOURS = {"conflict": "red", "skipped": "yellow", "proposed": "yellow", "unchanged": None}
+_COLOURS |= dict.fromkeys(("moot", "dropped"), "yellow")
 _LEVELS = ("note", "warning", "error")
 
 
@@ -75,7 +76,19 @@ def _outcome(outcome: Outcome, width: int) -> list[str]:
         about = f"  ({about})" if (about := about_file(file)) else ""
         colour = _COLOURS.get(file.action)
         lines.append(f"  {paint(f'{file.action:8}', colour)}  {paint(file.path + about)}")
-    return lines
+    if outcome.commits:
+        subjects = "; ".join(outcome.commits[:_FEW])
+        if older := len(outcome.commits[_FEW:]):
+            subjects += f"; and {older} more"
+        lines.append(f"  {paint('upstream', dim=True)}  {paint(subjects)}")
+    return lines + list(map(_edit_line, outcome.edits))
+
+
+def _edit_line(edit: EditOutcome) -> str:
+    """Say what a merge made of one edit, with the answer's reason or else the edit's own."""
+    reason = edit.reason or edit.why
+    text = f"your edit to {edit.section}: {reason}" if reason else f"your edit to {edit.section}"
+    return f"  {paint(f'{edit.verdict:8}', _COLOURS.get(edit.verdict))}  {paint(text)}"
 
 
 def _outcomes_counted(report: Report) -> list[str]:
@@ -87,7 +100,9 @@ def _outcomes_counted(report: Report) -> list[str]:
             if len(group) <= _FEW:
                 for outcome in group:
                     files = [file for file in outcome.files if file.action == "conflict"]
-                    lines += _outcome(replace(outcome, files=tuple(files[:_FEW])), width)
+                    edits = [edit for edit in outcome.edits if edit.verdict != "kept"]
+                    brief = replace(outcome, files=tuple(files[:_FEW]), edits=tuple(edits[:_FEW]))
+                    lines += _outcome(replace(brief, commits=()), width)
                 continue
             lead = f"{len(group)} skills{f' ({detail})' if detail else ''}: "
             names = a_few((outcome.name for outcome in group), line_width() - width - 2 - len(lead))

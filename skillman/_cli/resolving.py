@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Callable
-from dataclasses import replace
+from typing import Literal
 
 import click
 from patiencediff import PatienceSequenceMatcher
@@ -13,15 +13,16 @@ from skillman._cli.output import a_few, line_width, paint, plural, print_error, 
 from skillman._commands.resolve import Answers
 from skillman._errors import SkillmanError
 from skillman._library.report import Outcome
-from skillman._merge.trees import Arbiter
-from skillman._merge.values import Answer, Conflict, Resolution, Side, Suggestion
+from skillman._merge.edits import hunks_between, place_of
+from skillman._merge.values import Conflict, Side
 from skillman._skill.gate import marker_lines
 from skillman._skill.text.cues import word_set
 from skillman._skill.text.words import likeness
-from skillman._skill.tree import decode, encode
+from skillman._skill.tree import File, decode, encode
 from skillman._upstream.questions import Question
 
 _SIDES: dict[str, Side] = {"o": "ours", "t": "theirs"}
+_PROGRAM_NAMES = {"agent:claude": "Claude Code", "agent:codex": "Codex"}
 _MOST_COMMITS = 5
 _MOST_LINES_OF_A_FILE = 20
 # Between texts with a smaller share of words in common, the marks only get in the way.
@@ -32,34 +33,25 @@ def at_terminal() -> bool:
     return sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty()
 
 
-class TerminalArbiter:
-    """What is skipped waits in the conflicts folder. `first` may suggest an answer."""
-
-    def __init__(self, first: Arbiter | None = None) -> None:
-        self._first = first
-        self._picker = _Picker()
-
-    def settle_hunk(self, path: str, conflict: Conflict) -> Answer:
-        answer = self._first.settle_hunk(path, conflict) if self._first else None
-        if self._picker.has_quit:
-            return answer
-        if isinstance(answer, Suggestion):
-            conflict = replace(conflict, suggestion=answer.text)
-        _show(f"Conflict in {path}", conflict)
-        rule, text = self._picker.pick(path, conflict)
-        return Resolution(text, rule) if rule else answer
-
-    def choose_file(self, path: str, reason: str) -> Side | None:
-        if self._picker.has_quit:
-            return None
-        say(f"\n{paint(f'Conflict in {path}', bold=True)}: {paint(reason)}")
-        return self._picker.pick_side()
+def ask_whether_model(model: str, count: int) -> Literal["yes", "always", "no"]:
+    """Offer to have a model answer the merges that wait, and say what it would be sent."""
+    name = _PROGRAM_NAMES.get(model, model)
+    say(f"\n{plural(count, 'merge')} stopped. {paint(name)} can answer, with a review.")
+    say("It would be sent each skill's text, your edits and their reasons, and upstream's changes.")
+    say("What looks like a secret is taken out. The daily spending limit holds.")
+    key = _ask("[y]es, [a]lways, [n]o")
+    if key == "n":
+        return "no"
+    return "always" if key == "a" else "yes"
 
 
 def pick_answers(
     name: str, questions: list[Question], check: Callable[[Answers], object]
-) -> Answers:
-    """`check` raises for answers that would be refused, and the last is then asked for again."""
+) -> tuple[Answers, bool]:
+    """Ask about each question. Return the answers, and whether the person has quit.
+
+    `check` raises for answers that would be refused, and the last is then asked for again.
+    """
     answers: dict[str, str | dict[str, str]] = {}
     picker = _Picker()
     for number, question in enumerate(questions, 1):
@@ -81,17 +73,27 @@ def pick_answers(
                 break
         if picker.has_quit:
             break
-    return answers
+    return answers, picker.has_quit
 
 
-def show_question(title: str, it: Question) -> Conflict:
-    texts = [it.base, it.fork, it.upstream]
-    was, mine, other = texts if it.line else map(_start_of, texts)
-    conflict = Conflict(
-        was, mine, other, section=it.section, commits=it.commits, suggestion=it.suggestion
-    )
-    _show(title, conflict)
-    return conflict
+def show_question(title: str, question: Question) -> Conflict:
+    """Print a question, and return its three texts."""
+    base, fork, upstream = question.base, question.fork, question.upstream
+    section = f"  § {question.section}" if question.section else ""
+    say(f"\n{paint(title, bold=True)}{paint(section)}")
+    if question.line is None:
+        say(_file_side("ours (the fork)", question.path, base, fork))
+        say(_file_side("theirs (upstream)", question.path, base, upstream))
+    else:
+        say(_our_side(base.strip("\n"), fork.strip("\n")))
+        say(_their_side(question))
+    for subject in question.commits[:_MOST_COMMITS]:
+        say(paint(f"  commit: {subject}", dim=True))
+    if question.commits[_MOST_COMMITS:]:
+        say(paint(f"  and {len(question.commits) - _MOST_COMMITS} more", dim=True))
+    if question.remark:
+        say(paint(f"left to you: {question.remark}", "yellow"))
+    return Conflict(base, fork, upstream)
 
 
 def ask_whether_only(others: list[Outcome]) -> bool:
@@ -110,16 +112,14 @@ class _Picker:
 
     def pick(self, path: str, conflict: Conflict) -> tuple[str | None, str]:
         """The name of the answer, if one is given, and its text."""
-        offer = "" if conflict.suggestion is None else "[a]ccept the suggestion, "
         both = "[b]oth, " if conflict.ours and conflict.theirs else ""
-        while (key := self._ask(f"[o]urs, [t]heirs, {both}{offer}[e]dit")) == "e":
+        while (key := self._ask(f"[o]urs, [t]heirs, {both}[e]dit")) == "e":
             if (edited := _edit(path, conflict)) is not None:
                 return "edited", edited
         return {
             "o": ("ours", conflict.ours),
             "t": ("theirs", conflict.theirs),
             "b": ("both", conflict.both),
-            "a": ("suggestion", conflict.suggestion or ""),
         }.get(key, (None, ""))
 
     def pick_side(self) -> Side | None:
@@ -137,35 +137,46 @@ def _ask(choices: str) -> str:
     return key
 
 
-def _show(title: str, conflict: Conflict) -> None:
-    say(f"\n{paint(title, bold=True)}{paint(f'  § {conflict.section}') * bool(conflict.section)}")
-    for label, text in ("ours (the fork)", conflict.ours), ("theirs (upstream)", conflict.theirs):
-        say(_side(label, conflict.base.strip("\n"), text.strip("\n")))
-    for subject in conflict.commits[:_MOST_COMMITS]:
-        say(paint(f"  commit: {subject}", dim=True))
-    if conflict.commits[_MOST_COMMITS:]:
-        say(paint(f"  and {len(conflict.commits) - _MOST_COMMITS} more", dim=True))
-    if conflict.suggestion is not None:
-        label = "a model's suggestion, against upstream's text"
-        say(f"{paint(label, 'cyan')}\n{word_diff(conflict.theirs, conflict.suggestion)}")
-
-
-def _side(label: str, base: str, text: str) -> str:
-    """The fork's edit is always marked. Upstream's is not, where it left little of the base."""
+def _our_side(base: str, text: str) -> str:
+    """Return the fork's side of a passage, marked against the base."""
+    label = "ours (the fork)"
+    if not text and not base:
+        return paint(f"{label}: has nothing here", "cyan")
     if not text:
-        shown = f"\n{word_diff(base, text)}" if base and label.startswith("ours") else ""
-        return paint(f"{label}: {'deleted it' if base else 'has nothing here'}", "cyan") + shown
-    is_rewritten = likeness(word_set(base), word_set(text)) < _REWRITTEN
-    if base and is_rewritten and label.startswith("theirs"):
+        label += ": deleted it"
+    return f"{paint(label, 'cyan')}\n{word_diff(base, text)}"
+
+
+def _their_side(question: Question) -> str:
+    """Return what upstream has made of a passage, wherever that is."""
+    label, found = "theirs (upstream)", question.counterpart
+    base, text = question.base.strip("\n"), question.upstream.strip("\n")
+    if found is None and text:
+        return (
+            f"{paint(f'{label}: not found; in its place it has', 'cyan')}\n{word_diff(text, text)}"
+        )
+    if found is None:
+        return paint(f"{label}: not found", "cyan")
+    if found.text != question.upstream:
+        label += f": now in {place_of(found.path, found.section)}"
+        return f"{paint(label, 'cyan')}\n{word_diff(base, found.text)}"
+    if not text:
+        return paint(f"{label}: has nothing here", "cyan")
+    if base and likeness(word_set(base), word_set(text)) < _REWRITTEN:
         return f"{paint(f'{label}: rewrote it', 'cyan')}\n{word_diff(text, text)}"
     return f"{paint(label, 'cyan')}\n{word_diff(base, text)}"
 
 
-def _start_of(text: str) -> str:
-    lines = text.splitlines(keepends=True)
+def _file_side(label: str, path: str, base: str, text: str) -> str:
+    """Return what one side did to a whole file: the passages that it changed, and not the rest."""
+    if not text:
+        return paint(f"{label}: {'deleted it' if base else 'has nothing here'}", "cyan")
+    hunks = hunks_between({path: File(encode(base))}, {path: File(encode(text))})
+    changes = [word_diff("".join(hunk.removed), "".join(hunk.added)) for hunk in hunks]
+    lines = "\n".join(changes).split("\n")
     if len(lines) > _MOST_LINES_OF_A_FILE:
-        lines[_MOST_LINES_OF_A_FILE:] = ["…\n"]
-    return "".join(lines)
+        lines[_MOST_LINES_OF_A_FILE:] = ["  …"]
+    return "\n".join([paint(label, "cyan"), *lines])
 
 
 def word_diff(old: str, new: str) -> str:

@@ -13,7 +13,8 @@ from skillman._library.last_sync import LastSync, save_last_sync
 from skillman._library.report import Options, Report
 from skillman._library.snapshot import Snapshot
 from skillman._library.view import LibraryView
-from skillman._skill.notice import Notice
+from skillman._skill.notice import Notice, a_few
+from skillman._upstream.slots import waiting_keys
 
 _GATE_CODES = ("quarantined", "unloadable")
 _MOST_LINES = 12
@@ -29,9 +30,26 @@ class Briefing(NamedTuple):
 
 
 def at_start(place: Place, options: Options) -> Briefing:
-    """All that is wrong, for the person. The agent has done nothing yet."""
+    """Return all that is wrong, for the person, and the merges that wait, for the agent."""
     report = _sync(place, options)
-    return Briefing(_at_most(_lines(report)), [], bool(report.changes))
+    return Briefing(_at_most(_lines(report)), _waiting_merges(place), bool(report.changes))
+
+
+def _waiting_merges(place: Place) -> list[str]:
+    """Tell an agent of the merges that wait, and how it can answer them."""
+    keys = waiting_keys(Snapshot(place))
+    if not keys:
+        return []
+    return [
+        f"Upstream's changes to these skills wait to be merged with the user's edits: "
+        f"{a_few(keys, _MOST_LINES)}. Tell the user when it fits, and offer to finish them. "
+        f"`{_command(place)} resolve NAME --json` has the instructions."
+    ]
+
+
+def _command(place: Place) -> str:
+    """Return how an agent runs skillman on this library, from any folder."""
+    return "skillman -g" if place.is_user else f"skillman -C {shlex.quote(place.root)}"
 
 
 def after_tool(place: Place, options: Options, last: LastSync | None) -> Briefing:
@@ -86,14 +104,19 @@ def _for_agent(place: Place, report: Report) -> Iterator[str]:
             yield _out_of_service(place, verdict)
     for outcome in report.skills:
         if outcome.name not in failing:
-            yield f"{outcome.name}: {outcome.action}, {outcome.detail}."
+            line = f"{outcome.name}: {outcome.action}, {outcome.detail}."
+            if outcome.action in ("forked", "captured"):
+                edits = f"{_command(place)} edits {shlex.quote(outcome.name)}"
+                line += f" Record why: run `{edits}`, then add `--edit ID --why REASON`."
+            yield line
     for notice in report.notices:
         if notice.level == "error" and notice.code not in _GATE_CODES:
             yield _line(notice)
 
 
 def _out_of_service(place: Place, skill: Verdict) -> str:
-    skillman = "skillman -g" if place.is_user else f"skillman -C {shlex.quote(place.root)}"
+    """Tell an agent why a skill does not serve, and how to mend it."""
+    skillman = _command(place)
     name, folder = shlex.quote(skill.key), place.absolute(skill.local or "")
     reasons = "; ".join(
         f"the rule `{failure.rule}`: {failure.message[:_LONGEST_REASON]}"
@@ -111,7 +134,8 @@ def _out_of_service(place: Place, skill: Verdict) -> str:
     return (
         f"{told} Put back what was lost there, or run `{skillman} restore {name}`. Then add to "
         f"it without rewriting it: `{skillman} improve {name} --section TITLE --add TEXT`, or "
-        "`--patch FILE`. If the loss was meant, tell the user, who can accept it."
+        "`--patch FILE`, each with `--why REASON`. If the loss was meant, tell the user, who "
+        "can accept it."
     )
 
 

@@ -21,7 +21,8 @@ class Diff:
     notices: list[Notice] = field(default_factory=list)
 
 
-def own_edits(place: Place, name: str) -> Diff:
+def own_edits(place: Place, name: str, edit: str | None = None) -> Diff:
+    """Return how a skill differs from its unedited copy, or with `edit` in that edit alone."""
     library = settled_library(place, asks_git=False)
     skill = Verdicts(library).find(name)
     if skill.kind == "handwritten":
@@ -31,9 +32,8 @@ def own_edits(place: Place, name: str) -> Diff:
         return _diff(skill, *_in_place_edit(library, skill))
     if skill.provenance:
         library.read_base(skill.key, skill.provenance)
-    return _diff(
-        skill, unedited_copy(library, skill.key, skill.provenance), _own_files(library, skill)
-    )
+    own = _with_one_edit(skill, edit) if edit else _own_files(library, skill)
+    return _diff(skill, unedited_copy(library, skill.key, skill.provenance), own)
 
 
 def waiting_upstream(place: Place, name: str) -> Diff:
@@ -48,18 +48,30 @@ def waiting_upstream(place: Place, name: str) -> Diff:
     return _diff(fork, base, with_executables(upstream, fork.original.pin.executable))
 
 
-def patch_for_upstream(place: Place, name: str) -> Diff:
-    """The fork's edits with the rewriting taken back, at the skill's path in its source."""
+def patch_for_upstream(place: Place, name: str, edit: str | None = None) -> Diff:
+    """Return a fork's edits, or the one with the id `edit`, as a patch for its source."""
     library = settled_library(place, asks_git=False)
     fork = Verdicts(library).find(name)
     base = _base_of_fork(library, fork)
     assert fork.provenance and fork.provenance.origin
-    edited = without_rewrites(_own_files(library, fork), base, fork.provenance.rewrites)
+    own = _own_files(library, fork)
+    if edit:
+        own = _with_one_edit(fork, edit)
+    edited = without_rewrites(own, base, fork.provenance.rewrites)
     text = patch(base, edited, fork.provenance.origin.path, binary=True)
     message = "upstream has moved on from this patch's base"
     hint = f"Run `skillman merge-upstream {fork.key}` first."
     drift = [Notice("warning", "drift", message, fork.key, hint=hint)] if fork.drifted else []
     return Diff(fork.key, changed_paths(base, edited), text, drift)
+
+
+def _with_one_edit(fork: Verdict, id: str) -> Tree:
+    """Return a fork as it would be with only one of its edits."""
+    from skillman._library.reasons import edit_named
+    from skillman._merge.edits import with_edits
+
+    unedited = unedited_copy(fork.library, fork.key, fork.provenance)
+    return with_edits(unedited, fork.tree, [edit_named(fork, id)])
 
 
 def _base_of_fork(library: LibraryView, fork: Verdict) -> Tree:

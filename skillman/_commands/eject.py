@@ -172,9 +172,7 @@ class _Ejector:
             path = f"{layout.LOCAL}/{name}"
             if kind == "folder" and path not in self._left:
                 self._set_aside(name, path)
-            if kind == "folder" or name.endswith(
-                (layout.PROVENANCE_SUFFIX, layout.BASELINE_SUFFIX)
-            ):
+            if kind == "folder" or name.endswith(layout.RECORDS):
                 draft.remove(path)
         for key in draft.entries(layout.BASE):
             draft.set_ref(draft.place.base_ref(key), None)

@@ -15,9 +15,8 @@ from skillman._library.capture import capture_edits
 from skillman._library.change import Change
 from skillman._library.config import TEMPLATE
 from skillman._library.draft import Draft
-from skillman._library.forks import UNION_ATTRIBUTE
 from skillman._library.hook_settings import install_at_start
-from skillman._library.marks import follow_marks, marked_now
+from skillman._library.marks import follow_marks, follow_swaps, marked_now
 from skillman._library.plan import Plan, Step
 from skillman._library.relink import relink
 from skillman._library.report import Options, PathChange
@@ -31,7 +30,9 @@ _ATTRIBUTES = b"""\
 # Where `merge.skillman.driver` is set, git merges skills as skillman does.
 local/*/** merge=skillman
 
-# Where two branches have each vouched for a fork, both lines count.
+# Where two branches have each added a line to one of these records, both lines count.
+local/*.baseline.jsonl merge=union
+local/*.reasons.jsonl merge=union
 """
 _MOST_NAMED = 3
 
@@ -75,8 +76,9 @@ def changing(
             objects, recovery = repository.objects, recover(place)
 
         sources = sources or Sources(place, options.progress)
-        change = Change(Draft(place, objects), options, summary, sources, repository)
-        change.draft.looked_at = looked_at
+        draft = Draft(place, objects)
+        draft.looked_at = looked_at
+        change = Change(draft, options, summary, sources, repository)
         if is_sandboxed:
             change.commits_later, change.commits = change.commits, False
         if repository and change.commits:
@@ -98,6 +100,7 @@ def changing(
                 # Only now, since the command may have chosen the agents.
                 install_at_start(change)
             follow_marks(change, change.marked)
+            follow_swaps(change)
             _finish(change, is_sandboxed=is_sandboxed)
 
 
@@ -118,7 +121,7 @@ def _write_missing_files(change: Change) -> None:
         )
         change.tell("note", "formatters", f"started a library in {change.place.root}", hint=hint)
     if draft.kind(layout.ATTRIBUTES) is None:
-        draft.write_file(layout.ATTRIBUTES, _ATTRIBUTES + UNION_ATTRIBUTE)
+        draft.write_file(layout.ATTRIBUTES, _ATTRIBUTES)
     if draft.kind(layout.LOCK) is None and not draft.entries(layout.UPSTREAM):
         change.start_lock()
 
@@ -193,6 +196,7 @@ def _plan(change: Change) -> Plan:
         undoes=change.undoes,
         moves=change.moves,
         withheld=change.withheld,
+        details=without_credentials("\n\n".join(change.details)),
     )
 
 

@@ -104,11 +104,11 @@ def _leading_folders(diff: str, key: str) -> int:
     return 1 if parts[:1] in (["a"], ["b"]) else 0
 
 
-def improve(place: Place, options: Options, name: str, edit: Edit) -> Report:
+def improve(place: Place, options: Options, name: str, edit: Edit, why: str = "") -> Report:
     """Edit a skill, forking it first if need be. If the gate refuses, nothing is written."""
     with changing(place, options, "improve {skills}", in_sandbox_too=True) as change:
         try:
-            _improve(change, name, edit)
+            _improve(change, name, edit, why)
         except authoring.GateError as error:
             change.refuse(error.message, error.hint)
     return change.report
@@ -124,7 +124,7 @@ def improve_from(place: Place, options: Options, name: str, revision: str) -> Re
     return change.report
 
 
-def _improve(change: Change, name: str, edit: Edit) -> None:
+def _improve(change: Change, name: str, edit: Edit, why: str = "") -> None:
     """Draft an edit, and report it. It is made to the copy that serves, as its author saw that."""
     skill, library = change.evaluate().find(name), change.library
     if skill.kind == "upstream" and skill.original:
@@ -143,7 +143,7 @@ def _improve(change: Change, name: str, edit: Edit) -> None:
         change.did(skill.key, "unchanged", "it has that already")
         return
     skill = authoring.editable(change, name)
-    authoring.revise(change, skill, tree)
+    authoring.revise(change, skill, tree, why)
     files = [FileMerge(path, _action(path, before, after)) for path in changed_paths(before, after)]
     change.report.skills.append(Outcome(skill.key, "improved", files=tuple(files)))
     warnings = hollowing_warnings(before, after)

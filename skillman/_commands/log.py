@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from skillman._files import layout
 from skillman._files.layout import Place
 from skillman._git.repository import Repository
+from skillman._library.apply import TRAILER
 from skillman._library.evaluate import Verdicts
 from skillman._library.history import of_this_branch, undone_ids
 from skillman._library.plan import Operation
@@ -16,13 +17,17 @@ from skillman._library.view import LibraryView
 
 @dataclass(frozen=True)
 class LogEntry:
-    """An operation of this clone, which has an `id` to undo, or someone else's commit."""
+    """An operation of this clone, which has an `id` to undo, or someone else's commit.
+
+    `details` has the text of each edit that it retired.
+    """
 
     id: str | None
     commit: str | None
     time: str
     summary: str
     undone: bool = False
+    details: str = ""
 
 
 def log(place: Place, name: str | None = None, limit: int | None = None) -> list[LogEntry]:
@@ -35,14 +40,24 @@ def log(place: Place, name: str | None = None, limit: int | None = None) -> list
         keys, paths = _names_and_folders(library, repository, name, operations)
         operations = [operation for operation in operations if keys & set(operation.plan.skills)]
     entries = [
-        LogEntry(each.id, each.commit, _moment(each.time), each.plan.summary, each.id in undone)
+        LogEntry(
+            each.id,
+            each.commit,
+            _moment(each.time),
+            each.plan.summary,
+            each.id in undone,
+            each.plan.details,
+        )
         for each in operations
     ]
     ours = {operation.commit for operation in operations}
     for commit in repository.touching(paths, None if limit is None else limit + len(ours)):
         if commit.id not in ours:
-            subject = commit.message.partition("\n")[0]
-            entries.append(LogEntry(None, commit.id, _moment(commit.time), subject))
+            subject, _, body = commit.message.partition("\n")
+            details = body.rpartition(f"\n{TRAILER}: ")[0].strip()
+            entries.append(
+                LogEntry(None, commit.id, _moment(commit.time), subject, details=details)
+            )
     return sorted(entries, key=lambda entry: entry.time, reverse=True)[:limit]
 
 

@@ -37,8 +37,12 @@ def merge_upstream(
     strict: bool = False,
     only: bool | Narrow = False,
     accept_loss: bool = False,
+    for_review: bool = False,
 ) -> Report:
-    """Merge the named forks, or all. With `only`, the rest of their sources stays as pinned."""
+    """Merge the named forks, or all. With `only`, the rest of their sources stays as pinned.
+
+    With `for_review`, the clean merge of an edited fork waits too, for `answer_with_model`.
+    """
     recover_if_needed(place)
     sources = Sources(place, options.progress)
     if fetch:
@@ -54,16 +58,17 @@ def merge_upstream(
             refuse_if_risky(change)
         if not change.refused:
             for fork in map(verdicts.find, keys):
-                merge_fork(change, fork, strategy, accept_loss=accept_loss)
+                with attempting(change, fork):
+                    ForkMerger(
+                        change, fork, strategy, accept_loss=accept_loss, for_review=for_review
+                    ).merge()
     return change.report
 
 
-def merge_fork(
-    change: Change, fork: Verdict, strategy: Strategy | None = None, *, accept_loss: bool = False
-) -> None:
+def merge_fork(change: Change, fork: Verdict) -> None:
     """Merge what the library already holds of a fork's upstream."""
     with attempting(change, fork):
-        ForkMerger(change, fork, strategy, accept_loss=accept_loss).merge()
+        ForkMerger(change, fork).merge()
 
 
 def continue_merge(

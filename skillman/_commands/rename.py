@@ -12,6 +12,7 @@ from skillman._library.change import Change
 from skillman._library.config import set_source
 from skillman._library.evaluate import Verdict
 from skillman._library.pristine import pristine_original
+from skillman._library.reasons import read_reasons, write_reasons
 from skillman._library.refresh import followed_paths, refresh_paths
 from skillman._library.report import Options, Report
 from skillman._library.view import Original
@@ -109,6 +110,7 @@ def _rename_local(change: Change, skill: Verdict, key: str, original: Original |
         return
     if record.origin is None:
         record = forks.new_provenance(change, key, tree)
+    write_reasons(change, key, read_reasons(change.library, skill.key))
     forks.remove_guarded(change, skill.key)
     forks.set_human(change, key, skill.human)
     forks.write_guarded(change, key, tree, forks.rebaselined(key, record, tree))

@@ -2,18 +2,20 @@
 
 import shlex
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from skillman._commands.frame import changing
 from skillman._commands.merge_upstream import SUMMARY
 from skillman._errors import SkillmanError
+from skillman._files import records
 from skillman._files.layout import Place
+from skillman._git.patches import patch
 from skillman._library.change import Change
 from skillman._library.evaluate import Verdict, Verdicts
-from skillman._library.provenance import Provenance
-from skillman._library.render import unedited_copy
 from skillman._library.report import Options, Report
 from skillman._library.view import LibraryView, settled_library
+from skillman._merge.answers import SkillAnswer
 from skillman._merge.conflicts import resolve_markers
 from skillman._merge.files import is_sound
 from skillman._merge.following.warnings import left_out
@@ -21,33 +23,69 @@ from skillman._merge.values import prefer
 from skillman._skill.gate import marker_lines
 from skillman._skill.hollowing import new_elisions
 from skillman._skill.notice import Notice
-from skillman._skill.tree import Tree, encode
+from skillman._skill.tree import Tree, encode, text_of
+from skillman._upstream.briefs import INSTRUCTIONS, Briefs, ExplainedEdit, MovedText
 from skillman._upstream.merging import ForkMerger
 from skillman._upstream.questions import Decision, Question, WaitingQuestions
-from skillman._upstream.slots import waiting_folder
-from skillman._upstream.waiting import Waiting, read_waiting, save_progress
+from skillman._upstream.waiting import save_progress
 
-Answers = Mapping[str, str | Mapping[str, str]]
-"""By a question's id: "ours", "theirs", "both", or {"text": ...}."""
+Answers = Mapping[str, Any]
+"""By a question's id, "ours", "theirs", "both" or {"text": ...}. Or one answer for the skill."""
+
+_WHOLE_ANSWER = """\
+Send your answer as JSON to `skillman resolve {name} --answers -`:
+
+{{"verdicts": {{"QUESTION-ID": {{"verdict": "carried", "reason": "..."}},
+              "OTHER-ID": {{"verdict": "adopted", "reason": "...", "quote": "text of the draft"}}}},
+ "replacements": [{{"path": "SKILL.md", "old": "text found once", "new": "...", "all": false}}],
+ "delete": []}}
+
+The questions are under `conflicts`. Code checks the answer. One that is refused changes nothing, \
+and the error says why. Afterwards, tell the user what became of each edit."""
 
 
 @dataclass(frozen=True)
 class Questions:
-    """The open questions of a fork. It has none unless a merge is `waiting`."""
+    """The open questions of a fork, and all that is needed to answer them.
+
+    There are none unless a merge is `waiting`. `draft` has the text of each file, with upstream's
+    side at each question. `remark` is a reviewer's objection to an earlier answer.
+    """
 
     name: str
     conflicts: list[Question]
     waiting: bool
+    instructions: str = ""
+    draft: dict[str, str] = field(default_factory=dict)
+    edits: list[ExplainedEdit] = field(default_factory=list)
+    upstream_diff: str = ""
+    commits: list[str] = field(default_factory=list)
+    skills: list[str] = field(default_factory=list)
+    moved_into: list[MovedText] = field(default_factory=list)
+    remark: str = ""
 
 
 def questions(place: Place, name: str) -> Questions:
-    library = settled_library(place)
-    fork, provenance = _fork(library, name)
-    waiting = _waiting(library, fork, provenance)
-    if waiting is None:
+    """Return the questions of a fork's waiting merge."""
+    library = settled_library(place, asks_git=False)
+    fork, briefs = _fork(library, name), Briefs(library)
+    brief = briefs.of(fork)
+    if brief is None:
         return Questions(fork.key, conflicts=[], waiting=False)
-    asking = WaitingQuestions(*waiting, unedited_copy(library, fork.key, fork.provenance))
-    return Questions(fork.key, conflicts=list(asking.questions.values()), waiting=True)
+    how_to_send = _WHOLE_ANSWER.format(name=shlex.quote(fork.key))
+    return Questions(
+        name=fork.key,
+        conflicts=brief.questions,
+        waiting=True,
+        instructions=f"{INSTRUCTIONS}\n\n{how_to_send}",
+        draft={path: text_of(file) for path, file in sorted(brief.sides.draft.items())},
+        edits=brief.explained_edits,
+        upstream_diff=patch(brief.sides.base, brief.sides.upstream),
+        commits=brief.waiting.notes.commits,
+        skills=briefs.installed,
+        moved_into=briefs.moved_text(brief),
+        remark=brief.waiting.notes.remarks.get("", ""),
+    )
 
 
 def resolve(
@@ -60,32 +98,47 @@ def resolve(
 ) -> Report:
     """Take some answers, all or none of them. A merge with no question left is finished."""
     with changing(place, options, "resolve {skills}") as change:
-        fork, provenance = _fork(change.library, name)
+        fork = _fork(change.library, name)
         if fork.failures:
             hint = f"Run `skillman restore {fork.key}` or `skillman accept {fork.key}` first."
             raise SkillmanError(
                 f"'{fork.key}' is out of service: {fork.failures[0].message}.", hint
             )
-        found = _waiting(change.library, fork, provenance)
-        if found is None and not answers:
+        brief = Briefs(change.library).of(fork)
+        if brief is None and not answers:
             change.did(fork.key, "unchanged", "no merge waits")
             return change.report
-        if found is None:
+        if brief is None:
             hint = f"`skillman merge-upstream {shlex.quote(fork.key)}` starts one."
             raise SkillmanError(f"No merge of '{fork.key}' waits, so no answer was taken.", hint)
-        waiting, files = found
-        asking = WaitingQuestions(
-            waiting, files, unedited_copy(change.library, fork.key, fork.provenance)
-        )
-        decisions, files = _decided(change, fork.key, asking, answers)
-        waiting.notes.answered += decisions
-        save_progress(change, fork.key, files, waiting.notes)
         change.report.summary = SUMMARY
-        ForkMerger(change, fork, accept_loss=accept_loss).resume()
+        merger = ForkMerger(change, fork, accept_loss=accept_loss)
+        if isinstance(answers, Mapping) and "verdicts" in answers:
+            merger.answer(brief, _whole_answer(answers))
+        else:
+            decisions, files = _decided(change, fork.key, brief.asking, answers)
+            brief.waiting.notes.answered += decisions
+            save_progress(change, fork.key, files, brief.waiting.notes)
+            merger.resume()
     return change.report
 
 
-def _fork(library: LibraryView, name: str) -> tuple[Verdict, Provenance]:
+def _whole_answer(answers: Answers) -> SkillAnswer:
+    """Read an answer for the whole skill, whose verdicts are by id."""
+    try:
+        verdicts = [
+            {"reason": "", **records.typed(verdict, dict), "id": id}
+            for id, verdict in records.typed(answers["verdicts"], dict).items()
+        ]
+        return records.convert(SkillAnswer, {**answers, "verdicts": verdicts})
+    except (TypeError, KeyError, ValueError) as error:
+        reason = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+        hint = "The `instructions` of `skillman resolve NAME --json` show its form."
+        raise SkillmanError(f"The answer cannot be read: {reason}.", hint) from None
+
+
+def _fork(library: LibraryView, name: str) -> Verdict:
+    """Return the fork of this name, or raise an error."""
     fork = Verdicts(library).find(name)
     if fork.kind != "fork":
         raise SkillmanError(
@@ -94,23 +147,13 @@ def _fork(library: LibraryView, name: str) -> tuple[Verdict, Provenance]:
     if fork.provenance is None:
         message = f"The provenance of '{fork.key}' cannot be read."
         raise SkillmanError(message, f"`skillman accept {fork.key}` rebuilds it.")
-    return fork, fork.provenance
-
-
-def _waiting(
-    library: LibraryView, fork: Verdict, provenance: Provenance
-) -> tuple[Waiting, Tree] | None:
-    """None also where someone else has merged the fork since."""
-    waiting = read_waiting(library.files, fork.key)
-    files = waiting and library.files.read_folder(waiting_folder(library.files, fork.key))
-    is_current = waiting and waiting.previous.base.tree == provenance.base.tree
-    return (waiting, files) if waiting and files and is_current else None
+    return fork
 
 
 def _decided(
     change: Change, key: str, asking: WaitingQuestions, answers: Answers
 ) -> tuple[dict[str, Decision], Tree]:
-    """The answers, checked, and the files with them."""
+    """Check some answers by id. Return them, and the waiting folder's files with them."""
     if not isinstance(answers, Mapping):
         raise SkillmanError("The answers are not an object.", 'Give {"ID": "ours", ...}.')
     if stale := [id for id in answers if id not in asking.questions]:

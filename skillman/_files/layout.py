@@ -23,6 +23,9 @@ SERVED = ".agents/skills"
 SERVED_SUPPORT = ".agents/support"
 PROVENANCE_SUFFIX = ".provenance.json"
 BASELINE_SUFFIX = ".baseline.jsonl"
+REASONS_SUFFIX = ".reasons.jsonl"
+OPTIONAL_RECORDS = (BASELINE_SUFFIX, REASONS_SUFFIX)
+RECORDS = (PROVENANCE_SUFFIX, *OPTIONAL_RECORDS)
 
 # A part is what a source's skills share. No skill's key has a plus sign, so these never clash.
 SUPPORT_SUFFIX = "+support"
@@ -66,8 +69,10 @@ def key_at(path: str) -> str:
     for suffix, folder in _PART_FOLDERS.items():
         if area == folder:
             return name + suffix
+    for suffix in RECORDS:
+        name = name.removesuffix(suffix)
     # The folder of a waiting merge may have its branch after an at sign.
-    return name.removesuffix(PROVENANCE_SUFFIX).removesuffix(BASELINE_SUFFIX).partition("@")[0]
+    return name.partition("@")[0]
 
 
 def upstream_folder(source: str, key: str) -> str:
@@ -95,13 +100,17 @@ def baseline_file(key: str) -> str:
     return f"{LOCAL}/{key}{BASELINE_SUFFIX}"
 
 
+def reasons_file(key: str) -> str:
+    return f"{LOCAL}/{key}{REASONS_SUFFIX}"
+
+
 def base_folder(key: str) -> str:
     return f"{BASE}/{key}"
 
 
 def own_paths(key: str) -> list[str]:
     """Return the folders and records that make up a fork or a learned skill."""
-    return [local_folder(key), base_folder(key), provenance_file(key), baseline_file(key)]
+    return [local_folder(key), base_folder(key), *(f"{LOCAL}/{key}{suffix}" for suffix in RECORDS)]
 
 
 def stand_in_folder(key: str) -> str:

@@ -9,7 +9,7 @@ import types
 import typing
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from typing import Annotated, Any, Literal, TypeVar
 
 from skillman._errors import SkillmanError
@@ -112,7 +112,7 @@ def _loader(kind: Any) -> _Loader:
     if origin is Annotated:
         return _checked_loader(_loader(arguments[0]), check=arguments[1])
     if origin is Literal:
-        return _checked_loader(_loader(str), check=arguments.index)
+        return _checked_loader(_loader(str), check=partial(_require_among, arguments))
     if origin in (types.UnionType, typing.Union):
         return _union_loader(arguments)
     if origin in (list, tuple):
@@ -120,6 +120,11 @@ def _loader(kind: Any) -> _Loader:
     if origin in (dict, Mapping):
         return _mapping_loader(key=arguments[0], item=arguments[1])
     return _record_loader(kind)
+
+
+def _require_among(choices: tuple[str, ...], value: str) -> None:
+    if value not in choices:
+        raise ValueError(f"{value[:40]!r} is none of {', '.join(choices)}")
 
 
 def _checked_loader(load_value: _Loader, check: Callable[[Any], object]) -> _Loader:

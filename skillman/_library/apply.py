@@ -101,8 +101,11 @@ class _Transaction:
         self._steps = [step for step in operation.plan.steps if step.before != step.after]
         self._writer = Writer(files, repository.objects)
         self._message = f"skillman: {operation.plan.summary}\n"
+        if operation.plan.details:
+            self._message += f"\n{operation.plan.details}\n"
         if operation.mark:
             self._message += f"\n{TRAILER}: {operation.mark}\n"
+        self._last_line = self._message.splitlines(keepends=True)[-1]
 
     def notices(self) -> list[Notice]:
         """Return a warning for each private file that found its place taken."""
@@ -178,7 +181,7 @@ class _Transaction:
         """Return HEAD if it is this operation's commit."""
         head, parent = self._repository.head(), self._operation.parent
         parents = [parent] if parent else []
-        if head and head.parents == parents and head.message == self._message:
+        if head and head.parents == parents and head.message.endswith(self._last_line):
             return head
         return None
 

@@ -5,6 +5,7 @@ from skillman._files import layout
 from skillman._library import forks
 from skillman._library.change import Change
 from skillman._library.evaluate import Verdict, gate_failures
+from skillman._library.reasons import record_reason
 from skillman._skill.header import read_header
 from skillman._skill.names import key_of
 from skillman._skill.tree import Tree
@@ -28,8 +29,11 @@ def editable(change: Change, name: str) -> Verdict:
     return skill
 
 
-def revise(change: Change, skill: Verdict, tree: Tree) -> None:
-    """Replace a local skill's files. The result must pass the gate, which then guards it."""
+def revise(change: Change, skill: Verdict, tree: Tree, why: str = "") -> None:
+    """Replace a local skill's files. The result must pass the gate, which then guards it.
+
+    `why` is recorded as the reason for a fork's edit.
+    """
     assert skill.local
     key, provenance = skill.key, skill.provenance
     is_private = change.draft.privacy.of(skill.local).is_private
@@ -54,6 +58,8 @@ def revise(change: Change, skill: Verdict, tree: Tree) -> None:
         message = f"The change to '{key}' would fail the gate: {reasons}."
         raise GateError(message, "Add to it instead.")
     forks.write_revision(change, key, tree, forks.rebaselined(key, provenance, tree))
+    if why.strip() and skill.kind == "fork":
+        record_reason(change, key, skill.tree, tree, why.strip())
 
 
 def write_learned(change: Change, tree: Tree) -> str:

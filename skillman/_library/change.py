@@ -67,6 +67,8 @@ class Change:
         self.withheld: dict[str, dict[str, int]] = {}
         self.damaged: set[str] = set()
         """Upstream copies that differ from the lock, and could not be put back."""
+        self.details: list[str] = []
+        """Paragraphs for the body of the commit message, which `log` shows."""
         self.undoes: str | None = None
         self.refused = False
         self.reports_every_quarantine = False
@@ -78,13 +80,14 @@ class Change:
         library, report = self.library, self.report
         lock, lock_changed, config = vars(library).get("lock"), self._lock_changed, library.config
         outcomes, notices, diff = len(report.skills), len(report.notices), report.diff
+        details = len(self.details)
         try:
             with self.draft.savepoint():
                 yield
         except BusyError:
             raise
         except SkillmanError as error:
-            del report.skills[outcomes:], report.notices[notices:]
+            del report.skills[outcomes:], report.notices[notices:], self.details[details:]
             report.diff, self._lock_changed = diff, lock_changed
             if library.config is not config:
                 library.read_config()

@@ -41,6 +41,7 @@ KEYS = (
     "policy",
     "disabled",
     "held",
+    "replace",
 )
 SOURCE_KEYS = ("url", "ref", "path", "skills", "exclude", "names", "plugins", "new_skills")
 EVERY_SKILL = "/*"
@@ -68,6 +69,19 @@ class Source(NamedTuple):
         return key not in self.exclude and (self.skills is None or key in self.skills)
 
 
+class StandingSwap(NamedTuple):
+    """A replacement that each merge makes again. `skills` is None where it is for every skill."""
+
+    old: str
+    new: str
+    why: str = ""
+    skills: list[str] | None = None
+    exclude: list[str] = []  # noqa: RUF012  Never mutated.
+
+    def reaches(self, key: str) -> bool:
+        return key not in self.exclude and (self.skills is None or key in self.skills)
+
+
 class Config(NamedTuple):
     agents: list[str]
     copies: bool
@@ -78,6 +92,7 @@ class Config(NamedTuple):
     table: dict[str, Any]
     disabled: frozenset[str]
     held: frozenset[str]
+    swaps: list[StandingSwap]
 
     def unknown_keys(self) -> list[str]:
         sources = self.table.get("sources", {})
@@ -125,6 +140,7 @@ def parse_config(data: bytes) -> Config:
         table=table,
         disabled=_marks(table, "disabled"),
         held=_marks(table, "held"),
+        swaps=_swaps(table),
     )
 
 
@@ -149,6 +165,27 @@ def set_source(document: "TOMLDocument", name: str, source: Source | None) -> No
             table.pop(key, None)
         elif table.get(key) != spelled:
             table[key] = spelled
+
+
+def set_swaps(document: "TOMLDocument", swaps: list[StandingSwap]) -> None:
+    """Write the standing swaps into the config. A table that stays keeps its comments."""
+    import tomlkit
+
+    known = {(table.get("old"), table.get("new")): table for table in document.get("replace", [])}
+    tables = tomlkit.aot()
+    for swap in swaps:
+        table = known.get((swap.old, swap.new))
+        if not isinstance(table, tomlkit.items.Table):
+            table = tomlkit.table()
+        for key, value in swap._asdict().items():
+            if key in StandingSwap._field_defaults and value == StandingSwap._field_defaults[key]:
+                table.pop(key, None)
+            elif table.get(key) != value:
+                table[key] = value
+        tables.append(table)
+    document.pop("replace", None)
+    if swaps:
+        document["replace"] = tables
 
 
 def set_member(document: "TOMLDocument", setting: str, value: str, present: bool) -> None:
@@ -184,6 +221,14 @@ def _marks(table: dict[str, Any], key: str) -> frozenset[str]:
             else:
                 entries.add(unit_key(name))
     return frozenset(entries)
+
+
+def _swaps(table: dict[str, Any]) -> list[StandingSwap]:
+    with _reading("replace"):
+        swaps = convert(list[StandingSwap], table.get("replace", []))
+        if not all(swap.old.strip() for swap in swaps):
+            raise ValueError("an `old` is empty")
+        return swaps
 
 
 def _source(name: str, table: Any) -> Source:

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import shlex
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -37,7 +38,7 @@ from skillman._library.report import placed
 from skillman._library.view import LibraryView, Original
 from skillman._skill.notice import Level, Notice
 from skillman._skill.rewrite import apply_rewrites
-from skillman._skill.tree import LINK, File, Tree, decode, fingerprint, fingerprints
+from skillman._skill.tree import LINK, File, Tree, changed_paths, decode, fingerprint, fingerprints
 
 _SYNC = "Run `skillman sync`."
 
@@ -104,6 +105,7 @@ class Checker:
             message = "upstream has changes that the fork has not merged"
             yield Notice("warning", "drift", message, skill.key, skill.main_file, hint=hint)
         yield from orphan_notices(skill)
+        yield from self._swapped_back(skill)
         if skill.local:
             inputs = inputs_of(self._library, posixpath.basename(skill.local))
             inputs += [self._files.version(layout.base_folder(skill.key)), bool(skill.failures)]
@@ -131,6 +133,26 @@ class Checker:
         return [
             path for path in self._present_entries if path not in wanted and self._is_ours(path)
         ]
+
+    def _swapped_back(self, skill: Verdict) -> Iterator[Notice]:
+        """Warn of a skill that has the old text of a standing swap which reaches it."""
+        swaps = [swap for swap in self._library.config.swaps if swap.reaches(skill.key)]
+        if not swaps or not skill.serving:
+            return
+        from skillman._merge.edits import Swap
+        from skillman._merge.swaps import swapped
+
+        tree = self._library.read_or_nothing(skill.serving)
+        for swap in swaps:
+            if paths := changed_paths(tree, swapped(tree, [Swap(swap.old, swap.new)])):
+                message = f"it has {swap.old!r}, which this library replaces with {swap.new!r}"
+                command = shlex.join(
+                    ["skillman", "improve", skill.key, "--replace", swap.old, swap.new]
+                )
+                path = f"{skill.serving}/{paths[0]}"
+                yield Notice(
+                    "warning", "replaced", message, skill.key, path, hint=f"Run `{command}`."
+                )
 
     def _is_current(self, copy: Copy, entry: Entry) -> bool:
         if copy.origin != entry.folder:

@@ -17,8 +17,6 @@ from skillman._skill.hollowing import waivers
 from skillman._skill.rewrite import Rewrites, apply_rewrites
 from skillman._skill.tree import FOLDER, Tree, executables, fingerprints
 
-UNION_ATTRIBUTE = b"local/*.baseline.jsonl merge=union\n"
-
 _BASE_MESSAGE = "skillman base"
 
 
@@ -106,11 +104,17 @@ def _write_records(change: Change, key: str, provenance: Provenance) -> None:
     present = without_baseline.baseline if stored is None else _only_baseline(stored)
     if present is None or not is_alike(present, provenance.baseline):
         draft.write_file(path, records.dump(provenance.baseline, one_line=True))
-        attributes = draft.read_file(layout.ATTRIBUTES) or b""
-        if UNION_ATTRIBUTE.strip() not in attributes:
-            draft.write_file(layout.ATTRIBUTES, attributes.rstrip() + b"\n" + UNION_ATTRIBUTE)
+        merge_by_union(change, layout.BASELINE_SUFFIX)
     elif stored is not None:
         draft.keep(path)
+
+
+def merge_by_union(change: Change, suffix: str) -> None:
+    """Have git keep both branches' lines in one kind of record. An older library lacks the rule."""
+    rule = f"local/*{suffix} merge=union".encode()
+    attributes = change.draft.read_file(layout.ATTRIBUTES) or b""
+    if rule not in attributes:
+        change.draft.write_file(layout.ATTRIBUTES, attributes.rstrip() + b"\n" + rule + b"\n")
 
 
 def _only_baseline(data: bytes) -> Baseline | None:
@@ -123,7 +127,7 @@ def _only_baseline(data: bytes) -> Baseline | None:
 def remove_guarded(change: Change, key: str) -> None:
     """Remove a skill's folder, base and records."""
     for path in layout.own_paths(key):
-        if change.draft.kind(path) or path != layout.baseline_file(key):
+        if change.draft.kind(path) or not path.endswith(layout.OPTIONAL_RECORDS):
             change.draft.remove(path)
     set_base_ref(change, key, None)
     set_human(change, key, human=False)

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from skillman._files import layout
 from skillman._library.change import Change
-from skillman._library.config import EVERY_SKILL, set_member
+from skillman._library.config import EVERY_SKILL, set_member, set_swaps
 from skillman._library.evaluate import Verdicts
 
 Setting = Literal["disabled", "held"]
@@ -75,6 +75,23 @@ def follow_marks(change: Change, before: Marked) -> None:
             else:
                 entries |= _spelled(change, verdicts, followed)
         _write(change, setting, entries)
+
+
+def follow_swaps(change: Change) -> None:
+    """Keep each standing swap on the skills that it names, as the change renames them."""
+    if not change.heirs or not change.library.config.swaps:
+        return
+
+    def renamed(keys: list[str]) -> list[str]:
+        return [change.heirs.get(key, key) for key in keys]
+
+    swaps = [
+        swap._replace(skills=swap.skills and renamed(swap.skills), exclude=renamed(swap.exclude))
+        for swap in change.library.config.swaps
+    ]
+    if swaps != change.library.config.swaps:
+        with change.editing_config() as document:
+            set_swaps(document, swaps)
 
 
 def _followed(change: Change, verdicts: Verdicts, marked: Iterable[Identity]) -> set[Identity]:

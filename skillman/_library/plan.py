@@ -35,7 +35,7 @@ class Plan(NamedTuple):
     `generated` names the links and copies that merely follow from the rest. An undo makes them
     anew, and a plan with nothing else has no undo. `staged` is what a path becomes in the index,
     where that is not as it is committed. `withheld` has the permission bits that a folder's
-    entries must not get.
+    entries must not get. `details` is the body of the commit message.
     """
 
     summary: str
@@ -48,6 +48,7 @@ class Plan(NamedTuple):
     staged: dict[str, Node | None] = {}  # noqa: RUF012  No default is ever mutated.
     moves: list[Move] = []  # noqa: RUF012
     withheld: dict[str, dict[str, int]] = {}  # noqa: RUF012
+    details: str = ""
 
     @property
     def own_steps(self) -> list[Step]:

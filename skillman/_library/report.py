@@ -22,6 +22,21 @@ class Options(NamedTuple):
 
 
 @dataclass(frozen=True)
+class EditOutcome:
+    """What a merge made of one of a fork's edits. `why` is the edit's own reason.
+
+    `verdict` is `kept` by rule, `carried` by an answer, `adopted` by upstream, `moot` or `dropped`.
+    `reason` is the answer's for it.
+    """
+
+    id: str
+    section: str
+    why: str
+    verdict: str
+    reason: str = ""
+
+
+@dataclass(frozen=True)
 class Outcome:
     """What became of one skill. `waiting` is the folder where its conflicts wait.
 
@@ -34,6 +49,7 @@ class Outcome:
     files: tuple[FileMerge, ...] = ()
     waiting: str | None = None
     commits: tuple[str, ...] = ()
+    edits: tuple[EditOutcome, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -61,6 +77,27 @@ class Report:
     def ok(self) -> bool:
         """False when something needs a person."""
         return all(notice.level != "error" for notice in self.notices)
+
+
+def joined(first: Report, second: Report) -> Report:
+    """Return one report of a merge, and of the answers to some forks that it left waiting."""
+    answered = {outcome.name for outcome in second.skills}
+    answered |= {outcome.detail.rpartition("renamed it from ")[2] for outcome in second.skills}
+    skills = [
+        outcome for outcome in first.skills if outcome.name not in answered or not outcome.waiting
+    ]
+    notices = [
+        notice
+        for notice in first.notices
+        if notice.code != "conflict" or notice.skill not in answered
+    ]
+    last = second if second.operation else first
+    return replace(
+        last,
+        skills=skills + second.skills,
+        notices=notices + second.notices,
+        changes=first.changes + second.changes,
+    )
 
 
 def placed(notice: Notice, skill: str, folder: str) -> Notice:

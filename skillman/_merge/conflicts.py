@@ -37,6 +37,12 @@ def marked_conflicts(data: bytes) -> list[tuple[int, Conflict]]:
     return [(start + 1, conflict) for start, _, conflict in _blocks(lines)]
 
 
+def marked_lines(data: bytes) -> set[int]:
+    """Return the lines, from 0, that lie in a marked block."""
+    lines = lines_of(decode(data).removeprefix("\ufeff") + "\n")
+    return {line for start, end, _ in _blocks(lines) for line in range(start, end)}
+
+
 def resolve_markers(data: bytes, resolver: Resolver) -> bytes:
     """Settle the marked blocks left in a file. Blocks that the resolver leaves stay."""
     text = decode(data)

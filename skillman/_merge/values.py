@@ -1,7 +1,7 @@
 """What a merge is made of, and what it returns."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeVar
 
 Side = Literal["ours", "theirs"]
@@ -20,7 +20,7 @@ class Conflict:
     """Three versions of one place: whole lines, with LF line ends.
 
     The other fields help whoever answers: the heading above it, the subjects of the commits that
-    made `theirs`, an answer that someone has proposed, and the `gap` that both sides need between.
+    made `theirs`, and the `gap` that the two sides need between them.
     """
 
     base: str
@@ -28,12 +28,11 @@ class Conflict:
     theirs: str
     section: str = field(default="", compare=False, kw_only=True)
     commits: tuple[str, ...] = field(default=(), compare=False, kw_only=True)
-    suggestion: str | None = field(default=None, compare=False, kw_only=True)
     gap: str = field(default="", compare=False, kw_only=True)
 
     @property
     def both(self) -> str:
-        return self.ours + self.gap * bool(self.ours and self.theirs) + self.theirs
+        return self.gap.join(text for text in (self.ours, self.theirs) if text)
 
 
 @dataclass(frozen=True)
@@ -44,14 +43,7 @@ class Resolution:
     rule: str
 
 
-@dataclass(frozen=True)
-class Suggestion:
-    """An answer that is not applied. It waits with the conflict, for a person to take or leave."""
-
-    text: str
-
-
-Answer = Resolution | Suggestion | None
+Answer = Resolution | None
 
 Resolver = Callable[[Conflict], Answer]
 """Asked, in order, about each conflict that no rule settled. None leaves it a conflict."""
@@ -101,10 +93,9 @@ def ask(resolver: Resolver | None, piece: Piece) -> Piece:
     if answer is None:
         return piece
     text = answer.text.replace("\r\n", "\n")
-    text += "\n" if text and not text.endswith("\n") else ""
-    if isinstance(answer, Resolution):
-        return Resolution(text, answer.rule)
-    return replace(piece, suggestion=text) if isinstance(piece, Conflict) else piece
+    if text and not text.endswith("\n"):
+        text += "\n"
+    return Resolution(text, answer.rule)
 
 
 def text_of(pieces: Iterable[Piece], side: Side | Literal["base"] = "ours") -> str:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Any, Literal, NamedTuple
 from urllib.parse import urlsplit
 
@@ -110,6 +111,7 @@ SETTINGS = {
     "logs_folder": Setting(FOLDER, "memory", "sets", "where daily logs go"),
     "instruction_files": Setting(MARKDOWNS, list(INSTRUCTION_FILES), "sets", "what agents obey"),
     "model.name": Setting(MODEL, None, "never", "PROVIDER:NAME"),
+    "model.merges": Setting(SWITCH, False, "never", "`merge-upstream` asks it without --model"),
     "model.base_url": Setting(ENDPOINT, None, "never", "the server, if not the provider's own"),
     "model.key_file": Setting(PATH, None, "never", "a file that holds the API key"),
     "model.tools": Setting(SWITCH, True, "never", "the server takes tool calls"),
@@ -207,12 +209,13 @@ def _validate(name: str, value: object, place: str) -> None:
 
 
 def _unknown_names(layer: Layer) -> Iterator[Ignored]:
+    """Yield each name in a layer that is no setting, with the setting that may have been meant."""
     for name in layer.values:
         if name not in SETTINGS:
-            hint = unknown("setting", name, SETTINGS).hint
-            yield Ignored(
-                name, layer.origin, layer.place, f"there is no such setting. {hint}".strip(". ")
-            )
+            reason = "there is no such setting"
+            if nearest := get_close_matches(name, SETTINGS, n=1):
+                reason += f". Did you mean '{nearest[0]}'?"
+            yield Ignored(name, layer.origin, layer.place, reason)
 
 
 def _objection(name: str, value: Any, origin: Origin, current: Value) -> str:

@@ -4,7 +4,7 @@ import os
 import re
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -56,6 +56,7 @@ class Policy:
 @dataclass(frozen=True)
 class ModelChoice:
     name: str | None
+    merges: bool
     base_url: str | None
     key_file: str | None
     tools: bool
@@ -87,6 +88,9 @@ class Settings:
     overall_limit: float
     values: dict[str, Value]
     ignored: list[Ignored]
+
+    def with_model(self, name: str) -> "Settings":
+        return replace(self, model=replace(self.model, name=name))
 
     def why_off(self, *switches: str) -> str:
         """Why none of these switches lets its work run, or nothing when one does."""

@@ -5,33 +5,36 @@ import shlex
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from skillman._errors import SkillmanError
 from skillman._files import layout
 from skillman._library import forks
 from skillman._library.change import Change
-from skillman._library.evaluate import Verdict, gate_failures, outline
+from skillman._library.evaluate import Verdict, outline
 from skillman._library.notices import failure_notices, merge_notices, orphan_notices
 from skillman._library.pristine import origin_of, pristine_original
 from skillman._library.provenance import Provenance
+from skillman._library.reasons import stored_reasons, swaps_of
 from skillman._library.render import absolute_places, fork_rewrites, unedited_copy
 from skillman._library.report import Outcome, placed
 from skillman._library.view import Original
+from skillman._merge.answers import EditVerdict, SkillAnswer
+from skillman._merge.edits import find_edits
 from skillman._merge.following.fork import merge_into_fork, renumbered
 from skillman._merge.following.warnings import merge_warnings
-from skillman._merge.trees import Arbiter, Strategy, TreeMerge
+from skillman._merge.swaps import ask_about_returned, with_standing_swaps
+from skillman._merge.trees import Strategy, TreeMerge
 from skillman._merge.values import (
-    Answer,
     Conflict,
     FileMerge,
-    Resolution,
-    Side,
-    Suggestion,
 )
-from skillman._skill.gate import Failure, Guard, Losses, Measure, Waiver, losses
+from skillman._skill.gate import Failure, Losses, Waiver, losses
 from skillman._skill.hollowing import hollowing_warnings, waivers
 from skillman._skill.rewrite import apply_rewrites
 from skillman._skill.tree import Tree, changed_paths
+from skillman._upstream.briefs import Brief
+from skillman._upstream.fates import revived_warnings, settle_edits, unreviewed_notices
 from skillman._upstream.log import UpstreamLog
 from skillman._upstream.slots import waiting_folder
 from skillman._upstream.waiting import (
@@ -40,6 +43,7 @@ from skillman._upstream.waiting import (
     Waiting,
     discard_waiting,
     file_choices,
+    merge_failures,
     read_waiting,
     resolution,
     save_progress,
@@ -53,7 +57,10 @@ def attempting(change: Change, fork: Verdict) -> AbstractContextManager[None]:
 
 
 class ForkMerger:
-    """Starts, resumes and finishes one fork's merge. `accept_loss` overrides the gate."""
+    """Starts, resumes and finishes one fork's merge.
+
+    `accept_loss` overrides the gate. With `for_review`, even a clean merge of an edited fork waits.
+    """
 
     def __init__(
         self,
@@ -62,10 +69,12 @@ class ForkMerger:
         strategy: Strategy | None = None,
         *,
         accept_loss: bool = False,
+        for_review: bool = False,
     ) -> None:
         self._change, self._fork, self._key = change, fork, fork.key
         self._strategy = (strategy or Strategy())._replace(skill=fork.key)
         self._accept_loss = accept_loss
+        self._for_review = for_review and not fork.human
 
     def merge(self) -> None:
         """Merge what the library has of the fork's upstream, unless a merge already waits."""
@@ -101,19 +110,20 @@ class ForkMerger:
         rewrites = fork_rewrites(library, original, upstream, absolute_places(base, previous))
         origin = origin_of(original)
         log = UpstreamLog(change, previous.origin, origin)
-        arbiter = _RecordingArbiter(self._strategy.arbiter, log)
-        merge, moves, concessions = merge_into_fork(
-            base=apply_rewrites(base, previous.rewrites),
-            fork=self._fork.tree,
-            upstream=apply_rewrites(upstream, rewrites),
-            strategy=self._strategy._replace(arbiter=arbiter),
+        recorder = _ConflictRecorder(log)
+        strategy = self._strategy._replace(arbiter=recorder)
+        unedited, fork = apply_rewrites(base, previous.rewrites), self._fork.tree
+        old, new = with_standing_swaps(
+            unedited, apply_rewrites(upstream, rewrites), swaps_of(library, self._key)
         )
+        merge, moves, concessions = merge_into_fork(old, fork, new, strategy)
+        ask_about_returned(merge, unedited, fork, strategy)
         notes = Notes(
             moves=moves,
             concessions=concessions,
             files=merge.files,
             commits=log.subjects(),
-            conflicts=arbiter.unanswered,
+            conflicts=recorder.conflicts,
             choices=file_choices(merge),
         )
         record = forks.new_provenance(change, original.key, upstream, origin, rewrites)
@@ -121,9 +131,15 @@ class ForkMerger:
         waiting = Waiting(self._fork.tree, previous, upstream, record, notes)
         if merge.conflicts:
             self.wait(merge, waiting)
-        elif failures := self._finish(waiting, merge.tree, merge.files):
+        elif failures := self._failures(waiting, merge.tree):
             start_waiting(change, self._key, merge, waiting)
             self._report_waiting(_would_fail(failures), notes, tuple(merge.files), by_gate=True)
+        elif self._for_review and changed_paths(unedited, fork):
+            start_waiting(change, self._key, merge, waiting)
+            self._report_waiting("its merge waits for a review", notes, tuple(merge.files))
+        else:
+            is_by_rule = not (strategy.side or concessions)
+            self._finish(waiting, merge.tree, merge.files, unedited, is_by_rule=is_by_rule)
 
     def wait(self, merge: TreeMerge, waiting: Waiting) -> None:
         """Leave a merge that has conflicts for a person, and report it."""
@@ -138,13 +154,41 @@ class ForkMerger:
         """Go on from the waiting folder, with the strategy's side deciding what is still open."""
         if self._is_out_of_service():
             return
-        change, key, side = self._change, self._key, self._strategy.side
         waiting, files = self.waiting()
-        notes, theirs = waiting.notes, waiting.theirs
-        resolved, left = resolution(files, waiting, side)
+        resolved, left = resolution(files, waiting, self._strategy.side)
         if left:
-            self._report_waiting(f"still unresolved: {', '.join(left)}", notes)
-            return
+            self._report_waiting(f"still unresolved: {', '.join(left)}", waiting.notes)
+        else:
+            self._complete(waiting, resolved)
+
+    def answer(self, brief: Brief, answer: SkillAnswer, *, is_reviewed: bool = False) -> None:
+        """Finish a waiting merge with an answer for the whole skill, unless it needs a person."""
+        if answer.needs_person:
+            verdicts = brief.verdicts_by_question(answer, needs_all=False).items()
+            remarks = {id: given.reason for id, given in verdicts if given.verdict == "person"}
+            reasons = " ".join(dict.fromkeys(remarks.values())).rstrip(".")
+            self.leave_waiting(brief, f"its merge needs you: {reasons}", remarks)
+        else:
+            resolved = brief.result(answer, accept_loss=self._accept_loss)
+            answered = _Answered(brief.reasons, brief.verdicts_by_edit(answer), is_reviewed)
+            self._complete(brief.waiting, resolved, answered)
+
+    def leave_waiting(
+        self, brief: Brief, reason: str, remarks: dict[str, str] | None = None
+    ) -> None:
+        """Report why a merge still waits. `remarks` are kept for whoever answers it."""
+        waiting, files = self.waiting()
+        if remarks:
+            waiting.notes.remarks = remarks
+            save_progress(self._change, self._key, files, waiting.notes)
+        self._report_waiting(reason, waiting.notes)
+
+    def _complete(
+        self, waiting: Waiting, resolved: Tree, answered: "_Answered | None" = None
+    ) -> None:
+        """Finish a merge that has no question left, with what the fork has gained meanwhile."""
+        change, key = self._change, self._key
+        notes, theirs = waiting.notes, waiting.theirs
         reshaped = [file.path for file in notes.files if file.action == "conflict"]
         resolved = renumbered(resolved, reshaped, waiting.fork, theirs)
         since, moves, concessions = merge_into_fork(
@@ -158,12 +202,14 @@ class ForkMerger:
             raise SkillmanError(message, self._start_again)
         change.draft.store(layout.base_folder(key), waiting.upstream)
         waiting = waiting._replace(next=_with_losses_carried(waiting.next, self._previous, {}))
-        changed = _what_changed(self._fork.tree, since.tree, theirs, notes.files)
-        if failures := self._finish(waiting, since.tree, changed):
+        if failures := self._failures(waiting, since.tree):
             save_progress(change, key, resolved, notes)
             self._report_waiting(_would_fail(failures), notes, by_gate=True)
-        else:
-            discard_waiting(change, key)
+            return
+        files = _what_changed(self._fork.tree, since.tree, theirs, notes.files)
+        unedited = unedited_copy(change.library, key, self._previous)
+        self._finish(waiting, since.tree, files, unedited, answered=answered)
+        discard_waiting(change, key)
 
     def waiting(self) -> tuple[Waiting, Tree]:
         """Return the merge that waits, and the files of its folder."""
@@ -192,48 +238,71 @@ class ForkMerger:
             self._change.report.notices += failure_notices(self._fork)
         return bool(self._fork.failures)
 
-    def _finish(self, waiting: Waiting, tree: Tree, files: list[FileMerge]) -> list[Failure]:
-        """Write the merged fork on its new base. If the gate objects, return why instead."""
-        change, record, notes = self._change, waiting.next, waiting.notes
+    def _failures(self, waiting: Waiting, tree: Tree) -> list[Failure]:
+        return merge_failures(waiting, tree, human=self._fork.human, accept_loss=self._accept_loss)
+
+    def _finish(
+        self,
+        waiting: Waiting,
+        tree: Tree,
+        files: list[FileMerge],
+        unedited: Tree,
+        *,
+        answered: "_Answered | None" = None,
+        is_by_rule: bool = False,
+    ) -> None:
+        """Write the merged fork on its new base, and report what became of each of its edits."""
+        change, record, notes, theirs = self._change, waiting.next, waiting.notes, waiting.theirs
         key = layout.unit_key(record.name)
+        edits = find_edits(unedited, self._fork.tree, swaps_of(change.library, self._key))
+        reasons = stored_reasons(change.library, self._key, edits)
         if self._accept_loss:
             lost = losses(record.copy.outline, tree, outline(key, tree))
             record = record.with_baseline(accepted=lost)
-        if failures := self._judge(key, record, tree):
-            return failures
+        record = record.with_baseline(waived=self._waived(unedited, theirs, tree))
         details = [self._take_new_name(key, tree)] if key != self._key else []
-        theirs = waiting.theirs
-        record = record.with_baseline(waived=self._waived(theirs, tree))
         forks.write_guarded(change, key, tree, forks.rebaselined(key, record, tree))
+        fates = settle_edits(
+            change,
+            key,
+            before=edits,
+            upstream=theirs,
+            result=tree,
+            keeps_all=is_by_rule,
+            reasons=answered.reasons | reasons if answered else reasons,
+            verdicts=answered.verdicts if answered else {},
+        )
+        if answered and answered.is_reviewed:
+            details.insert(0, "reviewed by a model")
         change.report.skills.append(
-            Outcome(key, "merged", "; ".join(details), tuple(files), None, tuple(notes.commits))
+            Outcome(
+                name=key,
+                action="merged",
+                detail="; ".join(details),
+                files=tuple(files),
+                commits=tuple(notes.commits),
+                edits=tuple(fates),
+            )
         )
-        change.report.notices += merge_notices(
-            key, moves=notes.moves, concessions=notes.concessions
-        )
-        for warning in merge_warnings(tree, self._fork.tree, theirs):
-            change.report.notices.append(placed(warning, key, layout.local_folder(key)))
-        return []
+        notices = list(merge_warnings(tree, self._fork.tree, theirs))
+        if not is_by_rule:
+            notices += revived_warnings(unedited, theirs, tree)
+        is_clean = all(file.action != "conflict" for file in notes.files)
+        if is_clean and not self._strategy.side and not (answered and answered.is_reviewed):
+            notices += unreviewed_notices(unedited, edits, theirs)
+        change.report.notices += merge_notices(key, notes.moves, notes.concessions)
+        change.report.notices += [
+            placed(notice, key, layout.local_folder(key)) for notice in notices
+        ]
 
-    def _waived(self, theirs: Tree, tree: Tree) -> dict[str, Waiver]:
+    def _waived(self, unedited: Tree, theirs: Tree, tree: Tree) -> dict[str, Waiver]:
         """Return what was accepted, measured again on the new base unless it has eroded since."""
         waived = self._previous.baseline.waived
         if not waived:
             return {}
-        unedited = unedited_copy(self._change.library, self._key, self._previous)
         if hollowing_warnings(unedited, self._fork.tree, waived):
             return waived
         return waivers(theirs, tree)
-
-    def _judge(self, key: str, record: Provenance, tree: Tree) -> list[Failure]:
-        """Judge a merged fork against its new base alone: what upstream deleted is no loss."""
-        base, before = record.copy.outline, self._previous.baseline.outline
-        described = base.described and before.described
-        unmeasured = Measure(sizes={}, headings=[], described=described, marked=before.marked)
-        failures = gate_failures(key, tree, Guard(unmeasured, base, record.baseline.accepted))
-        if self._fork.human:
-            return [failure for failure in failures if failure.rule in ("unloadable", "markers")]
-        return failures
 
     def _take_new_name(self, key: str, tree: Tree) -> str:
         """Clear the way for the fork under upstream's new name. Return a line for the report."""
@@ -271,23 +340,26 @@ class ForkMerger:
         change.tell("error", "conflict", reason, key, hint)
 
 
-class _RecordingArbiter:
-    """Hands each conflict on with upstream's commits there, and keeps the unanswered ones."""
+class _Answered(NamedTuple):
+    """What an answer for the whole skill adds to the report. Both mappings are by an edit's id."""
 
-    def __init__(self, arbiter: Arbiter | None, log: UpstreamLog) -> None:
-        self._arbiter, self._log = arbiter, log
-        self.unanswered: list[Conflict] = []
+    reasons: dict[str, str]
+    verdicts: dict[str, EditVerdict]
+    is_reviewed: bool
 
-    def settle_hunk(self, path: str, conflict: Conflict) -> Answer:
-        conflict = replace(conflict, commits=self._log.behind(conflict))
-        answer = self._arbiter.settle_hunk(path, conflict) if self._arbiter else None
-        if not isinstance(answer, Resolution):
-            suggestion = answer.text if isinstance(answer, Suggestion) else None
-            self.unanswered.append(replace(conflict, suggestion=suggestion))
-        return answer
 
-    def choose_file(self, path: str, reason: str) -> Side | None:
-        return self._arbiter.choose_file(path, reason) if self._arbiter else None
+class _ConflictRecorder:
+    """An `Arbiter` that answers nothing, and keeps each conflict with upstream's commits there."""
+
+    def __init__(self, log: UpstreamLog) -> None:
+        self._log = log
+        self.conflicts: list[Conflict] = []
+
+    def settle_hunk(self, path: str, conflict: Conflict) -> None:
+        self.conflicts.append(replace(conflict, commits=self._log.behind(conflict)))
+
+    def choose_file(self, path: str, reason: str) -> None:
+        """A choice between whole files is kept with the merge itself."""
 
 
 def _what_changed(

@@ -1,11 +1,13 @@
 """What a person can be asked about a fork, and putting the answers into its files."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import NamedTuple
 
 from skillman._merge.conflicts import resolve_markers
+from skillman._merge.counterparts import Counterpart
+from skillman._merge.edits import FORMATTING, is_formatting
 from skillman._merge.files import is_markdown
 from skillman._merge.following.blocks import section_at
 from skillman._merge.values import Conflict, Resolution, Side, prefer
@@ -17,7 +19,9 @@ from skillman._upstream.waiting import SIDE_SUFFIXES, FileChoice, Waiting, open_
 class Question:
     """One place where the fork and upstream disagree. `line` is None when that is a whole file.
 
-    `commits` are the subjects of upstream's commits there, and `suggestion` a model's answer.
+    `commits` are the subjects of upstream's commits there, and `edits` the ids of the fork's edits.
+    `counterpart` is upstream's text for the passage, wherever that is, or None if not found.
+    `remark` says why an earlier answer left the question to a person.
     """
 
     id: str
@@ -28,7 +32,9 @@ class Question:
     fork: str
     upstream: str
     commits: tuple[str, ...] = ()
-    suggestion: str | None = None
+    edits: tuple[str, ...] = ()
+    counterpart: Counterpart | None = None
+    remark: str = ""
 
 
 class Decision(NamedTuple):
@@ -39,9 +45,10 @@ class Decision(NamedTuple):
 
 
 class WaitingQuestions:
-    """Those of a merge that waits, read from its folder, which a person may also edit.
+    """The questions of a merge that waits, read from its folder, which a person may also edit.
 
-    `conflicts` has the texts of each question that is about a passage.
+    `conflicts` has the texts of each passage in question. All those in which the fork only changed
+    the formatting are asked as one.
     """
 
     def __init__(self, waiting: Waiting, files: Tree, base: Tree) -> None:
@@ -54,6 +61,8 @@ class WaitingQuestions:
         for path in sorted(files):
             for line, conflict in open_conflicts(path, files, waiting):
                 self._add(path, line, noted.get(conflict, conflict))
+        self._paths = {id: question.path for id, question in self.questions.items()}
+        self._reformatted = self._join_formatting()
         for choice in self._open_choices():
             sides = (
                 [base.get(choice.path)],
@@ -66,8 +75,13 @@ class WaitingQuestions:
             self.questions[id] = Question(id, choice.path, None, section, was, mine, other)
 
     def answered(self, decisions: Mapping[str, Decision]) -> Tree:
-        files = dict(self._files)
-        for path in {self.questions[id].path for id in decisions.keys() & self.conflicts.keys()}:
+        """Return the waiting folder's files with some questions answered."""
+        files, decisions = dict(self._files), dict(decisions)
+        first = decisions.get(self._reformatted[0]) if self._reformatted else None
+        if first and first.side:
+            for id in self._reformatted:
+                decisions[id] = Decision(getattr(self.conflicts[id], first.side), first.side)
+        for path in {self._paths[id] for id in decisions.keys() & self.conflicts.keys()}:
             files[path] = files[path]._replace(data=self._with_passages(path, decisions))
         for id in decisions.keys() & self._choices.keys():
             choice, (text, chosen) = self._choices[id], decisions[id]
@@ -80,8 +94,22 @@ class WaitingQuestions:
                         files[path] = file._replace(data=encode(text))
         return files
 
+    def _join_formatting(self) -> list[str]:
+        """Have the first question about formatting stand for all. Return the ids of them all."""
+        ids = [
+            id
+            for id, conflict in self.conflicts.items()
+            if conflict.base != conflict.ours and is_formatting(conflict.base, conflict.ours)
+        ]
+        if len(ids) > 1:
+            section = f"{FORMATTING}, here and in {len(ids) - 1} more places"
+            self.questions[ids[0]] = replace(self.questions[ids[0]], section=section)
+            for id in ids[1:]:
+                del self.questions[id]
+        return ids
+
     def _with_passages(self, path: str, decisions: Mapping[str, Decision]) -> bytes:
-        ids = [id for id in self.conflicts if self.questions[id].path == path]
+        ids = [id for id in self.conflicts if self._paths[id] == path]
 
         def answer(conflict: Conflict) -> Resolution | None:
             is_asked = bool(ids) and self.conflicts[ids[0]] == conflict
@@ -97,14 +125,12 @@ class WaitingQuestions:
             above = b"".join(self._files[path].data.splitlines(True)[: line - 1])
             section = section_at(resolve_markers(above, prefer("theirs")), line)
         self.conflicts[id] = conflict
-        self.questions[id] = Question(
-            id, path, line, section, *texts, conflict.commits, conflict.suggestion
-        )
+        self.questions[id] = Question(id, path, line, section, *texts, conflict.commits)
 
     def _new_id(self, *texts: str) -> str:
         """Of equal questions, the second does not take over the id of the first."""
         ids = (_id(self._waiting.next.base.tree, str(number), *texts) for number in count())
-        taken = {*self.questions, *self._waiting.notes.answered}
+        taken = {*self.questions, *self.conflicts, *self._waiting.notes.answered}
         return next(id for id in ids if id not in taken)
 
     def _open_choices(self) -> Iterator[FileChoice]:

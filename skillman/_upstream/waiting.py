@@ -3,17 +3,17 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from skillman._files import records
+from skillman._files import layout, records
 from skillman._git.repository import branch_of
 from skillman._library import forks
 from skillman._library.change import Change
-from skillman._library.evaluate import Verdict
+from skillman._library.evaluate import Verdict, gate_failures, outline
 from skillman._library.provenance import Provenance, parse_provenance
 from skillman._library.snapshot import Snapshot
 from skillman._merge.conflicts import marked_conflicts, resolve_markers
 from skillman._merge.trees import TreeMerge
 from skillman._merge.values import Concession, Conflict, FileMerge, Move, Resolution, Side
-from skillman._skill.gate import marked_files, marker_lines
+from skillman._skill.gate import Failure, Guard, Measure, losses, marked_files, marker_lines
 from skillman._skill.rewrite import apply_rewrites
 from skillman._skill.tree import File, Tree, encode
 from skillman._upstream.slots import BRANCH_FILE, inputs_folder, waiting_folder
@@ -36,7 +36,8 @@ class FileChoice(NamedTuple):
 class Notes:
     """What a merge found on its way. `moves` and `concessions` are those of a `ForkMerge`.
 
-    `conflicts` hold what markers cannot show, and `answered` the ids that are used up.
+    `conflicts` hold what markers cannot show, and `answered` the ids that are used up. `remarks`
+    say why an answer left a question to a person, by its id, or the whole merge, under "".
     """
 
     moves: list[Move] = field(default_factory=list)
@@ -46,6 +47,7 @@ class Notes:
     conflicts: list[Conflict] = field(default_factory=list)
     choices: list[FileChoice] = field(default_factory=list)
     answered: list[str] = field(default_factory=list)
+    remarks: dict[str, str] = field(default_factory=dict)
 
 
 class Waiting(NamedTuple):
@@ -113,6 +115,21 @@ def read_waiting(files: Snapshot, key: str) -> Waiting | None:
         next=parse_provenance(inputs.get("next.json", File(b"")).data, key),
         notes=notes,
     )
+
+
+def merge_failures(
+    waiting: Waiting, tree: Tree, *, human: bool, accept_loss: bool = False
+) -> list[Failure]:
+    """Judge a merged fork against its new base alone, since what upstream deleted is no loss."""
+    record, before = waiting.next, waiting.previous.baseline.outline
+    key, base = layout.unit_key(record.name), record.copy.outline
+    accepted = losses(base, tree, outline(key, tree)) if accept_loss else record.baseline.accepted
+    described = base.described and before.described
+    unmeasured = Measure(sizes={}, headings=[], described=described, marked=before.marked)
+    failures = gate_failures(key, tree, Guard(unmeasured, base, accepted))
+    if human:
+        return [failure for failure in failures if failure.rule in ("unloadable", "markers")]
+    return failures
 
 
 def _files_under(tree: Tree, prefix: str) -> Tree:

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.helpers import FORK, LOCAL, actions, codes, skill_text, skillman
+from tests.helpers import LOCAL, actions, skill_text, skillman
 from tests.learning.project import FACT, ORDER, TURNS, answering
 
 
@@ -39,34 +39,6 @@ def test_learn_then_look_into_the_run_and_approve(installed, model, transcript):
 def test_with_no_model_it_says_how_to_set_one(forked, transcript):
     for command in (["learn", "--transcript", transcript], ["merge-upstream", "--model"]):
         assert "SKILLMAN_MODEL" in forked.run(*command, status=2).err
-
-
-def test_a_models_answer_waits_even_if_it_has_only_both_sides_words(forked, pack, model):
-    line = "Steps of pdf, point 2: do it with care, and in order."
-    forked.replace(FORK, line, line.replace("with care", "with great care"))
-    pack.release("pdf", line, line.replace("in order", "in strict order"))
-    both = "Steps of pdf, point 2: do it with great care, and in strict order.\n"
-    model.script = [{"compatible": True, "text": both}]
-
-    assert "model-suggested" in codes(forked.json("merge-upstream", "--model", status=1))
-
-    assert "strict" not in forked.served("pdf")
-    assert [it["suggestion"] for it in forked.json("resolve", "pdf")["conflicts"]] == [both]
-
-
-def test_a_models_rewording_waits_for_resolve(forked, pack, model):
-    line = "Steps of pdf, point 2: do it with care, and in order."
-    reworded = "Steps of pdf, point 2: be careful, and go one by one."
-    forked.replace(FORK, line, line.replace("with care", "with great care"))
-    pack.release("pdf", line, reworded)
-    carried = reworded.replace("careful", "extremely careful") + "\n"
-    model.script = [{"compatible": True, "text": carried}]
-
-    assert "model-suggested" in codes(forked.json("merge-upstream", "--model", status=1))
-
-    assert "extremely" not in forked.served("pdf")
-    (question,) = forked.json("resolve", "pdf")["conflicts"]
-    assert question["suggestion"] == carried
 
 
 def test_config_says_where_each_value_comes_from(installed, tmp_path):

@@ -71,7 +71,7 @@ def test_what_is_skipped_waits(conflicting):
 
     status, screen = at_terminal(conflicting, "merge-upstream", typed="t\nq\n")
 
-    assert (status, screen.count("Conflict in"), conflicting.served("pdf")) == (1, 2, before)
+    assert (status, screen.count(" of 5: pdf/"), conflicting.served("pdf")) == (1, 2, before)
     conflicting.run("merge-upstream", "--continue", "--ours")
     assert "Setup 1 theirs" in conflicting.served("pdf")
 
@@ -105,5 +105,6 @@ def test_the_demo(tmp_path):
     question, damage = (it["output"] for it in steps if it["status"] == 1)
     assert "conflict" in question and "quarantined" in damage
     text = (tmp_path / "demo/project/.agents/skills/release-notes/SKILL.md").read_text()
-    assert "features and fixes." in text
+    assert "Group the commits under Added, Changed, Fixed and Removed." in text
+    assert "A removed feature took our customers by surprise" in steps[-5]["output"]
     assert "4. Thank new contributors.\n5. Put security fixes first.\n" in text

@@ -44,6 +44,10 @@ def test_a_line_of_report_for_each_file(forked, pack):
         "  kept      mine.md",
         "  added     new.md",
         "  merged    paper.md  (renamed from forms.md)",
+        "  upstream  edit",
+        "  kept      your edit to Setup",
+        "  kept      your edit to forms.md",
+        "  kept      your edit to mine.md",
     ]
     assert forked.served("pdf", "paper.md").endswith("My form.\n")
     assert forked.read(f"{BASE}/pdf/SKILL.md") == pack.read("skills/pdf/SKILL.md")

@@ -143,7 +143,7 @@ def test_deleted_text_that_upstream_moves_to_a_new_file(project, pack, side):
 def test_strict_turns_no_merge_rule_off(project, pack, flags):
     edit_both(project, pack, {"1.0.0": "1.0.1", "the ticket": "the issue"}, {"1.0.0": "2.0.0"})
 
-    assert codes(project.json("merge-upstream", *flags)) == ["gave-way"]
+    assert codes(project.json("merge-upstream", *flags)) == ["gave-way", "both-changed"]
 
     assert project.served("deploy") == changed({"1.0.0": "2.0.0", "the ticket": "the issue"})
 

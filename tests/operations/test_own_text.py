@@ -82,7 +82,7 @@ def test_a_hand_written_skill_is_emptied(installed):
 
     installed.write(path, text[: text.index("# mine")])
 
-    assert "'mine', 'Setup', 'Steps', ..." in warnings(installed)[0]
+    assert "'mine', 'Setup', 'Steps' and 1 more" in warnings(installed)[0]
 
 
 def test_an_unknown_revision_is_an_error(forked):

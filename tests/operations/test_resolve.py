@@ -6,11 +6,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skillman._commands.merge_upstream import merge_upstream
-from skillman._files.layout import find_place
-from skillman._library.report import Options
-from skillman._merge.trees import Strategy
-from skillman._merge.values import Suggestion
 from tests.helpers import FORK, LOCAL, actions, codes, skill_text
 from tests.mutations import ODD
 
@@ -75,6 +70,9 @@ def test_a_question_says_where_and_why(waiting):
         "fork": f"{MINE}\n",
         "upstream": f"{THEIRS}\n",
         "commits": ["Prefer tool-c"],
+        "edits": [waiting.json("edits")["edits"][0]["id"]],
+        "counterpart": {"path": "SKILL.md", "section": "Steps", "text": f"{THEIRS}\n"},
+        "remark": "",
     }
     assert "commit: Prefer tool-c" in waiting.run("resolve", "pdf").out
 
@@ -160,17 +158,6 @@ def test_an_answer_may_not_break_the_frontmatter(forked, pack):
         assert "would not parse" in refused["error"]["message"]
 
 
-def test_a_suggestion_waits_with_its_question(rivals):
-    class Suggesting:
-        def settle_hunk(self, path, conflict):
-            return Suggestion("Use either.\n")
-
-    merge_upstream(find_place(str(rivals)), Options(), strategy=Strategy(arbiter=Suggesting()))
-
-    assert [it["suggestion"] for it in questions(rivals)] == ["Use either.\n"]
-    assert "Use either." not in rivals.served("pdf")
-
-
 def test_upstreams_changes_to_what_the_fork_deleted_are_asked_about(forked, pack):
     forked.replace(FORK, f"{LINE}\n\n", "")
     forked.replace(FORK, "Use for pdf work.", "Mine alone.")
@@ -246,7 +233,7 @@ def test_what_merges_cleanly_but_does_not_fit_together_is_warned_of(forked, pack
     notices = forked.json("merge-upstream")["notices"]
 
     lines = forked.read(FORK).splitlines()
-    assert [(it["code"], lines[it["line"] - 1][:14]) for it in notices] == [
+    assert [(it["code"], lines[it["line"] - 1][:14]) for it in notices if it["line"]] == [
         ("doubled", "## Limits"),
         ("dangling", "See `forms.md`"),
     ]
@@ -278,7 +265,7 @@ def reformatted(forked, pack):
 
 
 def test_the_markdown_report_has_commits_and_what_gave_way(reformatted):
-    assert reformatted.run("merge-upstream", "--format", "markdown").out.splitlines()[-8:] == [
+    assert reformatted.run("merge-upstream", "--format", "markdown").out.splitlines()[-12:-4] == [
         "",
         "### Upstream's commits to `pdf`",
         "",

@@ -36,28 +36,47 @@ def fork_command(call: Invocation, names: tuple[str, ...], every: bool, human: b
 
 
 @click.command()
-@name_argument
+@names_argument
 @click.option("--section", metavar="TITLE", help="Add to the section with this heading.")
 @click.option("--add", "text", metavar="TEXT", help="The text to add, in place of standard input.")
 @click.option(
     "--patch", type=click.File("rb"), help="Apply this unified diff; - is standard input."
 )
+@click.option(
+    "--replace", "swap", nargs=2, metavar="OLD NEW", help="Swap a text, now and at each merge."
+)
+@click.option("--all", "every", is_flag=True, help="Make the swap in every skill.")
 @click.option("--from", "revision", metavar="REV", help="Merge in that commit's fork of it.")
+@click.option("--why", metavar="TEXT", default="", help="The reason, which later merges go by.")
 @changing
 def improve_command(
     call: Invocation,
-    name: str,
+    names: tuple[str, ...],
     section: str | None,
     text: str | None,
     patch: BinaryIO | None,
+    swap: tuple[str, str] | None,
+    every: bool,
     revision: str | None,
+    why: str,
 ) -> None:
-    """Add to a section of a skill, or patch it. An upstream skill is forked first.
+    """Add to a section of a skill, patch it, or swap a text. An upstream skill is forked first.
 
     A result that fails the gate is refused. One that passes is guarded from then on.
     """
-    if [section, patch, revision].count(None) != 2 or (text is not None and section is None):
-        raise click.UsageError("Give one of --section, --patch and --from.")
+    if [section, patch, swap, revision].count(None) != 3 or (text is not None and section is None):
+        raise click.UsageError("Give one of --section, --patch, --replace and --from.")
+    if swap:
+        if every == bool(names):
+            raise click.UsageError("Name the skills for --replace, or give --all.")
+        from skillman._commands.edits import replace
+
+        old, new = swap
+        call.report(replace(call.place(), call.options, names or None, old, new, why))
+        return
+    if every or len(names) != 1:
+        raise click.UsageError("Name one skill. Only --replace takes several.")
+    name = names[0]
     if revision is not None:
         call.report(improve_from(call.place(), call.options, name, revision))
         return
@@ -66,7 +85,7 @@ def improve_command(
     else:
         text = decode(sys.stdin.buffer.read()).removeprefix("\ufeff") if text is None else text
         edit = addition(section or "", text)
-    call.report(improve(call.place(), call.options, name, edit))
+    call.report(improve(call.place(), call.options, name, edit, why))
 
 
 @click.command()

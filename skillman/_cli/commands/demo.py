@@ -1,5 +1,6 @@
 """The `demo` command."""
 
+import json
 import os
 import shlex
 import shutil
@@ -13,10 +14,22 @@ import click
 
 from skillman._cli.invocation import Invocation, reading
 from skillman._cli.output import paint, safe, say
+from skillman._commands.resolve import questions
 from skillman._errors import SkillmanError
+from skillman._files.layout import find_place
 
 _PACK = Path(__file__).parents[1] / "demo_pack"
 _STUB = "---\nname: release-notes\ndescription: Writes release notes.\n---\n\nWrite good notes.\n"
+_OLD_STEP = "Sort them into additions, changes and fixes."
+_WHY = "A removed feature took our customers by surprise"
+_PATCH = f"""\
+--- a/SKILL.md
++++ b/SKILL.md
+@@ -13,2 +13,2 @@
+-2. {_OLD_STEP}
++2. Sort them into additions, changes, fixes and removals.
+ 3. Fill in [the template](references/template.md), one line for each.
+"""
 
 
 @dataclass(frozen=True)
@@ -72,15 +85,18 @@ class _Demo:
         _replace(
             upstream, "one line for each.\n", "one line for each.\n4. Put security fixes first.\n"
         )
-        self._run("merge-upstream")
+        self._run("merge-upstream --no-model")
         self._run("diff release-notes")
 
-        self._tell("You both reword one step. That is a question, and you keep yours.")
-        _replace(served, "additions, changes and fixes.", "features and fixes.")
-        _replace(upstream, "additions, changes and fixes.", "added, changed and fixed.")
-        self._run("merge-upstream", status=1)
+        self._tell("You change a step, and say why. Upstream rewords it, so the merge asks.")
+        self._run(f"improve release-notes --patch - --why {shlex.quote(_WHY)}", given=_PATCH)
+        _replace(upstream, _OLD_STEP, "Group the commits under Added, Changed and Fixed.")
+        self._run("merge-upstream --no-model", status=1)
         self._run("resolve release-notes")
-        self._run("merge-upstream --continue --ours")
+
+        self._tell("Your agent, or --model, would answer now. This answer is a recorded one.")
+        self._run("resolve release-notes --answers -", given=self._recorded_answer())
+        self._run("edits release-notes")
 
         self._tell('An agent "improves" the skill into a stub. The original takes its place.')
         merged = served.read_bytes()
@@ -101,16 +117,26 @@ class _Demo:
         # A signing key's prompt has no place in a demo.
         pygit2.init_repository(self._project).config["commit.gpgsign"] = False
 
+    def _recorded_answer(self) -> str:
+        (question,) = questions(find_place(str(self._project)), "release-notes").conflicts
+        verdict = {"verdict": "carried", "reason": "Upstream's groups now end with Removed."}
+        replacement = {
+            "path": "SKILL.md",
+            "old": "Changed and Fixed.",
+            "new": "Changed, Fixed and Removed.",
+        }
+        return json.dumps({"verdicts": {question.id: verdict}, "replacements": [replacement]})
+
     def _tell(self, text: str) -> None:
         if not self._is_quiet:
             say(paint(f"# {text}", "cyan", bold=True) + "\n")
 
-    def _run(self, line: str, status: int = 0) -> None:
+    def _run(self, line: str, status: int = 0, given: str = "") -> None:
         done = subprocess.run(
             [sys.executable, "-m", "skillman", *shlex.split(line)],
             cwd=self._project,
             env=os.environ | {"PYTHONUTF8": "1"},
-            stdin=subprocess.DEVNULL,
+            input=given,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             encoding="utf-8",

@@ -2,11 +2,11 @@
 
 import json
 import shlex
-from dataclasses import asdict
 from typing import BinaryIO
 
 import click
 
+from skillman._cli.answering import answer_at_terminal, is_model_chosen, offer_model
 from skillman._cli.choosing import chooser, no_input_option
 from skillman._cli.invocation import (
     Invocation,
@@ -21,7 +21,6 @@ from skillman._cli.markdown import print_markdown
 from skillman._cli.output import paint, plural, print_json, say
 from skillman._cli.reports import print_report
 from skillman._cli.resolving import (
-    TerminalArbiter,
     ask_whether_only,
     at_terminal,
     pick_answers,
@@ -33,7 +32,7 @@ from skillman._commands.resolve import Answers, Questions, questions, resolve
 from skillman._commands.update import update
 from skillman._errors import SkillmanError
 from skillman._library.report import Options, Report
-from skillman._merge.trees import Arbiter, Strategy
+from skillman._merge.trees import Strategy
 from skillman._merge.values import Side
 
 
@@ -63,6 +62,7 @@ def hold_command(call: Invocation, names: tuple[str, ...], off: bool) -> None:
 
 
 _EXCLUSIVE = [("ours", "theirs"), ("continue", "abort"), ("onto", "continue"), ("onto", "abort")]
+_EXCLUSIVE.append(("model", "no-model"))
 
 
 @click.command()
@@ -76,7 +76,8 @@ _EXCLUSIVE = [("ours", "theirs"), ("continue", "abort"), ("onto", "continue"), (
 @click.option("--onto", metavar="[SOURCE/]OTHER", help="Attach the skill to another original.")
 @click.option("--abort", is_flag=True, help="Drop the waiting merge.")
 @click.option("--line-only", is_flag=True, help="Turn the finer rules off.")
-@click.option("--model", is_flag=True, help="Have your model suggest an answer to each question.")
+@click.option("--model", is_flag=True, help="Have your model answer the questions, and review.")
+@click.option("--no-model", is_flag=True, help="Ask no model, whatever you have chosen before.")
 @click.option("--no-input", is_flag=True, help="Ask nothing, even at a terminal.")
 @click.option("--format", "form", type=click.Choice(["text", "markdown"]), default="text")
 @strict_option
@@ -89,6 +90,7 @@ def merge_upstream_command(
     With no NAME it takes every fork. On a conflict the fork keeps serving unchanged.
     """
     given = {**flags, "continue": flags["resume"], "onto": onto is not None}
+    given["no-model"] = flags["no_model"]
     for one, other in _EXCLUSIVE:
         if given[one] and given[other]:
             raise click.UsageError(f"Give --{one} or --{other}, not both.")
@@ -115,17 +117,19 @@ def _merge(
     onto: str | None,
     flags: dict[str, bool],
 ) -> Report:
-    place, model = call.place(), None
-    if flags["model"] and not call.dry_run:
-        from skillman._learning.merge_hunks import ModelArbiter
+    """Merge, and then have a model or the person at the terminal answer what has stopped."""
+    place = call.place()
+    is_interactive = at_terminal() and not (call.json or call.dry_run or flags["no_input"])
+    may_ask_model = not (flags["no_model"] or call.dry_run or side)
+    settings = None
+    if may_ask_model and (flags["model"] or is_model_chosen(place)):
+        from skillman._commands.merge_with_model import model_settings
 
-        model = ModelArbiter(place)
-    arbiter: Arbiter | None = model
+        settings = model_settings(place)
     only: bool | Narrow = flags["only"]
-    if at_terminal() and not (call.json or call.dry_run or flags["no_input"]):
-        arbiter = TerminalArbiter(model)
-        only = only or (bool(names) and ask_whether_only)
-    strategy = Strategy(side=side, line_only=flags["line_only"], arbiter=arbiter)
+    if is_interactive and names and not only:
+        only = ask_whether_only
+    strategy = Strategy(side=side, line_only=flags["line_only"])
     accept_loss = flags["accept_loss"]
     if onto is not None:
         from skillman._commands.attach import attach
@@ -141,9 +145,15 @@ def _merge(
             strict=flags["strict"],
             only=only,
             accept_loss=accept_loss,
+            for_review=settings is not None,
         )
-    report.notices += model.notices if model else []
-    return report
+    if settings is None and may_ask_model and is_interactive:
+        settings = offer_model(place, report)
+    if settings:
+        from skillman._commands.merge_with_model import answer_with_model
+
+        report = answer_with_model(place, call.options, settings, report, again=bool(names))
+    return answer_at_terminal(place, call.options, report) if is_interactive else report
 
 
 @click.command()
@@ -153,7 +163,7 @@ def _merge(
     "file",
     type=click.File("rb"),
     metavar="FILE",
-    help='JSON by id: "ours", "theirs", "both" or {"text": ...}. - is standard input.',
+    help="JSON by id, or for the whole skill as --json explains. - is standard input.",
 )
 @click.option("--accept-loss", is_flag=True, help="Finish even if the result fails the gate.")
 @changing
@@ -170,18 +180,10 @@ def resolve_command(call: Invocation, name: str, file: BinaryIO | None, accept_l
         return call.report(take(_read(file), call.options))
     found = questions(call.place(), name)
     if call.json:
-        conflicts = [
-            {
-                key: value
-                for key, value in asdict(question).items()
-                if key != "suggestion" or value is not None
-            }
-            for question in found.conflicts
-        ]
-        return print_json({"name": found.name, "conflicts": conflicts})
+        return print_json(found)
     if not at_terminal() or not found.waiting:
         return _print(found)
-    answers = pick_answers(
+    answers, _ = pick_answers(
         found.name, found.conflicts, lambda answers: take(answers, Options(dry_run=True))
     )
     say()
@@ -199,6 +201,8 @@ def _read(file: BinaryIO) -> Answers:
 
 def _print(found: Questions) -> None:
     name = shlex.quote(found.name)
+    if found.remark:
+        say(paint(f"A review objected to the last answer: {found.remark}", "yellow"))
     for question in found.conflicts:
         show_question(f"{question.id}: {found.name}/{question.path}", question)
     if found.conflicts:

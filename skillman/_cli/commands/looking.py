@@ -9,11 +9,13 @@ import click
 from skillman._cli.invocation import Invocation, name_argument, reading, skill_names
 from skillman._cli.output import (
     one_line,
+    paint,
     plural,
     print_bytes,
     print_diff,
     print_notices,
     print_table,
+    safe,
     say,
 )
 from skillman._commands.diff import (
@@ -129,11 +131,14 @@ def _print_which(skill: Listed) -> None:
 @name_argument
 @click.option("--upstream", is_flag=True, help="What upstream has waiting, since the last update.")
 @click.option("--patch", is_flag=True, help="A patch that `git apply` takes in the source.")
+@click.option("--edit", metavar="ID", help="Only this edit, as `skillman edits` names it.")
 @reading
-def diff_command(call: Invocation, name: str, upstream: bool, patch: bool) -> None:
+def diff_command(
+    call: Invocation, name: str, upstream: bool, patch: bool, edit: str | None
+) -> None:
     """Show a fork's own edits. The paths that forking rewrote are not among them."""
-    if upstream and patch:
-        raise click.UsageError("Give --upstream or --patch, not both.")
+    if upstream and (patch or edit):
+        raise click.UsageError(f"Give --upstream or --{'patch' if patch else 'edit'}, not both.")
 
     def render(result: Diff) -> None:
         if patch:
@@ -143,12 +148,11 @@ def diff_command(call: Invocation, name: str, upstream: bool, patch: bool) -> No
         print_notices(result.notices, err=True)
 
     if patch:
-        compare = patch_for_upstream
+        call.show(patch_for_upstream(call.place(), name, edit), render)
     elif upstream:
-        compare = waiting_upstream
+        call.show(waiting_upstream(call.place(), name), render)
     else:
-        compare = own_edits
-    call.show(compare(call.place(), name), render)
+        call.show(own_edits(call.place(), name, edit), render)
 
 
 @click.command()
@@ -172,3 +176,7 @@ def _print_log(result: dict[str, list[LogEntry]]) -> None:
             for entry in result["entries"]
         ]
     )
+    for entry in result["entries"]:
+        if entry.details:
+            say(paint(f"\n{entry.summary} ({entry.id or (entry.commit or '')[:7]})", bold=True))
+            say(safe(entry.details))
