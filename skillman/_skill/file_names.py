@@ -17,7 +17,7 @@ _LONGEST_PATH = 150
 
 
 def folded(path: str) -> str:
-    """What a disk that ignores case and Unicode normalisation takes a path for."""
+    """Return a path as a disk that ignores case and Unicode normalisation sees it."""
     if path.isascii():
         return path.lower()
     # Letter by letter, as disks do: ß is not ss there.
@@ -26,7 +26,7 @@ def folded(path: str) -> str:
 
 
 def unfit_for_windows(paths: Collection[str]) -> dict[str, str]:
-    """Each path that Windows cannot hold, and why."""
+    """Return each path that Windows cannot hold, with the reason."""
     reasons = {}
     for path in paths:
         if found := _RESERVED.search(path):
@@ -39,23 +39,29 @@ def unfit_for_windows(paths: Collection[str]) -> dict[str, str]:
 
 
 def twins(paths: Collection[str]) -> dict[str, str]:
-    """Each file or folder that such a disk takes for another, and for which."""
-    first: dict[str, str] = {}
+    """Return each path that equals another but for case or normalisation, with a message."""
+    first_spelling: dict[str, str] = {}
     reasons: dict[str, str] = {}
     for path in sorted(folder.rstrip("/") for folder in with_folders(paths)):
-        other = first.setdefault(folded(path), path)
-        if other != path and not path.startswith(tuple(f"{reason}/" for reason in reasons)):
-            is_case = unicodedata.normalize("NFD", path) != unicodedata.normalize("NFD", other)
-            reasons[path] = (
-                f"differs from {other} only in case, so macOS and Windows keep one of them"
-                if is_case
-                else f"differs from {other} only in Unicode normalisation, so macOS keeps one"
-            )
+        other = first_spelling.setdefault(folded(path), path)
+        if other == path:
+            continue
+        # What lies in a folder that was reported needs no report of its own.
+        if any(path.startswith(f"{reported}/") for reported in reasons):
+            continue
+        if unicodedata.normalize("NFD", path) == unicodedata.normalize("NFD", other):
+            reason = "only in Unicode normalisation, so macOS keeps one"
+        else:
+            reason = "only in case, so macOS and Windows keep one of them"
+        reasons[path] = f"differs from {other} {reason}"
     return reasons
 
 
 def is_what_twins_leave(found: Mapping[str, str], recorded: Mapping[str, str]) -> bool:
-    """Whether these fingerprints are what such a disk makes of the recorded ones.
+    """Return whether files differ from their record only as a case-blind disk makes them.
+
+    Both arguments map paths to fingerprints. Twins are paths that such a disk takes for one, so
+    that it keeps only one of them.
 
     A name that someone has only given another case is an edit, unless it has a twin.
     """
@@ -66,9 +72,11 @@ def is_what_twins_leave(found: Mapping[str, str], recorded: Mapping[str, str]) -
 
 
 def file_name_notices(paths: Collection[str]) -> list[Notice]:
+    """Return a warning for each path that is too long, has a twin, or is unfit for Windows."""
     too_long = "is so long that git on Windows may need core.longpaths to check it out"
     reasons = {path: too_long for path in paths if len(path) > _LONGEST_PATH}
-    reasons |= twins(paths) if len(paths) > 1 else {}
+    if len(paths) > 1:
+        reasons |= twins(paths)
     reasons |= unfit_for_windows(paths)
     hint = "Rename it, or have `ignore` leave it out of what is installed."
     return [

@@ -69,6 +69,7 @@ class Failure(NamedTuple):
 
 
 def outline_of(tree: Tree, folder: str) -> Outline:
+    """Return a skill's name, description and headings, or the reason why it does not load."""
     from skillman._skill.text.markdown import headings
 
     try:
@@ -80,6 +81,7 @@ def outline_of(tree: Tree, folder: str) -> Outline:
 
 
 def measure(tree: Tree, outline: Outline) -> Measure:
+    """Return the file sizes, headings and marked files that later states are judged against."""
     sizes = {
         path: len(with_lf(file.data)) if is_text(file.data) else 0 for path, file in tree.items()
     }
@@ -87,13 +89,16 @@ def measure(tree: Tree, outline: Outline) -> Measure:
 
 
 def losses(base: Measure, tree: Tree, outline: Outline) -> Losses:
-    """What `accept` records, so that the base stops counting against it."""
+    """Return the files and headings lost since the base, for `accept` to record."""
     files = [failure.path for failure in _file_failures(base, tree, [], "")]
     return Losses(files, _without(base.headings, outline.headings))
 
 
 def judge(key: str, tree: Tree, outline: Outline, guard: Guard) -> list[Failure]:
-    """Every way in which a skill fails. None means that it may serve."""
+    """Return every way in which a skill fails the gate, once for each rule and file.
+
+    An empty list means that the skill may be served.
+    """
     baseline, base, accepted = guard
     path = skill_file(tree) or SKILL_FILE
     found = [
@@ -103,6 +108,7 @@ def judge(key: str, tree: Tree, outline: Outline, guard: Guard) -> list[Failure]
         *_marker_failures(tree, baseline.marked + base.marked),
     ]
     if outline.problem:
+        # A missing SKILL.md has usually been reported above.
         if path in tree or not found:
             found.append(Failure("unloadable", path, outline.problem))
     else:
@@ -115,6 +121,10 @@ def judge(key: str, tree: Tree, outline: Outline, guard: Guard) -> list[Failure]
 
 
 def _file_failures(then: Measure, tree: Tree, waived: list[str], label: str) -> Iterator[Failure]:
+    """Yield a failure for each measured file that is now missing or under half its size.
+
+    `label` names the earlier state in the message.
+    """
     for path, size in sorted(then.sizes.items()):
         if path in waived:
             continue
@@ -128,6 +138,7 @@ def _file_failures(then: Measure, tree: Tree, waived: list[str], label: str) -> 
 
 
 def _heading_failures(path: str, then: list[str], now: Outline, label: str) -> Iterator[Failure]:
+    """Yield a failure if more than a third of the earlier headings are gone."""
     lost = _without(then, now.headings)
     if len(lost) * 3 > len(then):
         named = ", ".join(repr(title) for title in lost[:3]) + (", ..." if lost[3:] else "")
@@ -137,6 +148,7 @@ def _heading_failures(path: str, then: list[str], now: Outline, label: str) -> I
 
 
 def _identity_failures(key: str, path: str, now: Outline, described: bool) -> Iterator[Failure]:
+    """Yield a failure if the skill has changed its name or lost its description."""
     if key not in (now.name, key_of(now.name)):
         yield Failure("renamed", path, f"{path} now has the name '{now.name}', not '{key}'")
     elif described and not now.description:
@@ -151,30 +163,31 @@ def _marker_failures(tree: Tree, expected: list[str]) -> Iterator[Failure]:
 
 
 def _without(titles: list[str], others: list[str]) -> list[str]:
-    """The titles with no counterpart, each of `others` standing for one."""
+    """Return the titles that have no counterpart in `others`, each of which matches only one."""
     if not others:
         return titles
     # The usual case, and the quick one: all are still there, in order.
     remaining = iter(others)
     if all(title in remaining for title in titles):
         return []
-    spare = Counter(map(_gist, others))
+    spare = Counter(map(_bare_title, others))
     unmatched = []
     for title in titles:
-        spare[_gist(title)] -= 1
-        if spare[_gist(title)] < 0:
+        spare[_bare_title(title)] -= 1
+        if spare[_bare_title(title)] < 0:
             unmatched.append(title)
     return unmatched
 
 
-def _gist(title: str) -> str:
+def _bare_title(title: str) -> str:
+    """Return a title without its emphasis, letter case, step number and closing punctuation."""
     plain = " ".join(re.sub(r"[*_`]", "", title).casefold().split())
     return re.sub(_STEP_NUMBER, "", plain).rstrip(".:")
 
 
 def marker_lines(data: bytes) -> list[int]:
-    """The lines, from 1, that open or close a conflict."""
-    if not (_has(data, b"<") or _has(data, b">")) or not is_text(data):
+    """Return the numbers, from 1, of the lines that open or close a merge conflict."""
+    if not (_has_seven(data, b"<") or _has_seven(data, b">")) or not is_text(data):
         return []
     text = decode(data)
     lines, line, position = [], 1, 0
@@ -182,18 +195,20 @@ def marker_lines(data: bytes) -> list[int]:
         line += text.count("\n", position, match.start())
         position = match.start()
         # Seven closing brackets with no label are also a deep quotation.
-        if match[1][0] == "<" or match[0].rstrip() != match[1]:
+        opens = match[1].startswith("<")
+        has_label = match[0].rstrip() != match[1]
+        if opens or has_label:
             lines.append(line)
     return lines
 
 
 def marked_files(tree: Tree) -> dict[str, int]:
-    """Each file with markers, and the line of its first."""
+    """Return each file that has conflict markers, with the line of its first."""
     return {path: lines[0] for path, file in tree.items() if (lines := marker_lines(file.data))}
 
 
 def unquoted_markers(tree: Tree) -> dict[str, int]:
-    """The same, less Markdown that shows markers as an example in a code block."""
+    """Return each file's first line with a conflict marker, outside Markdown's code blocks."""
     found = {}
     for path in marked_files(tree):
         from skillman._skill.text.markdown import code_lines
@@ -205,6 +220,6 @@ def unquoted_markers(tree: Tree) -> dict[str, int]:
     return found
 
 
-def _has(data: bytes, bracket: bytes) -> bool:
+def _has_seven(data: bytes, bracket: bytes) -> bool:
     # One byte is found many times faster than seven, and most prose has none.
     return bracket in data and bracket * 7 in data

@@ -31,7 +31,7 @@ class Header(NamedTuple):
 
 
 def skill_file(paths: Iterable[str]) -> str | None:
-    """SKILL.md among these paths, in whatever letter case it was saved."""
+    """Return the SKILL.md among these paths, in whatever letter case it was saved."""
     return min((path for path in paths if path.lower() == "skill.md"), default=None)
 
 
@@ -46,6 +46,7 @@ def read_header(tree: Tree, folder: str) -> Header:
 # Several steps in a row ask about the same skill.
 @lru_cache(4)
 def _read_header(file: str, content: File, folder: str) -> Header:
+    """Parse a SKILL.md. Raise UnloadableError if no agent could use it."""
     if content.mode == LINK:
         raise UnloadableError(f"{file} is a link", "Put the file itself there.")
     oddities = []
@@ -67,6 +68,7 @@ def _read_header(file: str, content: File, folder: str) -> Header:
 
 
 def _read_text(file: str, data: bytes) -> str:
+    """Decode a SKILL.md to text with LF line ends, or raise UnloadableError with the cause."""
     hint = "Save it as UTF-8."
     if not is_text(data):
         raise UnloadableError(f"{file} is not UTF-8 text: it is UTF-16 or binary", hint)
@@ -83,6 +85,7 @@ def _read_text(file: str, data: bytes) -> str:
 
 
 def _read_fields(file: str, text: str, oddities: list[str]) -> dict[str, Any]:
+    """Return the frontmatter's fields, and append to `oddities` what had to be forgiven."""
     try:
         frontmatter = find_frontmatter(text)
     except ValueError:

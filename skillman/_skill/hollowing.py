@@ -12,6 +12,7 @@ from skillman._skill.tree import Tree, text_of
 
 _SMALLEST_BYTES = 512
 _MOST_PHRASES = 50
+_MOST_LISTED = 3
 _SLACK_PERCENT = 3
 _CUT_OFF = "(cut off)"
 
@@ -58,7 +59,7 @@ class Elision(NamedTuple):
 
 
 def new_elisions(before: str, after: str) -> list[Elision]:
-    """Placeholders such as "rest unchanged" that `after` has and `before` did not."""
+    """Return the placeholders, such as "rest unchanged", that `after` has and `before` did not."""
     old_lines = set(before.split("\n"))
     added = [
         Elision(number, match[0].strip())
@@ -76,69 +77,84 @@ def new_elisions(before: str, after: str) -> list[Elision]:
 
 
 def hollowing_warnings(base: Tree, fork: Tree, waived: Mapping[str, Waiver] = {}) -> list[Notice]:
-    """For each text file of the base that was mostly replaced, cut off, or gained an elision."""
+    """Warn of each file of the base that the fork mostly replaced, cut off, or elided part of.
+
+    `waived` holds what a person has already accepted, by path.
+    """
     notices = []
     compare = "Compare with `skillman diff`"
-    for path, elisions, replaced in _hollows(base, fork):
+    for path, elisions, percent_replaced in _losses_by_file(base, fork):
         waiver = waived.get(path, Waiver(0, []))
-        for line, phrase in [
-            elision for elision in elisions if elision.phrase not in waiver.phrases
-        ][:3]:
+        unaccepted = [elision for elision in elisions if elision.phrase not in waiver.phrases]
+        for line, phrase in unaccepted[:_MOST_LISTED]:
             code, message = "elision", f"{phrase!r} seems to stand in for text that was left out"
             if phrase == _CUT_OFF:
                 code, message = "cut-off", f"{path} ends in the middle of a line of the original"
             hint = f"{compare}, and put the text back."
             notices.append(Notice("warning", code, message, path=path, line=line, hint=hint))
-        if replaced > waiver.replaced + _SLACK_PERCENT:
-            message = f"{replaced}% of the original text was replaced"
+        if percent_replaced > waiver.replaced + _SLACK_PERCENT:
+            message = f"{percent_replaced}% of the original text was replaced"
             hint = f"{compare}. If it was meant, run `skillman accept`."
             notices.append(Notice("warning", "replaced", message, path=path, hint=hint))
     return notices
 
 
 def waivers(base: Tree, fork: Tree) -> dict[str, Waiver]:
-    """What makes the fork's present state pass."""
+    """Return, by path, the waivers that silence the fork's present `hollowing_warnings`.
+
+    Each records how much of the base's text was replaced, and which placeholders such as "rest
+    unchanged" were added, so that only further loss is warned of.
+    """
     return {
-        path: Waiver(replaced, sorted({elision.phrase for elision in elisions}))
-        for path, elisions, replaced in _hollows(base, fork)
-        if elisions or replaced
+        path: Waiver(percent_replaced, sorted({elision.phrase for elision in elisions}))
+        for path, elisions, percent_replaced in _losses_by_file(base, fork)
+        if elisions or percent_replaced
     }
 
 
 def phrases_of(tree: Tree) -> set[tuple[str, ...]]:
-    """Of all files together, since text that moved to another was not lost."""
+    """Return every run of three words in any file, since text that only moved was not lost."""
     return set().union(*(shingles(words(text_of(file))) for file in tree.values()))
 
 
-def _hollows(base: Tree, fork: Tree) -> Iterator[tuple[str, list[Elision], int]]:
-    """Each edited file, its elisions, and the percentage replaced if that is most of it."""
-    everything = cache(lambda: phrases_of(fork))
+def _losses_by_file(base: Tree, fork: Tree) -> Iterator[tuple[str, list[Elision], int]]:
+    """Yield each edited file's path, new elisions, and the percentage of its text replaced.
+
+    The percentage is 0 unless more than half of the text is gone from the whole fork.
+    """
+    fork_phrases = cache(lambda: phrases_of(fork))
     for path, original in sorted(base.items()):
         edited = fork.get(path)
         if edited is None or edited.data == original.data:
             continue
         before, after = text_of(original), text_of(edited)
-        elisions, replaced = new_elisions(before, after), 0
+        elisions = new_elisions(before, after)
+        # The gate itself reports a file that is under half its size.
         seen_by_gate = len(edited.data) * 2 < len(original.data)
         if not seen_by_gate and _is_cut_off(before, after):
             elisions.append(Elision(after.count("\n") + 1, _CUT_OFF))
-        if not (len(original.data) < _SMALLEST_BYTES or seen_by_gate or _keeps_most(before, after)):
-            wanted = shingles(words(before))
-            gone = len(wanted - everything())
-            replaced = round(100 * gone / len(wanted)) if gone * 2 > len(wanted) else 0
-        yield path, elisions, replaced
+        percent_replaced = 0
+        is_large_enough = len(original.data) >= _SMALLEST_BYTES
+        if is_large_enough and not seen_by_gate and not _keeps_most(before, after):
+            phrases = shingles(words(before))
+            gone = len(phrases - fork_phrases())
+            if gone * 2 > len(phrases):
+                percent_replaced = round(100 * gone / len(phrases))
+        yield path, elisions, percent_replaced
 
 
 def _is_cut_off(before: str, after: str) -> bool:
-    """Nobody deletes the end of a file from the middle of a line on."""
-    rest = before[len(after) :] if after and before.startswith(after) else ""
-    return (
-        not after.endswith("\n") and bool(rest.partition("\n")[0].strip()) and "\n" in rest.strip()
-    )
+    """Return whether `after` is `before` cut short in mid-line, which nobody does on purpose."""
+    if not after or after.endswith("\n") or not before.startswith(after):
+        return False
+    lost = before[len(after) :]
+    rest_of_line = lost.partition("\n")[0]
+    lost_several_lines = "\n" in lost.strip()
+    return bool(rest_of_line.strip()) and lost_several_lines
 
 
 def _keeps_most(before: str, after: str) -> bool:
-    """The quick answer: whole lines that make up most of the text are still there."""
+    """Return whether unchanged lines make up three quarters of the text. This is a quick test."""
     gone = set(before.split("\n")).difference(after.split("\n"))
     return sum(map(len, gone)) * 4 <= len(before)
 

@@ -31,6 +31,7 @@ class Allowance:
         self._bytes = 0
 
     def take(self, path: str, size: int = 0) -> None:
+        """Count one file or folder, and raise LimitError if that passes a limit."""
         self._entries += 1
         self._bytes += size
         if size > FILE_BYTES:

@@ -15,7 +15,10 @@ class UnsafeNameError(SkillmanError):
 
 
 def key_of(name: str) -> str:
-    """The name as a folder, a link and a git ref on any system. Equal keys are one skill."""
+    """Return a name in a form that any system takes for a folder, a link and a git ref.
+
+    Names with equal keys are one skill. Raise UnsafeNameError if there is no such form.
+    """
     key = name if _SLUG.fullmatch(name) else _slugify(name)
     if not key or len(key.encode()) > _MOST_BYTES or "/" in name or "\\" in name:
         raise UnsafeNameError(
@@ -33,7 +36,7 @@ def is_key(text: str) -> bool:
 
 
 def is_inner_path(path: str) -> bool:
-    """Whether a relative path stays inside its folder, and out of git's own, on any system."""
+    """Return whether a relative path stays in its folder, and out of `.git`, on any system."""
     return "\0" not in path and not any(
         part.lower().rstrip(". ") in ("", ".git", "git~1") or re.match(r"[A-Za-z]:", part)
         for part in re.split(r"[/\\]", path)
@@ -41,6 +44,7 @@ def is_inner_path(path: str) -> bool:
 
 
 def _slugify(name: str) -> str:
+    """Return a name in lower case, with hyphens for all but letters, digits, `.` and `_`."""
     kept = "".join(
         character if unicodedata.category(character)[0] in "LMN" or character in "._" else "-"
         for character in unicodedata.normalize("NFC", name.lower())

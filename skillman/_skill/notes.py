@@ -22,7 +22,10 @@ _SURELY_SEEN = 16_000
 
 
 def inert_line(text: str) -> str:
-    """Without line breaks, hidden characters, a list mark, or anything that an agent expands."""
+    """Return text as one line of plain words that is safe to write into a skill.
+
+    It has no hidden characters, no list mark, and nothing that an agent expands or runs.
+    """
     line = _LIST_MARK.sub("", visible(text))
     # Claude Code runs a command written as !`this` when it loads the skill.
     line = re.sub(r"(?<!\S)!(?=`)|(?<=```)!", "", line)
@@ -31,6 +34,7 @@ def inert_line(text: str) -> str:
 
 
 def visible(text: str) -> str:
+    """Return text on one line, without control characters or invisible ones but for joiners."""
     kept = (
         character
         for character in " ".join(text.split())
@@ -49,7 +53,7 @@ class Known:
             self._keys.update(_key(statement.text) for statement in statements(text))
 
     def add(self, line: str) -> bool:
-        """Whether the line is new."""
+        """Remember a line, and return whether it says something new."""
         key = _key(line)
         new = bool(key) and key not in self._keys
         self._keys.add(key)
@@ -57,29 +61,37 @@ class Known:
 
 
 def with_bullets(text: str | None, title: str, lines: Sequence[str]) -> str:
-    """At the very end, or in a new file with this title."""
+    """Return the text with bullets at its very end, or a new file with this title and them."""
     return appended(text, _bulleted(lines)) if text else f"# {title}\n\n{_bulleted(lines)}"
 
 
 def with_items(text: str | None, title: str, items: Sequence[str], *, steps: bool = False) -> str:
-    """At the end of the section with this title, going on with its list, or in a new section."""
+    """Return the text with items added to the section with this title, which is made if need be.
+
+    The items continue a list that ends the section. Otherwise `steps` says to number them.
+    """
     fresh = _numbered(items) if steps else _bulleted(items)
     if not text:
         return f"# {title}\n\n{fresh}"
     found = headings(text)
-    if heading := next(
-        (heading for heading in found if words(heading.title) == words(title)), None
-    ):
-        return with_addition(text, title, _continued(text, heading, items) or fresh)
+    for heading in found:
+        if words(heading.title) == words(title):
+            return with_addition(text, title, _continued(text, heading, items) or fresh)
     sections = [heading for heading in found[1:] if heading.level <= 2]
-    if not (steps and sections and len(text) > _SURELY_SEEN):
-        return appended(text, f"## {title}\n\n{fresh}")
-    lines, line = re.split(r"(?<=\n)", text), sections[0].line
-    return appended("".join(lines[:line]), f"## {title}\n\n{fresh}\n") + "".join(lines[line:])
+    if steps and sections and len(text) > _SURELY_SEEN:
+        # An agent may not see the end of a long skill, so steps go before its first section.
+        lines, start = re.split(r"(?<=\n)", text), sections[0].line
+        above, below = "".join(lines[:start]), "".join(lines[start:])
+        return appended(above, f"## {title}\n\n{fresh}\n") + below
+    return appended(text, f"## {title}\n\n{fresh}")
 
 
 def redone(before: str, after: str, present: str) -> str | None:
-    """If `after` is `before` `with_items`, then `present` with those of them that it lacks."""
+    """Repeat on `present` the addition of list items that turned `before` into `after`.
+
+    Items that `present` already has are skipped. Return None if the change was anything other than
+    one call of `with_items`.
+    """
     old, new = before.splitlines(), after.splitlines()
     start = next((i for i, line in enumerate(old) if [line] != new[i : i + 1]), len(old))
     added = {i: new[i] for i in range(start, start + len(new) - len(old)) if _ITEM.match(new[i])}
@@ -93,7 +105,7 @@ def redone(before: str, after: str, present: str) -> str | None:
 
 
 def located(sentence: str, text: str) -> Statement | None:
-    """The statement of the text that someone has quoted whole."""
+    """Return the statement of the text that `sentence` quotes whole, if there is one."""
     wanted = plain(sentence.lstrip("-* ")).strip("*")
     found = (
         statement
@@ -104,7 +116,7 @@ def located(sentence: str, text: str) -> Statement | None:
 
 
 def without(statement: Statement, text: str) -> str:
-    """The text less one sentence, and less its bullet if nothing else is on the line."""
+    """Return the text less one sentence, and less its bullet if nothing else is on the line."""
     lines, parts = text.split("\n"), [part.strip() for part in statement.text.split("\n")]
     first, last = statement.line - 1, statement.line - 2 + len(parts)
     head, tail = lines[first].partition(parts[0])[0], lines[last].partition(parts[-1])[2]
@@ -114,7 +126,10 @@ def without(statement: Statement, text: str) -> str:
 
 
 def with_addition(text: str, title: str, addition: str) -> str:
-    """Before the heading that follows the one with this title, or else in a new last section."""
+    """Return the text with an addition under the heading with this title, before the next one.
+
+    Without such a heading, it goes in a new last section. What is there already is not repeated.
+    """
     found, title = headings(text), visible(title).lstrip("# ")
     addition = addition.replace("\r\n", "\n").strip("\n") + "\n"
     index = next(
@@ -123,15 +138,18 @@ def with_addition(text: str, title: str, addition: str) -> str:
     if index is None:
         return appended(text, f"## {title}\n\n{addition}")
     lines = re.split(r"(?<=\n)", text)
-    end = found[index + 1].line if found[index + 1 :] else len(lines)
-    if f"\n{addition}" in "".join(lines[found[index].line : end]).replace("\r\n", "\n") + "\n":
+    end = found[index + 1].line if index + 1 < len(found) else len(lines)
+    section = "".join(lines[found[index].line : end]).replace("\r\n", "\n") + "\n"
+    if f"\n{addition}" in section:
         return text
     above, below = "".join(lines[:end]), "".join(lines[end:])
     newline = "\r\n" if "\r\n" in text else "\n"
-    return appended(above.rstrip("\r\n") + newline, addition) + (below and newline + below)
+    extended = appended(above.rstrip("\r\n") + newline, addition)
+    return extended + newline + below if below else extended
 
 
 def new_skill(name: str, description: str, title: str, steps: Sequence[str]) -> str:
+    """Return the text of a SKILL.md that has a title and numbered steps."""
     # A JSON string is a YAML string. Some readers end the frontmatter at any `---`.
     quoted = json.dumps(re.sub(r"-{3,}", "--", description), ensure_ascii=False)
     fields = f"{field_line('name', name)}description: {quoted}\n"
@@ -139,20 +157,25 @@ def new_skill(name: str, description: str, title: str, steps: Sequence[str]) -> 
 
 
 def ends_in_code(text: str) -> bool:
-    """Whether an unclosed fence would swallow whatever is added."""
+    """Return whether the text ends in an unclosed fence, which would swallow an addition."""
     return text.count("\n") + 2 in code_lines(f"{text}\n\nmore")
 
 
 def appended(text: str, addition: str) -> str:
-    """With the text's own line ends, and a blank line between unless a list goes on."""
-    blank_line = not (_ITEM.match(addition) and _ITEM.match(text.rstrip().rpartition("\n")[2]))
-    ending = text[len(text.rstrip("\r\n")) :].count("\n")
-    addition = "\n" * max(0, 1 + blank_line - ending) + addition
+    """Return the text and an addition, with a blank line between them unless a list goes on.
+
+    The addition gets the text's own line ends.
+    """
+    last_line = text.rstrip().rpartition("\n")[2]
+    continues_list = _ITEM.match(addition) and _ITEM.match(last_line)
+    breaks_wanted = 1 if continues_list else 2
+    breaks_present = text[len(text.rstrip("\r\n")) :].count("\n")
+    addition = "\n" * max(0, breaks_wanted - breaks_present) + addition
     return text + (addition.replace("\n", "\r\n") if "\r\n" in text else addition)
 
 
 def _continued(text: str, heading: Heading, items: Sequence[str]) -> str | None:
-    """The items as more of the list that ends a section, if one does."""
+    """Format items to continue the list that ends a heading's section. Return None if none does."""
     tokens = [block for block in blocks(text) if block.map and block.map[0] > heading.line]
     tokens = list(takewhile(lambda token: token.type != "heading_open", tokens))
     tops = [index for index, token in enumerate(tokens) if token.level == 0]
@@ -163,6 +186,7 @@ def _continued(text: str, heading: Heading, items: Sequence[str]) -> str | None:
         # In that list they would fall under its "Never:" or its "On Windows:".
         return "\n\n".join(items)
     last = [token for token in tokens if token.type == "list_item_open" and token.level == 1][-1]
+    # The parser gives an item's number as `info`, and its bullet or dot as `markup`.
     if not last.info:
         return "".join(f"{last.markup} {item}\n" for item in items)
     return "".join(f"{n}{last.markup} {item}\n" for n, item in enumerate(items, int(last.info) + 1))

@@ -25,18 +25,20 @@ class Reference(NamedTuple):
 
 
 def references(text: str) -> list[Reference]:
-    """In the order of the text."""
+    """Return the paths that a text names in links, code spans or rewritten form, in order."""
     found = {
         match.start(1): Reference(match[1], match.start(1), False) for match in _SPAN.finditer(text)
     }
     for pattern in _REWRITTEN:
-        whole = (m for m in pattern.finditer(text) if not _GOES_ON.match(text, m.end()))
-        found |= {m.start(): Reference(m[0], m.start(), False) for m in whole}
-    found |= {m.start(1): Reference(m[1], m.start(1), True) for m in _LINK.finditer(text)}
+        for match in pattern.finditer(text):
+            if not _GOES_ON.match(text, match.end()):
+                found[match.start()] = Reference(match[0], match.start(), False)
+    for match in _LINK.finditer(text):
+        found[match.start(1)] = Reference(match[1], match.start(1), True)
     return [found[start] for start in sorted(found)]
 
 
 def is_example(text: str, reference: Reference) -> bool:
-    """A path in a code fence is an example, unless a fork's rewriting put it there."""
+    """Return whether a path is in a code fence, and was not put there by a fork's rewriting."""
     in_fence = len(_FENCE.findall(text, 0, reference.start)) % 2 == 1
     return in_fence and not any(pattern.match(reference.path) for pattern in _REWRITTEN)

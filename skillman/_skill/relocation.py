@@ -165,7 +165,11 @@ class _Planner:
     def _rewrites_on_line(
         self, path: str, number: int, line: str, is_program: bool
     ) -> Iterator[Rewrite]:
-        done = 0
+        """Yield a rewrite for each path on one line that the move would break.
+
+        `path` is the file that has the line, and `number` counts from 0.
+        """
+        rewritten_up_to = 0
         for match in re.finditer(self._pattern, line):
             reference, column, meant_from = match[0].rstrip("."), match.start(), path
             is_plain_word = "/" not in reference and not reference.startswith("$")
@@ -179,8 +183,8 @@ class _Planner:
             if change is None and not reference.startswith(("../", "./../")):
                 is_link = line.endswith("](", 0, column)
                 change = self._unanchored(reference, path, number, is_program, is_link)
-            if change and change.old != change.new and column >= done:
-                done = column + len(change.old)
+            if change and change.old != change.new and column >= rewritten_up_to:
+                rewritten_up_to = column + len(change.old)
                 yield Rewrite(number, column, len(change.old), change.new)
 
     def _anchored(self, reference: str, spaced: str | None, path: str) -> _Replacement | None:
@@ -232,6 +236,7 @@ class _Planner:
         return self._from_source_root(reference, path, is_link)
 
     def _to_own_folder(self, reference: str, path: str) -> _Replacement | None:
+        """Replace a reference that reaches one of the skill's own files by its old place."""
         for place in self._places:
             if not f"{reference}/".startswith(f"{place}/"):
                 continue
@@ -243,7 +248,7 @@ class _Planner:
         return None
 
     def _from_file(self, reference: str, path: str) -> _Replacement | None:
-        """Replace one that leaves the skill: for a sibling, for a support file, or to come back."""
+        """Replace a relative path that leads out of the skill, even if it comes back in."""
         move, beside = self._move, _beside(path, reference)
         leaves = beside.startswith("../") if move.source_path else not self._has(beside)
         if not leaves or beside.startswith(TO_ROOT + SKILLS) or not reference.strip("./"):
@@ -258,7 +263,10 @@ class _Planner:
         return _Replacement(head, to_skill + TO_ROOT + place)
 
     def _from_plugin_root(self, reference: str, path: str) -> _Replacement | None:
-        """Replace one from a plugin's root, which is the nearest folder that has what it names."""
+        """Replace a path that starts with $CLAUDE_PLUGIN_ROOT.
+
+        The root is taken to be the nearest folder above the skill that has what the path names.
+        """
         move, inner = self._move, reference.partition("/")[2]
         if not reference.startswith(_PLUGIN_ROOTS) or not inner.strip("./"):
             return None

@@ -24,6 +24,7 @@ Rewrites = Mapping[str, list[Rewrite]]
 
 
 def apply_rewrites(tree: Tree, rewrites: Rewrites) -> Tree:
+    """Return a tree with each rewrite made. One whose file or line is missing is skipped."""
     rewritten = dict(tree)
     for path in rewrites.keys() & tree.keys():
         lines = _lines(tree[path].data, rewrites[path])
@@ -35,7 +36,7 @@ def apply_rewrites(tree: Tree, rewrites: Rewrites) -> Tree:
 
 
 def without_rewrites(fork: Tree, base: Tree, rewrites: Rewrites) -> Tree:
-    """An edited fork with its references as its source would spell them."""
+    """Return an edited fork with its rewritten paths spelled as in its source again."""
     rewritten, replaced = apply_rewrites(base, rewrites), list(replaced_texts(base, rewrites))
     # A path from the library's root means the same in every file.
     rooted = {new: old for _, old, new in replaced if not new.startswith("../")}
@@ -43,14 +44,16 @@ def without_rewrites(fork: Tree, base: Tree, rewrites: Rewrites) -> Tree:
     for path, (data, mode) in fork.items():
         spellings = rooted | {new: old for file, old, new in replaced if file == path}
         if spellings and mode != LINK and is_text(data):
-            then = (_lines(t[path].data) if path in t else [] for t in (rewritten, base))
-            text = "\n".join(_restored_lines(_lines(data), zip(*then, strict=True), spellings))
+            base_lines: Iterable[tuple[str, str]] = []
+            if path in base:
+                base_lines = zip(_lines(rewritten[path].data), _lines(base[path].data), strict=True)
+            text = "\n".join(_restored_lines(_lines(data), base_lines, spellings))
             restored[path] = File(encode(text), mode)
     return restored
 
 
 def replaced_texts(tree: Tree, rewrites: Rewrites) -> Iterator[tuple[str, str, str]]:
-    """Each rewrite of a pristine tree, as its file, the old text and the new."""
+    """Yield each rewrite of a pristine tree as its file, the old text and the new."""
     for path in sorted(rewrites.keys() & tree.keys()):
         lines = _lines(tree[path].data, rewrites[path])
         for line, column, length, text in rewrites[path]:
@@ -59,10 +62,12 @@ def replaced_texts(tree: Tree, rewrites: Rewrites) -> Iterator[tuple[str, str, s
 
 
 def _lines(data: bytes, as_far_as: Iterable[Rewrite] = ()) -> list[str]:
+    """Split data into lines. Given rewrites, leave what follows the last of them in one piece."""
     return decode(data).split("\n", max((rewrite.line + 1 for rewrite in as_far_as), default=-1))
 
 
 def _rewritten_parts(line: str, rewrites: Iterable[Rewrite]) -> Iterator[str]:
+    """Yield the pieces that join into a line with its rewrites made."""
     done = 0
     for _, column, length, text in rewrites:
         yield line[done:column] + text
@@ -73,7 +78,11 @@ def _rewritten_parts(line: str, rewrites: Iterable[Rewrite]) -> Iterator[str]:
 def _restored_lines(
     lines: list[str], rewritten: Iterable[tuple[str, str]], spellings: dict[str, str]
 ) -> Iterator[str]:
-    """An unedited line gets its own old text back, and an edited one the file's spelling."""
+    """Yield each line with its rewritten paths put back.
+
+    `rewritten` pairs each line of the base after rewriting with the same line before. A line found
+    there gets its old text back. In an edited line, `spellings` maps new paths to old.
+    """
     originals: dict[str, list[str]] = {}
     for new, old in rewritten:
         originals.setdefault(new.rstrip("\r"), []).append(old.rstrip("\r"))

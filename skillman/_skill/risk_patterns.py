@@ -78,7 +78,7 @@ _FEWEST_DISTINCT_BYTES = 11
 
 
 def hidden_characters(data: bytes) -> Iterator[Finding]:
-    """Characters that an agent reads and a reviewer does not see."""
+    """Yield each run of characters that an agent reads and a reviewer does not see."""
     start = 3 if data.startswith(b"\xef\xbb\xbf") else 0
     if not any(lead in data and found.search(data, start) for lead, found in _MAYBE_HIDDEN.items()):
         return
@@ -95,9 +95,16 @@ def hidden_characters(data: bytes) -> Iterator[Finding]:
 
 
 def _is_spelling(before: str, run: str, after: str) -> bool:
-    """Whether an emoji or a script such as Persian needs these characters where they stand."""
-    if _VARIATION.fullmatch(run) or (before == "\U0001f3f4" and _FLAG_TAGS.fullmatch(run)):
+    """Return whether an emoji or a script such as Persian needs this run of invisible characters.
+
+    `before` and `after` are the characters on either side of it.
+    """
+    if _VARIATION.fullmatch(run):
         return True
+    # The flags of England, Scotland and Wales are a black flag followed by tags.
+    if before == "\U0001f3f4" and _FLAG_TAGS.fullmatch(run):
+        return True
+    # Latin, Greek and Cyrillic, which lie below U+0590, need no joiners or direction marks.
     return bool(_SPELLING.fullmatch(run)) and any(
         neighbour >= "\u0590" and unicodedata.category(neighbour)[0] in "LMSC"
         for neighbour in before + after
@@ -105,7 +112,7 @@ def _is_spelling(before: str, run: str, after: str) -> bool:
 
 
 def downloads_run(data: bytes) -> Iterator[Finding]:
-    """Commands that hand what they fetch straight to an interpreter."""
+    """Yield each command that hands a download straight to an interpreter, as `curl | sh` does."""
     searched = 0
     for pipe in _INTO_SHELL.finditer(data):
         start = max(searched, pipe.start() - _LONGEST_COMMAND)
@@ -121,7 +128,7 @@ def downloads_run(data: bytes) -> Iterator[Finding]:
 
 
 def secrets(data: bytes) -> Iterator[Finding]:
-    """Tokens whose issuers gave them a shape that nothing else has, and private keys."""
+    """Yield each private key, and each token whose issuer gave it a shape that nothing else has."""
     mask = data.translate(_TOKEN_MASK) + b" "
     end = 0
     while (start := mask.find(_SHORTEST_TOKEN, end)) >= 0:
@@ -135,6 +142,7 @@ def secrets(data: bytes) -> Iterator[Finding]:
 
 
 def _is_placeholder(token: bytes) -> bool:
+    """Return whether a token is too repetitive to be real, or says that it is an example."""
     lowered = token.lower()
     return len(set(token)) < _FEWEST_DISTINCT_BYTES or any(
         word in lowered for word in (b"example", b"xxxxxx", b"your", b"abcdefg", b"1234567")

@@ -30,7 +30,10 @@ _MOST_LISTED = 5
 
 
 def risk_notices(old: Tree, new: Tree) -> list[Notice]:
-    """Warnings for what `new` has and `old` did not. On a first install, `old` is empty."""
+    """Return warnings for the risks that `new` has and `old` did not.
+
+    On a first install, `old` is empty.
+    """
     incoming = _differing(new, old)
     outgoing = _differing(old, new)
     notices = _scripts(outgoing, incoming)
@@ -80,6 +83,7 @@ def _paths_in_manifests(tree: Tree) -> set[str]:
 
 
 def _differing(tree: Tree, other: Tree) -> dict[str, File]:
+    """Return the files of `tree` that `other` lacks or has otherwise, leaving out links."""
     return {
         path: file
         for path, file in sorted(tree.items())
@@ -92,6 +96,7 @@ def _same(one: File, other: File) -> bool:
 
 
 def _scripts(outgoing: Tree, incoming: Tree) -> list[Notice]:
+    """Return warnings for new and changed scripts. One that only moved is neither."""
     known = {with_lf(file.data) for path, file in outgoing.items() if is_script(path, file)}
     paths = [
         path
@@ -115,6 +120,7 @@ def is_script(path: str, file: File) -> bool:
 
 
 def _permissions(old: Tree, new: Tree, path: str) -> Iterator[Notice]:
+    """Yield warnings if the frontmatter allows more tools than before, or has new hooks."""
     document = split(decode(new[path].data))
     # A backslash could spell either key as an escape.
     if not any(cue in document.frontmatter for cue in ("allowed-tools", "hooks", "\\")):
@@ -125,6 +131,7 @@ def _permissions(old: Tree, new: Tree, path: str) -> Iterator[Notice]:
         return document.head.count("\n", 0, document.head.find(f"\n{key}") + 1) + 1
 
     had = set(_tools(before))
+    # `Bash` covers every `Bash(...)`, and `Bash(git *)` every command with that prefix.
     prefixes = tuple(tool[:-2] for tool in had if tool.endswith((":*)", " *)", "(*)")))
     wider = [
         tool
@@ -154,13 +161,16 @@ def _tools(fields: dict[str, Any]) -> list[str]:
 
 
 def _shown(tool: str) -> str:
-    """A permission may spell out a whole command, with its token."""
+    """Return a permission quoted for a message, without its arguments if they hold a secret."""
     secret = any(risky_text.secrets(tool.encode(errors="replace")))
     return repr(tool.partition("(")[0] + "(...)" if secret else tool[:60])
 
 
 def _leaves(value: Any, keys: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
-    """Each scalar after the keys that lead to it, so that order and removal make no difference."""
+    """Yield each scalar in nested data, as a tuple of the keys that lead to it and itself.
+
+    As sets, two such results compare without regard to order.
+    """
     if isinstance(value, dict):
         for key, inner in value.items():
             yield from _leaves(inner, (*keys, key))
@@ -182,13 +192,19 @@ def _new_text(
     code: str,
     message: str,
 ) -> Iterator[Notice]:
-    """One notice a file. What only moved, within a file or between files, is not new."""
+    """Yield one warning for each incoming file in which `find` finds something new.
+
+    What the outgoing files had as often is not new: it only moved. `message` may have a `{}` for
+    what was found.
+    """
     known: Counter[bytes] | None = None
     for path, (data, _) in incoming.items():
         # One NUL must not exempt instructions from the search.
         readable = is_text(data) or path.lower().endswith(".md")
+        if not readable:
+            continue
         fresh = []
-        for finding in find(with_lf(data)) if readable else ():
+        for finding in find(with_lf(data)):
             if known is None:
                 known = Counter(
                     old.evidence for file in outgoing.values() for old in find(with_lf(file.data))

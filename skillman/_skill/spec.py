@@ -41,20 +41,22 @@ _BEYOND_PLAIN_YAML = {
 
 
 def spec_warnings(header: Header, text: str, folder: str) -> list[Notice]:
-    """Every departure, `header.oddities` among them. `text` is the decoded SKILL.md.
+    """Return a notice for each departure from the specification, `header.oddities` among them.
+
+    `text` is the decoded SKILL.md.
 
     One that lies wholly in Claude Code's own fields is only a note.
     """
     document = split(text)
-    claudes = _lines_of(CLAUDE_FIELDS, document)
+    claude_lines = _lines_of(CLAUDE_FIELDS, document)
     found = [(1, oddity) for oddity in header.oddities if _INVALID not in oddity]
     if document.opening:
         if not text.startswith("---"):
             cause = "a byte-order mark" if text.startswith("\ufeff") else "blank space"
             found.append((1, f"{cause} comes before the frontmatter, so strict agents skip it"))
         if invalid := next((oddity for oddity in header.oddities if _INVALID in oddity), None):
-            is_theirs = claudes and _is_valid_without(claudes, document)
-            found.append((min(claudes) if is_theirs else 1, invalid))
+            is_in_claude_fields = claude_lines and _is_valid_without(claude_lines, document)
+            found.append((min(claude_lines) if is_in_claude_fields else 1, invalid))
         else:
             found += _yaml_problems(document)
         found += [
@@ -62,12 +64,15 @@ def spec_warnings(header: Header, text: str, folder: str) -> list[Notice]:
             for key, problem in _field_problems(header.fields, folder)
         ]
     return [
-        Notice("note" if line in claudes else "warning", "spec", problem, None, header.file, line)
+        Notice(
+            "note" if line in claude_lines else "warning", "spec", problem, None, header.file, line
+        )
         for line, problem in found
     ]
 
 
 def _field_problems(fields: dict[str, Any], folder: str) -> Iterator[tuple[str, str]]:
+    """Yield the key and a message for each field that is unknown, missing, not text or too long."""
     extra = [key for key in fields if key not in FIELDS]
     if unknown := [key for key in extra if key not in CLAUDE_FIELDS]:
         listed = ", ".join(map(repr, unknown))
@@ -93,6 +98,7 @@ def _field_problems(fields: dict[str, Any], folder: str) -> Iterator[tuple[str, 
 
 
 def _name_problems(typed: str, folder: str) -> Iterator[str]:
+    """Yield a message for each of the specification's rules that a name breaks."""
     name = unicodedata.normalize("NFKC", typed.strip())
     if len(name) > NAME_CHARACTERS:
         yield f"the name has {len(name)} characters, over the limit of {NAME_CHARACTERS}"
@@ -109,25 +115,30 @@ def _name_problems(typed: str, folder: str) -> Iterator[str]:
 
 
 def _yaml_problems(document: Document) -> Iterator[tuple[int, str]]:
-    """Valid YAML that the reference validator's stricter parser refuses."""
-    siblings: dict[int, set[str]] = {}
+    """Yield the line and a message for valid YAML that the reference validator refuses.
+
+    That is a key set twice, a flow collection, an anchor or a tag.
+    """
+    keys_by_depth: dict[int, set[str]] = {}
     scalar_depth = None
     for number, line in _numbered(document):
         parts = _LINE.match(line)
         assert parts
-        lead, key, first = parts.groups()
+        lead, key, value_start = parts.groups()
         indent = len(line) - len(line.lstrip(" "))
-        if line.strip()[:1] in ("", "#") or (scalar_depth is not None and indent > scalar_depth):
+        is_blank_or_comment = line.strip()[:1] in ("", "#")
+        continues_scalar = scalar_depth is not None and indent > scalar_depth
+        if is_blank_or_comment or continues_scalar:
             continue
         depth = len(lead) if key else indent
-        scalar_depth = depth if first not in ("", "#") and (key or "-" in lead) else None
-        siblings = {level: keys for level, keys in siblings.items() if level <= indent}
+        scalar_depth = depth if value_start not in ("", "#") and (key or "-" in lead) else None
+        keys_by_depth = {level: keys for level, keys in keys_by_depth.items() if level <= indent}
         if key:
-            keys = siblings.setdefault(depth, set())
+            keys = keys_by_depth.setdefault(depth, set())
             if (name := key.strip("\"' ")) in keys:
                 yield number, f"the frontmatter sets {name!r} twice"
             keys.add(name)
-        if feature := _BEYOND_PLAIN_YAML.get(first):
+        if feature := _BEYOND_PLAIN_YAML.get(value_start):
             yield number, f"the frontmatter uses {feature}, which the reference validator refuses"
 
 
@@ -136,7 +147,7 @@ def _line_of(key: str, document: Document) -> int:
 
 
 def _lines_of(keys: Collection[str], document: Document) -> set[int]:
-    """The lines of these top-level fields, values and all."""
+    """Return the numbers of the lines that these top-level fields and their values take up."""
     found, key = set(), ""
     for number, line in _numbered(document):
         if line[:1] not in " \t#-":
@@ -147,6 +158,7 @@ def _lines_of(keys: Collection[str], document: Document) -> set[int]:
 
 
 def _is_valid_without(lines: set[int], document: Document) -> bool:
+    """Return whether the frontmatter is valid YAML once these lines are left out."""
     try:
         load_yaml("\n".join(line for number, line in _numbered(document) if number not in lines))
     except ValueError:

@@ -25,12 +25,12 @@ Tree = Mapping[str, File]
 
 
 def is_text(data: bytes) -> bool:
-    """Git's test: no NUL near the start."""
+    """Return whether data is text by git's test: it has no NUL near the start."""
     return data.find(b"\0", 0, 8000) < 0
 
 
 def decode(data: bytes) -> str:
-    """Text that `encode` turns back into the same bytes, UTF-8 or not."""
+    """Return text that `encode` turns back into the same bytes, UTF-8 or not."""
     return data.decode("utf-8", "surrogateescape")
 
 
@@ -51,12 +51,12 @@ def lines_of(text: str) -> list[str]:
 
 
 def with_lf(data: bytes) -> bytes:
-    """Text with CRLF as LF, since an editor's choice of line ends is no edit."""
+    """Return text with CRLF as LF, since an editor's choice of line ends is no edit."""
     return data.replace(b"\r\n", b"\n") if b"\r" in data and is_text(data) else data
 
 
 def saved_like(old: bytes, text: str) -> bytes:
-    """New text, written with LF, in the line ends and the BOM of the file that it replaces."""
+    """Encode text that has LF with the line ends and the BOM of the file that it replaces."""
     data = encode(text).replace(b"\n", b"\r\n") if b"\r\n" in old else encode(text)
     return BOM_UTF8 + data if old.startswith(BOM_UTF8) else data
 
@@ -70,7 +70,7 @@ def fingerprints(tree: Tree) -> dict[str, str]:
 
 
 def digest(tree: Tree) -> str:
-    """One hash of every path, mode and byte, line ends included."""
+    """Return one hash of every path, mode and byte, line ends included."""
     hasher = blake3()
     for path, (data, mode) in sorted(tree.items()):
         hasher.update(encode(f"{path}\0{mode}\0{len(data)}\0")).update(data)
@@ -82,7 +82,7 @@ def executables(tree: Tree) -> list[str]:
 
 
 def with_executables(tree: Tree, paths: list[str]) -> Tree:
-    """The tree with recorded modes, for file systems that do not keep them."""
+    """Return the tree with just these paths executable, for file systems that keep no modes."""
     return {
         path: file
         if file.mode == LINK
@@ -92,7 +92,7 @@ def with_executables(tree: Tree, paths: list[str]) -> Tree:
 
 
 def with_folders(paths: Collection[str]) -> set[str]:
-    """The paths, and every folder that they are in."""
+    """Return the paths, and every folder that they are in, with a slash at its end."""
     found = set(paths)
     for path in paths:
         while (path := path.rpartition("/")[0]) and f"{path}/" not in found:
@@ -101,6 +101,8 @@ def with_folders(paths: Collection[str]) -> set[str]:
 
 
 def changed_paths(old: Tree, new: Tree) -> list[str]:
+    """Return the paths that were added, removed or changed in more than their line ends."""
+
     def plain(file: File | None) -> File | None:
         return file and File(with_lf(file.data), file.mode)
 

@@ -23,7 +23,7 @@ def word_set(text: str) -> Words:
 
 
 def topic(text: str) -> Words:
-    """What a text is about: its words of substance, cut so that their forms are equal."""
+    """Return what a text is about: its words of substance, cut so that their forms are equal."""
     return frozenset(
         word.removesuffix("s")[:_ROOT] for word in substance(_LINK_TARGET.sub(" ", text))
     )
@@ -34,22 +34,22 @@ def substance(text: str) -> list[str]:
 
 
 def force(text: str) -> Counter[str]:
-    """The words that turn an instruction round, or say how far it binds."""
+    """Count the words that turn an instruction round, or say how far it binds."""
     return Counter(word for word in spoken(text) if word in NEGATIONS or word in BINDING)
 
 
 def names(text: str) -> Counter[str]:
-    """Inline code, and words joined as the names of tools and files are."""
+    """Count the inline code, and the words that are joined as the names of tools and files are."""
     return Counter(code or joined for code, joined in _NAME.findall(text))
 
 
 def uses_dropped_name(base: str, one: str, other: str) -> bool:
-    """Whether one side got rid of a tool's or a file's name that the other says more about."""
+    """Return whether `one` dropped a tool's or a file's name that `other` now uses more often."""
     was = names(base)
     dropped = was.keys() - names(one).keys()
     return bool(dropped and dropped & (names(other) - was).keys())
 
 
 def refers_back(text: str) -> bool:
-    """Whether a text opens by pointing at what comes before it."""
+    """Return whether a text opens with a word, such as "this", that points at what came before."""
     return any(map(_BACK_REFERENCE.fullmatch, words(text[:200])[:1]))

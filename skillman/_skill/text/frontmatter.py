@@ -33,29 +33,37 @@ class Document(NamedTuple):
 
 
 def split(text: str) -> Document:
-    """For an edit. A merge of plain lines comes here, and must not wait for a parser to load."""
-    parts = _BOUNDARY.split(start := _unpadded(text), 2)
+    """Cut a Markdown file into its frontmatter, the `---` lines round that, and its body.
+
+    This loads no parser, since a merge of plain lines comes here and must not wait for one.
+    """
+    unpadded = _unpadded(text)
+    parts = _BOUNDARY.split(unpadded, 2)
     if parts[0] or len(parts) < 3:
+        # The text does not start with `---`, or has no second one.
         return Document("", "", "", text)
-    opening, (_, frontmatter, body) = text[: len(text) - len(start) + start.index("\n") + 1], parts
+    _, frontmatter, body = parts
+    padding = len(text) - len(unpadded)
+    opening = text[: padding + unpadded.index("\n") + 1]
     closing = text[len(opening + frontmatter) : len(text) - len(body)]
     return Document(opening, frontmatter, closing, body)
 
 
 def find_frontmatter(text: str) -> str | None:
-    """For reading. Raises ValueError where it is not closed."""
+    """Return a text's frontmatter, or None. Raise ValueError if it is not closed."""
     start = _unpadded(text)
     return _handler().split(start)[0] if _handler().detect(start) else None
 
 
 def field_blocks(frontmatter: str) -> list[str]:
-    """The comments at the top, then each top-level key with all that stands under it."""
+    """Return the comments at the top, then each top-level key with all that stands under it."""
     return _TOP_LEVEL_KEY.split(frontmatter)
 
 
 def field_line(key: str, value: str) -> str:
-    """A JSON string is a YAML string, but for the characters that YAML refuses or folds."""
+    """Return a `key: value` line of YAML, with the value quoted unless it is safe bare."""
     bare = re.fullmatch(r"[A-Za-z](?:[\w ,.'/()-]*[\w.)])?", value) and value.lower() not in _TRUTHS
+    # A JSON string is a YAML string, but for the characters that YAML refuses or folds.
     quoted = _UNFIT.sub(
         lambda match: f"\\u{ord(match[0]):04x}", json.dumps(value, ensure_ascii=False)
     )
@@ -63,7 +71,7 @@ def field_line(key: str, value: str) -> str:
 
 
 def with_fields(frontmatter: str, values: dict[str, str]) -> str:
-    """The frontmatter with these top-level fields replaced, or added at its end."""
+    """Return the frontmatter with these top-level fields replaced, or added at its end."""
     comments, *blocks = field_blocks(frontmatter)
     keys = [block.partition(":")[0].strip() for block in blocks]
     kept = [
@@ -104,7 +112,10 @@ def salvage(frontmatter: str) -> dict[str, Any]:
 
 
 def _refuse_excess(events: Iterable[Any]) -> None:
-    """Count nodes as if aliases were expanded, before anything recursive sees them."""
+    """Raise LimitError if a stream of YAML events has too many nodes or is nested too deeply.
+
+    Nodes are counted as if aliases were expanded, before anything recursive sees them.
+    """
     import yaml
 
     sizes: dict[str, int] = {}

@@ -35,7 +35,7 @@ class Heading(NamedTuple):
 
 
 def blocks(text: str) -> list["Token"]:
-    """Block tokens, whose `map` counts lines from 0 at the very top of the file."""
+    """Return the block tokens of a text. Their `map` counts lines from 0 at the top of the file."""
     return _parser().parse(_body(text))
 
 
@@ -67,7 +67,7 @@ def parsed_headings(tokens: list["Token"]) -> list[Heading]:
 
 
 def code_lines(text: str) -> set[int]:
-    """The lines of fenced and indented code, counted from 0."""
+    """Return the lines of fenced and indented code, counted from 0."""
     return {
         line
         for token in blocks(text)
@@ -77,7 +77,7 @@ def code_lines(text: str) -> set[int]:
 
 
 def _body(text: str) -> str:
-    """The text with blank lines for its frontmatter."""
+    """Return the text with LF line ends, and blank lines in place of its frontmatter."""
     document = split(text)
     body = document.body.removeprefix("\ufeff")
     if "\r" in body:
@@ -87,7 +87,10 @@ def _body(text: str) -> str:
 
 
 def _parse_section(body: str, start: int) -> tuple[list[Heading], int]:
-    """The headings up to one at the margin, which closes every open block, and where that is."""
+    """Parse from `start` to the next heading at the margin, which closes every open block.
+
+    Return the headings before that one, with lines counted from `start`, and its offset.
+    """
     reach = start
     while (candidate := _MAYBE_HEADING.search(body, reach)) and candidate[0]:
         section = body[start : candidate.end()]

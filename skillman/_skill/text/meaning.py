@@ -48,7 +48,7 @@ class Meaning(NamedTuple):
 
 
 def plain(text: str) -> str:
-    """The text without its wrapping, emphasis, first capital or last stop. Code stays exact."""
+    """Return text without its wrapping, emphasis, first capital or last stop. Code stays exact."""
     parts = _SPANS.split(" ".join(text.split()))
     parts[::2] = [part.replace("**", "") for part in parts[::2]]
     bare = "".join(parts).rstrip(".:;。： ")
@@ -56,18 +56,19 @@ def plain(text: str) -> str:
 
 
 def governs(title: str) -> bool:
-    """Whether a heading or lead-in forbids, or sets a condition on, what stands under it."""
+    """Return whether a heading or lead-in forbids, or sets a condition on, what is under it."""
     return negative(title) or not CONDITIONS.isdisjoint(spoken(title)[:1])
 
 
 def content_words(text: str) -> list[str]:
-    """The stems of the words that carry a text's subject."""
+    """Return the stems of the words that carry a text's subject."""
     return [
         stem(word) for word in spoken(text) if word not in FILLER and word not in _TURNING_WORDS
     ]
 
 
 def meaning(text: str) -> Meaning:
+    """Reduce a sentence to the words, literals, numbers and negations that a rewording keeps."""
     flat = " ".join(text.split())
     content: list[str] = []
     turns: set[tuple[str, str]] = set()
@@ -81,11 +82,12 @@ def meaning(text: str) -> Meaning:
             turns.update((turn, content[-1]) for turn in waiting)
             waiting = []
     turns.update((turn, "") for turn in waiting)
-    literals = {
-        match[1].strip("` ") if match[1] else token
-        for match in _LITERAL.finditer(flat)
-        if _TECHNICAL.search(token := match[0].rstrip(".:?").strip("_")) or match[1]
-    }
+    literals = set()
+    for match in _LITERAL.finditer(flat):
+        if code_span := match[1]:
+            literals.add(code_span.strip("` "))
+        elif _TECHNICAL.search(token := match[0].rstrip(".:?").strip("_")):
+            literals.add(token)
     names = {stem(word) for name in _CAPITALISED.findall(flat) for word in words(name)}
     spelled = re.sub(r"[a-z]+", lambda word: _NUMBER_WORDS.get(word[0], " "), flat.lower())
     return Meaning(

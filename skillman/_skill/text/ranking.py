@@ -22,12 +22,12 @@ class Counts(NamedTuple):
 class Query:
     def __init__(self, text: str) -> None:
         every = words(text)
-        self.terms = {
-            stem(word) for word in [offer for offer in every if offer not in FILLER] or every
-        }
+        telling = [word for word in every if word not in FILLER]
+        self.terms = {stem(word) for word in telling or every}
         self._terms_of: dict[str, list[str]] = {}
 
     def count(self, text: str) -> Counts:
+        """Return a text's length in words, and how often it has each of the query's terms."""
         found, terms = Counter(words(text)), Counter[str]()
         for word, times in found.items():
             for term in self._matched(word):
@@ -35,29 +35,35 @@ class Query:
         return Counts(found.total(), terms)
 
     def scores(self, skills: Sequence[Sequence[Counts]]) -> list[float]:
-        """Each skill is its name, description and text. One with fewer of the terms scores 0."""
-        usual = [
+        """Return each skill's BM25 score, given the counts of its name, description and text.
+
+        A skill that has fewer of the terms than some other skill scores 0.
+        """
+        mean_lengths = [
             sum(counts.length for counts in field) / len(skills) or 1
             for field in zip(*skills, strict=True)
         ]
         present = [{term for field in skill for term in field.terms} for skill in skills]
-        spread = Counter(term for terms in present for term in terms)
-        most = max(map(len, present), default=0)
+        skills_with = Counter(term for terms in present for term in terms)
+        most_terms = max(map(len, present), default=0)
 
         def score(skill: Sequence[Counts], term: str) -> float:
+            """Return one term's score: its weighted frequency in each field, times its rarity."""
             total = 0.0
-            for worth, field, length in zip(_WEIGHTS, skill, usual, strict=True):
+            for weight, field, length in zip(_WEIGHTS, skill, mean_lengths, strict=True):
                 times = field.terms[term] / (1 + _LENGTH_MATTERS * (field.length / length - 1))
-                total += worth * times / (_SATURATION + times)
-            return total * log(1 + (len(skills) - spread[term] + 0.5) / (spread[term] + 0.5))
+                total += weight * times / (_SATURATION + times)
+            return total * log(
+                1 + (len(skills) - skills_with[term] + 0.5) / (skills_with[term] + 0.5)
+            )
 
         return [
-            sum(score(skill, term) for term in sorted(terms)) if len(terms) == most else 0
+            sum(score(skill, term) for term in sorted(terms)) if len(terms) == most_terms else 0
             for skill, terms in zip(skills, present, strict=True)
         ]
 
     def _matched(self, word: str) -> list[str]:
-        """A term of four letters or more also finds the words that begin with it."""
+        """Return the terms that are a word's stem, or that begin it and have over three letters."""
         if word not in self._terms_of:
             root = stem(word)
             self._terms_of[word] = [

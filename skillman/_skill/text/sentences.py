@@ -28,31 +28,39 @@ _NARROWEST_WRAP = 40
 
 
 def sentences(text: str, *, for_merging: bool = True) -> list[str]:
-    """For merging, a line ended on purpose is a cut, and a letter such as "C." is none."""
+    """Cut text into sentences, never inside code, quotations or brackets.
+
+    With `for_merging`, a line that was ended on purpose is a cut too, and a single letter such as
+    "C." is none.
+    """
     masked = _masked(text)
-    cuts = {
-        stop.end()
-        for stop in _FULL_STOP.finditer(masked)
-        if not stop[1]
-        or not (stop[2].islower() or _ABBREVIATION.fullmatch(stop[1]))
-        or (not for_merging and len(stop[1]) == 2 and stop[1].isupper())
-    }
-    finished = text.rstrip("*_\"') \n").endswith(tuple(".!?:。！？"))
-    for line in _LINE_END.finditer(masked) if for_merging else ():
-        short = len(line[1]) < _NARROWEST_WRAP and (not finished or line[2][0].isupper())
-        if short or line[2] == "**":
-            cuts.add(line.end())
+    cuts = set()
+    for stop in _FULL_STOP.finditer(masked):
+        last_word, next_character = stop.groups()
+        # A Chinese or Japanese stop is matched without a word, and always ends a sentence.
+        is_end = not last_word or not (
+            next_character.islower() or _ABBREVIATION.fullmatch(last_word)
+        )
+        if is_end or (not for_merging and len(last_word) == 2 and last_word.isupper()):
+            cuts.add(stop.end())
+    if for_merging:
+        finished = text.rstrip("*_\"') \n").endswith(tuple(".!?:。！？"))
+        for line_end in _LINE_END.finditer(masked):
+            line, next_start = line_end.groups()
+            ended_early = len(line) < _NARROWEST_WRAP and (not finished or next_start[0].isupper())
+            if ended_early or next_start == "**":
+                cuts.add(line_end.end())
     return _split(text, cuts)
 
 
 def labels(parts: list[str]) -> list[list[str]]:
-    """The words of each lead-in within these sentences, as in "Without approval: deploy"."""
+    """Return the words of each lead-in in these sentences, as in "Without approval: deploy"."""
     colons = ((part, _COLON.search(_masked(part))) for part in parts)
     return [words(part[: colon.start()]) for part, colon in colons if colon]
 
 
 def entries(text: str) -> list[str]:
-    """The parts of a list such as "`-a` all files, `-q` quiet". None unless code opens each."""
+    """Return the parts of a list such as "`-a` all files, `-q` quiet", if code opens the text."""
     cuts = (
         comma.end() for comma in re.finditer(", ", _masked(text)) if text[comma.end() :][:1] == "`"
     )
@@ -60,16 +68,16 @@ def entries(text: str) -> list[str]:
 
 
 def cells(row: str) -> list[str]:
-    """As in GitHub's tables, only a backslash hides a pipe: inline code does not."""
+    """Cut a table row before each pipe. As on GitHub, a backslash hides one and code does not."""
     return _split(row, (mark.start() for mark in _PIPE.finditer(row) if mark[0] == "|"))
 
 
 def _split(text: str, cuts: Iterable[int]) -> list[str]:
-    return [text[a:b] for a, b in pairwise(sorted({0, len(text), *cuts}))]
+    return [text[start:stop] for start, stop in pairwise(sorted({0, len(text), *cuts}))]
 
 
 def _masked(text: str) -> str:
-    """The text with code, quotations and brackets blanked, so that no cut falls inside them."""
+    """Return the text with X for code, quotations and brackets, so that no cut falls in them."""
     text = _blank(_QUOTATION, _blank(_LITERAL, text))
     parts, done = [], 0
     for start, stop in _bracketed(text):
@@ -83,7 +91,7 @@ def _blank(pattern: re.Pattern[str], text: str) -> str:
 
 
 def _bracketed(text: str) -> list[tuple[int, int]]:
-    """The insides of the outermost brackets."""
+    """Return the start and stop of what is inside each outermost pair of brackets."""
     found: list[tuple[int, int]] = []
     unclosed = []
     for bracket in _BRACKET.finditer(text):

@@ -36,7 +36,10 @@ class _List(NamedTuple):
 
 
 def statements(text: str) -> list[Statement]:
-    """The statements of the body, in order. How it is wrapped or bulleted makes no difference."""
+    """Return the headings, sentences, table rows and code blocks of a Markdown body, in order.
+
+    How the text is wrapped or bulleted makes no difference.
+    """
     found: list[Statement] = []
     titles: dict[int, str] = {}
     lists: list[_List] = []
@@ -60,7 +63,8 @@ def statements(text: str) -> list[Statement]:
             title, level = _STEP_NUMBER.sub("", token.content), int(opener.tag[1])
             titles = {above: kept for above, kept in titles.items() if above < level}
             titles[level] = title
-            if not found and level == 1 and not governs(title):
+            is_document_title = not found and level == 1
+            if is_document_title and not governs(title):
                 del titles[level]
             found.append(Statement("heading", title, line))
             lead_in = ""
@@ -69,7 +73,7 @@ def statements(text: str) -> list[Statement]:
         around = [*filter(governs, headings), *(entry.lead_in for entry in lists)]
         scope = " > ".join(plain(part) for part in around if part)
         if token.type in ("fence", "code_block"):
-            first = token.map[0] + (token.type == "fence")
+            first = token.map[0] + 1 if token.type == "fence" else token.map[0]
             code = lines[first : first + token.content.rstrip("\n").count("\n") + 1]
             found.append(Statement("code", "\n".join(code), line, scope, headings=headings))
             lead_in = ""
@@ -94,12 +98,12 @@ def statements(text: str) -> list[Statement]:
 
 
 def _sentences(paragraph: str) -> Iterator[tuple[int, str]]:
-    """Each sentence or table row, after the number of lines that come before it."""
+    """Yield each sentence or table row, after the number of lines that come before it."""
     offset = 0
     for part in re.split(r"(?m)(^[ \t]*\|.*\|[ \t]*$\n?)", paragraph):
-        for sentence in (
-            [part] if part.lstrip().startswith("|") else sentences(part, for_merging=False)
-        ):
+        is_table_row = part.lstrip().startswith("|")
+        pieces = [part] if is_table_row else sentences(part, for_merging=False)
+        for sentence in pieces:
             if sentence.strip(" \t\n|-:*_"):
                 yield offset + sentence[: -len(sentence.lstrip())].count("\n"), sentence.strip()
             offset += sentence.count("\n")

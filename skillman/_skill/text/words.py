@@ -15,17 +15,17 @@ CODE_SPAN = r"``[^`].{0,500}?``|`[^`]{1,500}`"
 
 
 def words(text: str) -> list[str]:
-    """Lower-case words and numbers, without punctuation or Markdown's marks."""
+    """Return the lower-case words and numbers, without punctuation or Markdown's marks."""
     return _WORD.findall(text.casefold())
 
 
 def shingles(sequence: Sequence[str]) -> set[tuple[str, ...]]:
-    """Every three words in a row: what stays the same when text is re-wrapped or moved."""
+    """Return every three words in a row, which stay the same when text is re-wrapped or moved."""
     return set(zip(sequence, sequence[1:], sequence[2:], strict=False))
 
 
 def spoken(text: str) -> list[str]:
-    """The words, with each contraction such as "don't" spelled out."""
+    """Return the words, with each contraction such as "don't" spelled out."""
     return words(_CONTRACTED.sub(" not ", text))
 
 
@@ -34,7 +34,7 @@ def negative(text: str) -> bool:
 
 
 def stem(word: str) -> str:
-    """Crude, and enough: "commit", "commits" and "committing" are one word."""
+    """Return a crude stem, by which "commit", "commits" and "committing" are one word."""
     if not word.isalpha() or len(word) < 3:
         return word
     root = _ENDING.sub("", word)
@@ -43,7 +43,7 @@ def stem(word: str) -> str:
 
 
 def likeness(one: Set[object], other: Set[object]) -> float:
-    """The share of their words that two texts have in common, from 0 to 1."""
+    """Return the share of their words that two texts have in common, from 0 to 1."""
     return 2 * len(one & other) / (len(one) + len(other) or 1)
 
 

@@ -34,7 +34,10 @@ def is_comment(line: str) -> bool:
 
 
 def chunks(text: str) -> list[tuple[str, str]]:
-    """Each key or item of a block, after the comments above it. Last come the closing comments."""
+    """Cut a YAML block into its keys or items, each as the comments above it and its own text.
+
+    The last pair holds the closing comments, and no text.
+    """
     lines = lines_of(text)
     first = next((line for line in lines if not is_comment(line)), "")
     depth, is_list = _indent(first), _is_item(first)
@@ -53,7 +56,10 @@ def chunks(text: str) -> list[tuple[str, str]]:
 
 
 def entries(parts: list[tuple[str, str]]) -> dict[str, Entry] | None:
-    """The entries by key, with closing comments under "". None unless this is a mapping."""
+    """Return the result of `chunks` by key, or None if it is no mapping or repeats a key.
+
+    The closing comments are under "".
+    """
     found = {}
     for comments, text in parts:
         key = _KEY.match(text)
@@ -65,17 +71,22 @@ def entries(parts: list[tuple[str, str]]) -> dict[str, Entry] | None:
 
 
 def block_items(text: str) -> list[str] | None:
+    """Return the items of a `- item` list with their comments, or None if the text is not one."""
     items = ["".join(chunk) for chunk in chunks(text) if any(chunk)]
     return items if all(_is_item(own) for _, own in chunks(text) if own) else None
 
 
 def flow(value: str) -> Flow | None:
+    """Cut a one-line `[...]` or `{...}` at its outermost commas. Return None for other values."""
     match = _FLOW.fullmatch(value)
     if not match:
         return None
     items, depth, done = [], 0, 0
     for token in _FLOW_TOKEN.finditer(match[2]):
-        depth += (token[0] in "[{") - (token[0] in "]}")
+        if token[0] in "[{":
+            depth += 1
+        elif token[0] in "]}":
+            depth -= 1
         if depth < 0:
             return None
         if token[0] == "," and not depth:
