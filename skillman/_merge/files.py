@@ -79,7 +79,7 @@ def merge_text(
 
 
 def is_sound(path: str, merged: bytes, ours: bytes, theirs: bytes) -> bool:
-    """Whether a file still parses as both sides did, with no key twice."""
+    """Return whether a merged file still parses as both sides did, with no key twice."""
     texts = [saving.read(data).text for data in (merged, ours, theirs)]
     if is_markdown(path):
         heads = [split(text) for text in texts]
@@ -102,6 +102,7 @@ def _merge_head(
     resolver: Resolver | None,
     follower: Follower | None,
 ) -> list[Piece]:
+    """Merge the frontmatter and its `---` lines: by line, and by key if that does not do."""
     if (head := pick(base.head, ours.head, theirs.head)) is not None:
         return [plain(head)]
     if not ours.head or not theirs.head:
@@ -129,6 +130,7 @@ def _merge_head(
 
 
 def _merge_body(base: str, ours: str, theirs: str, line_only: bool) -> list[Piece]:
+    """Merge by line, and by the Markdown rules if that conflicts or a lead-in has changed."""
     pieces = merge_lines(base, ours, theirs)
     if not line_only and (not settled(pieces) or _changes_a_lead_in(base, ours, theirs)):
         from skillman._merge.markdown.body import merge_body
@@ -138,9 +140,11 @@ def _merge_body(base: str, ours: str, theirs: str, line_only: bool) -> list[Piec
 
 
 def _changes_a_lead_in(base: str, ours: str, theirs: str) -> bool:
-    """The quick answer, without parsing: a line with a colon at its end has come or gone."""
+    """Return whether both sides edited, and a line that ends in a colon has come or gone."""
+    if base in (ours, theirs):
+        return False
     was, mine, other = (set(text.split("\n")) for text in (base, ours, theirs))
-    changed = () if base in (ours, theirs) else (was ^ mine) | (was ^ other)
+    changed = (was ^ mine) | (was ^ other)
     return any(line.rstrip("*_ ").endswith((":", "：")) for line in changed)
 
 
@@ -154,9 +158,14 @@ def _resolve_soundly(
     sound: Callable[[str], bool],
     resolver: Resolver | None,
 ) -> list[Piece]:
-    """Where the pieces do not add up to something sound, all that differs is one conflict."""
+    """Put each conflict to the resolver, and check the result with `sound`.
+
+    If the pieces add up to something unsound, all that differs becomes one conflict. If the answer
+    to that is unsound too, the conflict is left open.
+    """
     whole = one_conflict(*texts)
-    for attempt in [pieces] if pieces == whole else [pieces, whole]:
+    attempts = [pieces] if pieces == whole else [pieces, whole]
+    for attempt in attempts:
         answered = _resolve(attempt, resolver)
         if not settled(answered) or sound(text_of(answered)):
             return answered

@@ -24,23 +24,29 @@ class Region(NamedTuple):
 
 
 def matches(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int, int]]:
-    """Equal runs as (start in old, start in new, size), closed by an empty run at the end."""
+    """Return equal runs as (start in old, start in new, size), and last an empty run."""
     return list(_MATCHER(None, old, new).get_matching_blocks())
 
 
 def counterparts(old: Sequence[str], new: Sequence[str]) -> dict[int, int]:
-    """Where each item of `old` that is still there stands in `new`."""
-    return {a + step: b + step for a, b, size in matches(old, new) for step in range(size)}
+    """Map the index of each item of `old` that is still there to its index in `new`."""
+    return {
+        old_start + step: new_start + step
+        for old_start, new_start, size in matches(old, new)
+        for step in range(size)
+    }
 
 
 def regions(base: str, ours: str, theirs: str) -> Iterator[Region]:
+    """Yield a three-way line merge as regions, unchanged and changed by turns."""
     versions = lines_of(base), lines_of(ours), lines_of(theirs)
     done: Sequence[int] = (0, 0, 0)
     for agreed in Merge3(*versions, sequence_matcher=_MATCHER).find_sync_regions():
         starts, ends = agreed[0::2], agreed[1::2]
         if starts != done:
             was, mine, other = (
-                "".join(lines[a:b]) for lines, a, b in zip(versions, done, starts, strict=True)
+                "".join(lines[start:stop])
+                for lines, start, stop in zip(versions, done, starts, strict=True)
             )
             merged = pick(was, mine, other)
             piece = Conflict(was, mine, other) if merged is None else plain(merged)
@@ -56,7 +62,7 @@ def merge_lines(base: str, ours: str, theirs: str) -> list[Piece]:
 
 
 def one_conflict(base: str, ours: str, theirs: str) -> list[Piece]:
-    """A single conflict, less the lines that all three start and end with."""
+    """Return the texts as one conflict, between the lines that all three start and end with."""
     versions = lines_of(base), lines_of(ours), lines_of(theirs)
     head = _shared(*versions)
     tail = _shared(*(lines[head:][::-1] for lines in versions))
@@ -71,5 +77,6 @@ def _ranges(starts: Sequence[int], ends: Sequence[int]) -> tuple[range, range, r
 
 
 def _shared(*versions: list[str]) -> int:
+    """Return how many lines all the versions have in common at their start."""
     rows = zip(*versions, strict=False)
     return next((at for at, row in enumerate(rows) if len(set(row)) > 1), min(map(len, versions)))

@@ -20,6 +20,7 @@ def content_of(texts: Iterable[bytes]) -> Content:
 
 
 def overlap(first: Content, second: Content) -> float:
+    """Return the share of the larger content that is in lines that both have, from 0 to 1."""
     shared = sum(first[line] for line in first.keys() & second.keys())
     return shared / max(sum(first.values()), sum(second.values()), 1)
 
@@ -45,6 +46,7 @@ def unique_matches(gone: Mapping[str, Content], new: Mapping[str, Content]) -> d
 
 
 def renamed_files(before: Tree, after: Tree) -> dict[str, str]:
+    """Return the new path of each file that was renamed, by its old path."""
     gone, new = before.keys() - after.keys(), after.keys() - before.keys()
     if not gone or not new:
         return {}
@@ -55,5 +57,6 @@ def renamed_files(before: Tree, after: Tree) -> dict[str, str]:
 
 
 def _single_best(scores: list[tuple[float, str]]) -> str | None:
+    """Return the name with the highest score, or None if two share it."""
     first, *rest = sorted(scores, reverse=True)
     return None if rest and rest[0][0] == first[0] else first[1]

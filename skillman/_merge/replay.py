@@ -17,7 +17,10 @@ class _ClashError(ValueError):
 
 
 def replayed(path: str, before: bytes, after: bytes, other: bytes) -> bytes | None:
-    """`other`, with the edit that made `after` of `before`. None where it does not fit."""
+    """Return `other` with the edit that turned `before` into `after`, or None if it clashes.
+
+    JSON and TOML are edited key by key, and other files by a text merge.
+    """
     if before == other:
         return after
     if with_lf(before) != with_lf(other) and path.endswith((".json", ".lock", ".toml")):
@@ -27,13 +30,16 @@ def replayed(path: str, before: bytes, after: bytes, other: bytes) -> bytes | No
     from skillman._merge.files import merge_text
 
     merged = merge_text(path, before, other, after)
-    if not merged.clean and after.startswith(before) and other[-1:] in (b"", b"\n"):
+    if merged.clean:
+        return merged.data
+    # What was only appended can follow any whole lines.
+    if after.startswith(before) and other[-1:] in (b"", b"\n"):
         return other + after[len(before) :]
-    return merged.data if merged.clean else None
+    return None
 
 
 def json_like(model: str, data: Any, *, sort_keys: bool = False) -> str:
-    """With the indentation and the ending of the text that it replaces."""
+    """Return data as JSON, with the indentation and final newline of the text `model`."""
     indent = re.search(r'\n([ \t]+)"', model)
     text = json.dumps(
         data, indent=indent[1] if indent else 2, ensure_ascii=False, sort_keys=sort_keys
@@ -46,6 +52,7 @@ def _text(data: bytes) -> str:
 
 
 def _replayed_data(path: str, before: str, after: str, other: str) -> str:
+    """Return the TOML or JSON text `other`, with the changes from `before` to `after`."""
     if path.endswith(".toml"):
         import tomlkit
 
@@ -58,6 +65,10 @@ def _replayed_data(path: str, before: str, after: str, other: str) -> str:
 
 
 def _replay(before: Any, after: Any, other: Any) -> None:
+    """Make the changes from the mapping `before` to `after` in `other`, in place.
+
+    Lists merge by item and mappings by key. Raise _ClashError if both changed any other value.
+    """
     if not all(isinstance(table, MutableMapping) for table in (before, after, other)):
         raise _ClashError
     for key in {**before, **after}:
@@ -66,7 +77,8 @@ def _replay(before: Any, after: Any, other: Any) -> None:
         if now in (was, there):
             continue
         if there == was:
-            other[key] = now if now is not _ABSENT else there
+            if now is not _ABSENT:
+                other[key] = now
         elif all(isinstance(value, list) for value in present):
             old, new = before.get(key, []), after.get(key, [])
             kept = [item for item in other.get(key, []) if item in new or item not in old]
@@ -76,5 +88,6 @@ def _replay(before: Any, after: Any, other: Any) -> None:
             _replay(before.get(key, {}), after.get(key, {}), other[key])
         else:
             raise _ClashError
+        # A deleted key stays only to hold what `other` has added under it.
         if now is _ABSENT and (there == was or not other[key]):
             del other[key]

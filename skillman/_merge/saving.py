@@ -21,15 +21,23 @@ class Saved(NamedTuple):
 
 
 def read(data: bytes) -> Saved:
+    """Decode a file into whole lines with LF ends, and note how it was saved."""
     decoded = decode(data)
     original = decoded.removeprefix(_BOM)
     text = original.replace("\r\n", "\n")
-    crlf, ends = len(original) - len(text), text.count("\n")
-    newline = None if not ends else "\n" if not crlf else "\r\n" if crlf == ends else _MIXED
-    final = text.endswith("\n") if text else None
-    if final is False:
+    crlf_ends, all_ends = len(original) - len(text), text.count("\n")
+    if all_ends == 0:
+        newline = None
+    elif crlf_ends == 0:
+        newline = "\n"
+    elif crlf_ends == all_ends:
+        newline = "\r\n"
+    else:
+        newline = _MIXED
+    final_newline = text.endswith("\n") if text else None
+    if final_newline is False:
         text += "\n"
-    return Saved(text, decoded != original, newline, final, original)
+    return Saved(text, decoded != original, newline, final_newline, original)
 
 
 def write(text: str, base: Saved, ours: Saved, theirs: Saved) -> bytes:
@@ -41,17 +49,20 @@ def write(text: str, base: Saved, ours: Saved, theirs: Saved) -> bytes:
         text = text.replace("\n", newline)
     if _changed(base.final_newline, ours.final_newline, theirs.final_newline) is False:
         text = text.removesuffix("\r\n" if newline != "\n" and text.endswith("\r\n") else "\n")
-    return encode(_BOM * bool(_changed(base.bom, ours.bom, theirs.bom)) + text)
+    if _changed(base.bom, ours.bom, theirs.bom):
+        text = _BOM + text
+    return encode(text)
 
 
 def _changed(base: T | None, ours: T | None, theirs: T | None) -> T | None:
+    """Return our value if we changed it, else theirs, else the base's. None means unknown."""
     if ours is not None and ours != base:
         return ours
     return base if theirs is None else theirs
 
 
 def _with_mixed_ends(text: str, *versions: Saved) -> str:
-    """Each line keeps the end it had; a line that no version has follows the one above."""
+    """Give each line the end that it had, or that of the line above if no version has it."""
     lines = lines_of(text)
     known = [_ends(lines, version) for version in versions]
     end = "\n"
@@ -62,6 +73,7 @@ def _with_mixed_ends(text: str, *versions: Saved) -> str:
 
 
 def _ends(lines: list[str], version: Saved) -> dict[int, str]:
+    """Return the line end that one version gave each of these lines that it has, by index."""
     saved = lines_of(version.original)
     return {
         at: "\r\n" if saved[there].endswith("\r\n") else "\n"

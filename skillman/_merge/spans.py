@@ -53,7 +53,11 @@ def cut(items: Sequence[T], part: range) -> list[T]:
 def spans(
     versions: Iterable[Sequence[str]], leans: Leans, ties: Sequence[range] = ()
 ) -> Iterator[Span]:
-    """Cover base, ours and theirs, given in that order. The edits within a tie are one span."""
+    """Cut base, ours and theirs into spans, each unchanged or with edits that belong together.
+
+    Edits belong together if they overlap, if `leans` says so, or if they lie within one of `ties`,
+    which are ranges of the base.
+    """
     base, ours, theirs = versions
     mine, other = edits_of(base, ours, True), edits_of(base, theirs, False)
     edits = [*_clear_of(other, mine, base, ours), *_clear_of(mine, other, base, theirs)]
@@ -62,14 +66,14 @@ def spans(
     for group in _overlapping(edits, leans, ties):
         start, stop = group[0].old.start, max(edit.old.stop for edit in group)
         if start > span.base.stop:
-            yield (span := _next(span, start, ()))
-        yield (span := _next(span, stop, group))
+            yield (span := _next_span(span, start, ()))
+        yield (span := _next_span(span, stop, group))
     if len(base) > span.base.stop:
-        yield _next(span, len(base), ())
+        yield _next_span(span, len(base), ())
 
 
 def contains(whole: Sequence[str], part: Sequence[str]) -> bool:
-    """Whether all of `part` is in `whole`, in order."""
+    """Return whether all of `part` is in `whole`, in order."""
     rest = iter(whole)
     return all(item in rest for item in part)
 
@@ -77,8 +81,15 @@ def contains(whole: Sequence[str], part: Sequence[str]) -> bool:
 def _clear_of(
     others: list[Edit], edits: list[Edit], base: Sequence[str], side: Sequence[str]
 ) -> Iterator[Edit]:
-    """An insertion fits on either side of a blank line. Keep it out of the other side's edits."""
-    inside = {e.old.start + 1 for e in others if len(e.old) > 1 and base[e.old.start] == "\n"}
+    """Yield one side's `edits`, with insertions moved up out of the `others` where possible.
+
+    An insertion that ends in a blank line fits on either side of a blank line.
+    """
+    inside = {
+        other.old.start + 1
+        for other in others
+        if len(other.old) > 1 and base[other.old.start] == "\n"
+    }
     inside -= {edit.old.stop for edit in edits if edit.old}
     for edit in edits:
         old, new = edit.old, edit.new
@@ -87,7 +98,9 @@ def _clear_of(
         yield edit._replace(old=old, new=new)
 
 
-def _next(last: Span, stop: int, edits: Sequence[Edit]) -> Span:
+def _next_span(last: Span, stop: int, edits: Sequence[Edit]) -> Span:
+    """Return the span that follows `last`, ends at `stop` in the base, and has these edits."""
+
     def side(start: int, ours: bool) -> range:
         growth = sum(len(edit.new) - len(edit.old) for edit in edits if edit.ours == ours)
         return range(start, start + stop - last.base.stop + growth)
@@ -97,16 +110,17 @@ def _next(last: Span, stop: int, edits: Sequence[Edit]) -> Span:
 
 
 def _overlapping(edits: list[Edit], leans: Leans, ties: Sequence[range]) -> Iterator[list[Edit]]:
+    """Group sorted edits that overlap, share a tie, or cannot be made apart."""
     group: list[Edit] = []
     latest: dict[bool, Edit] = {}
     stop = 0
     for edit in edits:
         other = latest.get(not edit.ours)
-        joins = edit.old.start < stop or any(
-            tie.start <= above.old.start and edit.old.stop <= tie.stop
-            for above in group[-1:]
-            for tie in ties
-        )
+        joins = edit.old.start < stop
+        if group and not joins:
+            start = group[-1].old.start
+            joins = any(tie.start <= start and edit.old.stop <= tie.stop for tie in ties)
+        # An insertion joins the other side's insertion at its place, or an edit that it needs.
         if other and not edit.old and other.old.stop == edit.old.start:
             joins = joins or not other.old or leans(edit, other)
         if group and not joins:
@@ -120,6 +134,7 @@ def _overlapping(edits: list[Edit], leans: Leans, ties: Sequence[range]) -> Iter
 
 
 def edits_of(base: Sequence[str], side: Sequence[str], ours: bool) -> list[Edit]:
+    """Return the edits that turn `base` into `side`. An item split in two is one edit."""
     edits: list[Edit] = []
     for edit in _aligned(base, side, ours):
         if edits and _is_split(base, side, last := edits[-1], edit):
@@ -131,7 +146,7 @@ def edits_of(base: Sequence[str], side: Sequence[str], ours: bool) -> list[Edit]
 
 
 def _is_split(base: Sequence[str], side: Sequence[str], first: Edit, second: Edit) -> bool:
-    """Whether an insertion holds most of what the item beside it lost: they are one edit."""
+    """Return whether one edit inserts most of the words that the item next to it lost."""
     changed, inserted = (first, second) if first.old else (second, first)
     touching = first.new.stop == second.new.start
     if inserted.old or not touching or not len(changed.old) == len(changed.new) == 1:
@@ -141,22 +156,26 @@ def _is_split(base: Sequence[str], side: Sequence[str], first: Edit, second: Edi
 
 
 def _aligned(base: Sequence[str], side: Sequence[str], ours: bool) -> Iterator[Edit]:
-    """The diff, with each changed stretch cut at the items that were only reworded."""
-    at = to = 0
-    for a, b, size in matches(base, side):
-        for x, y in _reworded(base, side, range(at, a), range(to, b)):
-            yield from _rest(base, side, range(at, x), range(to, y), ours)
-            if base[x] != side[y]:
-                revision = negative(base[x]) == negative(side[y])
-                yield Edit(range(x, x + 1), range(y, y + 1), ours, revision)
-            at, to = x + 1, y + 1
-        yield from _rest(base, side, range(at, a), range(to, b), ours)
-        at, to = a + size, b + size
+    """Yield the diff's edits, with each item that was only reworded as an edit of its own."""
+    old_done = new_done = 0
+    for old_match, new_match, size in matches(base, side):
+        pairs = _reworded(base, side, range(old_done, old_match), range(new_done, new_match))
+        for old, new in pairs:
+            yield from _trimmed_edit(base, side, range(old_done, old), range(new_done, new), ours)
+            if base[old] != side[new]:
+                # A rewording that adds or drops a negation no longer says the same thing.
+                revision = negative(base[old]) == negative(side[new])
+                yield Edit(range(old, old + 1), range(new, new + 1), ours, revision)
+            old_done, new_done = old + 1, new + 1
+        old_rest, new_rest = range(old_done, old_match), range(new_done, new_match)
+        yield from _trimmed_edit(base, side, old_rest, new_rest, ours)
+        old_done, new_done = old_match + size, new_match + size
 
 
-def _rest(
+def _trimmed_edit(
     base: Sequence[str], side: Sequence[str], old: range, new: range, ours: bool
 ) -> Iterator[Edit]:
+    """Yield the edit from `old` to `new` without the equal items at its ends, if any is left."""
     while old and new and base[old[0]] == side[new[0]]:
         old, new = old[1:], new[1:]
     while old and new and base[old[-1]] == side[new[-1]]:
@@ -168,21 +187,28 @@ def _rest(
 def _reworded(
     base: Sequence[str], side: Sequence[str], old: range, new: range
 ) -> list[tuple[int, int]]:
-    """Pairs that share half their words, or where one nearly holds the other. Best pairs first."""
+    """Return the index pairs of old items and their rewordings, in order, with none crossing.
+
+    A pair shares half its words, or one nearly holds the other. The most alike are paired first.
+    """
     if not 0 < len(old) * len(new) <= MOST_PAIRS:
         return []
-    afters = [(y, after) for y in new if (after := word_set(side[y]))]
+    afters = [(new_index, after) for new_index in new if (after := word_set(side[new_index]))]
     candidates = []
-    for x in old:
-        before = word_set(base[x])
-        for y, after in afters if before else ():
+    for old_index in old:
+        before = word_set(base[old_index])
+        if not before:
+            continue
+        for new_index, after in afters:
             score = likeness(before, after)
             held = len(before & after) / min(len(before), len(after))
             if score >= _MOSTLY or held >= _NEARLY_ALL:
-                candidates.append((-score, abs((x - old.start) - (y - new.start)), x, y))
+                distance = abs((old_index - old.start) - (new_index - new.start))
+                candidates.append((-score, distance, old_index, new_index))
     pairs = [(-1, -1), (old.stop, new.stop)]
-    for _, _, x, y in sorted(candidates):
-        at = bisect(pairs, (x, y))
-        if pairs[at - 1][0] < x < pairs[at][0] and pairs[at - 1][1] < y < pairs[at][1]:
-            pairs.insert(at, (x, y))
+    for _, _, old_index, new_index in sorted(candidates):
+        at = bisect(pairs, (old_index, new_index))
+        (old_above, new_above), (old_below, new_below) = pairs[at - 1], pairs[at]
+        if old_above < old_index < old_below and new_above < new_index < new_below:
+            pairs.insert(at, (old_index, new_index))
     return pairs[1:-1]

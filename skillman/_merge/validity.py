@@ -24,16 +24,22 @@ def reader_for(suffix: str) -> Reader | None:
 
 
 def is_sound(read: Reader, merged: str, ours: str, theirs: str) -> bool:
-    """Whether the merge has no fault but those that a side already had."""
+    """Return whether the merge parses and repeats no key, but for faults that a side had."""
     repeated = _try(read, merged)
     if repeated == set():
         return True
     mine, other = _try(read, ours), _try(read, theirs)
-    return mine is None or other is None or (repeated is not None and repeated <= mine | other)
+    if mine is None or other is None:
+        # A side did not parse, so the merge cannot be blamed.
+        return True
+    return repeated is not None and repeated <= mine | other
 
 
 def is_sound_frontmatter(merged: str, ours: str, theirs: str) -> bool:
-    """Agents also load frontmatter that is not quite YAML, so its keys count in any case."""
+    """Return whether merged frontmatter parses and repeats no key, as far as the sides did.
+
+    Agents also load frontmatter that is not quite YAML, so its keys count in any case.
+    """
     if None not in (_try(_yaml, ours), _try(_yaml, theirs)):
         return is_sound(_yaml, merged, ours, theirs)
     # Where the indentation cannot be trusted, neither can a key's depth.
@@ -53,9 +59,10 @@ def _repeated(keys: list[str]) -> set[str]:
 
 
 def _json(text: str) -> set[str]:
+    """Return the keys that some object in a JSON text repeats."""
     repeated: set[str] = set()
     json.loads(
-        text, object_pairs_hook=lambda pairs: repeated.update(_repeated([k for k, _ in pairs]))
+        text, object_pairs_hook=lambda pairs: repeated.update(_repeated([key for key, _ in pairs]))
     )
     return repeated
 
@@ -75,6 +82,7 @@ def _python(text: str) -> set[str]:
 
 
 def _yaml(text: str) -> set[str]:
+    """Return the keys that some mapping in a YAML text repeats."""
     import yaml
 
     repeated: set[str] = set()
@@ -86,6 +94,7 @@ def _yaml(text: str) -> set[str]:
 
 
 def _repeated_in(node: Any) -> Iterator[str]:
+    """Yield the keys that are repeated in a YAML node or in any node under it."""
     kind = getattr(node, "id", None)
     if kind == "mapping":
         yield from _repeated([str(key.value) for key, _ in node.value])

@@ -21,9 +21,13 @@ _MOST_NAMED, _MOST_CHARACTERS = 3, 50
 def vanished_warnings(
     before: Tree, after: Tree, old_base: Tree, base: Tree, revision: str
 ) -> list[Notice]:
-    """One for each file. The bases are upstream's text then and now, and empty if there is none."""
+    """Return a warning for each file that has lost a person's own text, or was cut short.
+
+    `before` is the skill at `revision`, and `after` the skill now. The bases are upstream's text
+    then and now, and empty if there is none. Text that was reworded or moved is not lost.
+    """
     shipped, still_shipped = _all_lines(old_base), _all_lines(base)
-    everything, present = cache(lambda: phrases_of(after)), _all_lines(after)
+    present_phrases, present_lines = cache(lambda: phrases_of(after)), _all_lines(after)
     notices = []
     for path in sorted(before.keys() & changed_paths(before, after)):
         old, new = (text_of(tree.get(path, File(b""))) for tree in (before, after))
@@ -31,35 +35,42 @@ def vanished_warnings(
         gone = [
             line
             for line in _not_reworded(_lines(old), _lines(new))
-            if line not in present
+            if line not in present_lines
             and (line not in shipped or (is_cut and line in still_shipped))
-            and not _is_mostly_in(line, everything())
+            and not _is_mostly_in(line, present_phrases())
         ]
-        count, size = len(words(" ".join(gone))), len(words(old))
-        is_cut = is_cut and count >= _AN_ENDING * size
+        words_lost, size = len(words(" ".join(gone))), len(words(old))
+        is_cut = is_cut and words_lost >= _AN_ENDING * size
         titles = [
             line.strip("# ") for line in gone if line.startswith("#") and path.endswith(".md")
         ]
         is_own = any(line not in shipped for line in gone)
-        if count >= _FEWEST_WORDS and (
-            is_cut or (is_own and (old_base or titles or count >= _MUCH * size))
-        ):
-            what = "was cut short, and has lost" if is_cut else "has lost your own text"
-            what = what if path in after else "is gone, with your own text"
-            message = f"{path} {what} since {revision}: {_named(titles or gone)} ({count} words)"
+        # In a fork any own text counts. Elsewhere it takes a heading, or much of the file.
+        is_notable = old_base or titles or words_lost >= _MUCH * size
+        if words_lost >= _FEWEST_WORDS and (is_cut or (is_own and is_notable)):
+            if path not in after:
+                what = "is gone, with your own text"
+            elif is_cut:
+                what = "was cut short, and has lost"
+            else:
+                what = "has lost your own text"
+            message = (
+                f"{path} {what} since {revision}: {_named(titles or gone)} ({words_lost} words)"
+            )
             hint = f"`git diff {shlex.quote(revision)}` shows it. If it was meant, commit it."
             notices.append(Notice("warning", "lost", message, path=path, hint=hint))
     return notices
 
 
 def _not_reworded(old: list[str], new: list[str]) -> Iterator[str]:
-    """The old lines of which what stands in their place has less than half the words."""
+    """Yield each removed line of whose words the text in its place has less than half."""
     pairs = [(-1, -1), *counterparts(old, new).items(), (len(old), len(new))]
     for (start, new_start), (stop, new_stop) in pairwise(pairs):
         instead = word_set(" ".join(new[new_start + 1 : new_stop]))
         for line in old[start + 1 : stop]:
             is_retitled = line.startswith("#") and stop - start == new_stop - new_start
-            if not is_retitled and len((own := word_set(line)) & instead) * 2 < len(own):
+            own = word_set(line)
+            if not is_retitled and len(own & instead) * 2 < len(own):
                 yield line
 
 

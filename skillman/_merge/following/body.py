@@ -194,7 +194,11 @@ def _has_rival(comparison: Comparison, passage: Passage) -> bool:
 
 
 def _stands_alone(comparison: Comparison, passage: Passage) -> bool:
-    """Tell whether blocks that the fork added do without the text that upstream changed."""
+    """Tell whether blocks that the fork added still make sense in upstream's changed text.
+
+    They do not if they point at other text, use a name that upstream dropped, lead in to what
+    follows, or have lost the list or the block that they continued.
+    """
     base, ours, theirs = comparison.base, comparison.ours, comparison.theirs
     text = ours.text(passage.ours)
     dropped_names = names("".join(base.keys)).keys() - names("".join(theirs.keys)).keys()

@@ -90,6 +90,7 @@ class _HeadingCheck:
         self._contested_lines = set(lines_of(text_of(conflicts, side)))
 
     def holds(self, index: int, written_under: list[str]) -> bool:
+        """Tell whether a merged block is under the headings whose titles are `written_under`."""
         titles = self._merged.titles_of(index)
         if self._is_placed_by_line(index):
             # The line merge leaves text in its section, also while the heading is reworded.

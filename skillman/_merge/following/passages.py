@@ -71,13 +71,19 @@ class Comparison:
     # The fork's edits
 
     def _fork_edits(self) -> list[Edit]:
-        """Return the fork's edits. Two that touch are one, unless each stands by itself."""
+        """Return the fork's edits to the base, regrouped so that each makes one question.
+
+        A diff knows nothing of sections, so its edits are first split at headings: a person may
+        want one added or deleted section and not the next. It also reports neighbouring blocks
+        apart, so parts that touch are then joined if they only make sense together.
+        """
         edits: list[Edit] = []
         for edit in edits_of(self.base.keys, self.ours.keys, ours=True):
             for part in self._split_by_section(edit):
                 if edits and self._belong_together(edits[-1], part):
                     last = edits.pop()
-                    part = Edit(_hull(last.old, part.old), _hull(last.new, part.new), ours=True)
+                    old, new = _covering(last.old, part.old), _covering(last.new, part.new)
+                    part = Edit(old, new, ours=True)
                 edits.append(part)
         return edits
 
@@ -97,12 +103,16 @@ class Comparison:
         if new_headings and not self.base.headings(old):
             return [
                 Edit(old, range(new.start, new_headings[0]), ours=True),
-                Edit(_point(old.stop), range(new_headings[0], new.stop), ours=True),
+                Edit(_empty_at(old.stop), range(new_headings[0], new.stop), ours=True),
             ]
         return [edit]
 
     def _belong_together(self, first: Edit, second: Edit) -> bool:
-        """Tell whether two edits, one after the other, should be one question."""
+        """Tell whether two consecutive edits of the fork should be one question.
+
+        They should if they touch, unless one only reformats, the second starts a section, or both
+        only reword a block and the first is no lead-in.
+        """
         if first.old.stop != second.old.start:
             return False
         if self.is_reformatted(first.old, first.new) or self.is_reformatted(second.old, second.new):
@@ -143,7 +153,11 @@ class Comparison:
         return self._with_partners(self._with_dependents(self._with_lead_ins(passage)))
 
     def _counterpart(self, edit: Edit) -> range:
-        """Return upstream's version of the edited blocks, which is empty if it deleted them."""
+        """Return the range of upstream's blocks that corresponds to those that the fork edited.
+
+        It is empty if upstream deleted them. Blocks are matched by their aligned partners, or else
+        by their place, and the range grows over upstream's new blocks on the same subject.
+        """
         forward = self.aligned.forward
         partners = [forward[index] for index in edit.old if index in forward]
         old_unpaired, unpaired = self.aligned.unpaired_around(edit.old)
@@ -164,7 +178,7 @@ class Comparison:
             start = unpaired.start + edit.old.start - old_unpaired.start
             return range(start, start + len(edit.old))
         else:
-            return _point(unpaired.start)
+            return _empty_at(unpaired.start)
 
         while start - 1 in unpaired and self._is_about(start - 1, subject):
             start -= 1
@@ -197,7 +211,7 @@ class Comparison:
                 rivals.append(addition)
             start = addition.stop
         if not rivals:
-            return _point(unpaired.start)
+            return _empty_at(unpaired.start)
         subject = topic(self.ours.text(edit.new))
         return max(rivals, key=lambda rival: likeness(subject, topic(self.theirs.text(rival))))
 
@@ -208,14 +222,14 @@ class Comparison:
         context = self._dropped_context(passage)
         if context and (moved_heading := self._moved_heading(context[0])) is not None:
             position = self.theirs.section_end(moved_heading + 1)
-            return replace(passage, theirs=_point(position), context=context[1:])
+            return replace(passage, theirs=_empty_at(position), context=context[1:])
         passage = replace(passage, context=context)
         first = context[0] if context else passage.ours.start
         if self.ours.is_heading(first):
             position = self._position_of_section(passage, level=self.ours.units[first].depth)
         else:
             position = self._position_of_block(passage, first=first)
-        return replace(passage, theirs=_point(position))
+        return replace(passage, theirs=_empty_at(position))
 
     def _dropped_context(self, passage: Passage) -> tuple[int, ...]:
         """Return the fork's headings and lead-ins for a passage that upstream dropped with it."""
@@ -229,7 +243,10 @@ class Comparison:
         return tuple(index for index in context if self._position_in_base(index) in dropped)
 
     def _moved_heading(self, index: int) -> int | None:
-        """Find a main heading of the fork in upstream's text. Lower ones tend to recur."""
+        """Return where upstream has the fork's heading, if it has it exactly once.
+
+        Only the first two levels count, since lower headings tend to recur.
+        """
         heading = self.ours.units[index]
         if heading.kind != "heading" or heading.depth > 2:
             return None
@@ -296,15 +313,18 @@ class Comparison:
         if old_lead_ins := lead_ins_over(source, start)[shared:]:
             lead_in = self._position_in_base(old_lead_ins[0]) if passage.ours else old_lead_ins[0]
             if lead_in < len(self.base):
-                base = _hull(base, range(lead_in, end_of(self.base.units, lead_in)))
+                base = _covering(base, range(lead_in, end_of(self.base.units, lead_in)))
         if new_lead_ins := lead_ins_over(target, theirs.start)[shared:]:
             lead_in = new_lead_ins[0]
-            theirs = _hull(theirs, range(lead_in, end_of(self.theirs.units, lead_in)))
+            theirs = _covering(theirs, range(lead_in, end_of(self.theirs.units, lead_in)))
         context = [index for index in passage.context if self._position_in_base(index) < base.start]
         return replace(passage, base=base, theirs=theirs, tied=True, context=tuple(context))
 
     def _with_dependents(self, passage: Passage) -> Passage:
-        """Widen a passage that ends in a lead-in to what upstream changed under it."""
+        """Widen a passage that ends in a lead-in, to take in what upstream changed under it.
+
+        Otherwise a person could keep the fork's lead-in over text that it was not written for.
+        """
         base, theirs = passage.base, passage.theirs
         if not base:
             return passage
@@ -328,8 +348,8 @@ class Comparison:
         if is_reworded or not passage.ours or (new_below and self._changes_next_lead_ins(passage)):
             return replace(
                 passage,
-                base=_hull(base, old_below),
-                theirs=_hull(theirs, new_below),
+                base=_covering(base, old_below),
+                theirs=_covering(theirs, new_below),
                 tied=passage.tied or bool(old_below),
             )
         return passage
@@ -392,10 +412,10 @@ class Comparison:
         while True:
             base, theirs = passage.base, passage.theirs
             if partners := [back[index] for index in theirs if index in back]:
-                base = _hull(base, range(partners[0], partners[-1] + 1))
+                base = _covering(base, range(partners[0], partners[-1] + 1))
             if partners := [forward[index] for index in base if index in forward]:
                 span = range(partners[0], partners[-1] + 1)
-                theirs = _hull(theirs, span) if theirs else span
+                theirs = _covering(theirs, span) if theirs else span
             if base == passage.base and theirs == passage.theirs:
                 return passage
             context = () if theirs else passage.context
@@ -414,7 +434,7 @@ class Comparison:
         return replace(passage, ours=range(start, stop))
 
     def _trim(self, passage: Passage) -> Passage:
-        """Take off the blocks at either end that all three versions share, but not the last."""
+        """Take off the end blocks that all three versions share, leaving each at least one."""
         base, ours, theirs = passage.base, passage.ours, passage.theirs
         while min(len(base), len(ours), len(theirs)) > 1:
             if self.base.keys[base[-1]] == self.ours.keys[ours[-1]] == self.theirs.keys[theirs[-1]]:
@@ -434,7 +454,7 @@ def _in_upstream_order(passages: list[Passage]) -> list[Passage]:
     for passage in sorted(passages, key=lambda each: (each.theirs.start, bool(each.theirs))):
         theirs = passage.theirs
         if not theirs and theirs.start < end:
-            theirs = _point(end)
+            theirs = _empty_at(end)
         context = [index for index in passage.context if index not in shown]
         context = [index for index in context if index not in passage.ours]
         ordered.append(replace(passage, theirs=theirs, context=tuple(context)))
@@ -456,11 +476,11 @@ def _common_start(one: Sequence[object], other: Sequence[object]) -> int:
     return size
 
 
-def _point(position: int) -> range:
+def _empty_at(position: int) -> range:
     return range(position, position)
 
 
-def _hull(one: range, other: range) -> range:
+def _covering(one: range, other: range) -> range:
     return range(min(one.start, other.start), max(one.stop, other.stop))
 
 
@@ -475,15 +495,16 @@ def _overlap(first: Passage, second: Passage) -> bool:
 
 
 def _join(first: Passage, second: Passage) -> Passage:
+    """Return one passage that covers two consecutive ones, with the first one's context."""
     if first.theirs and second.theirs:
-        theirs = _hull(first.theirs, second.theirs)
+        theirs = _covering(first.theirs, second.theirs)
     elif second.theirs:
         theirs = second.theirs
     else:
         theirs = first.theirs
     return Passage(
-        base=_hull(first.base, second.base),
-        ours=_hull(first.ours, second.ours),
+        base=_covering(first.base, second.base),
+        ours=_covering(first.ours, second.ours),
         theirs=theirs,
         tied=first.tied or second.tied,
         context=first.context,

@@ -23,26 +23,30 @@ class _Entry(NamedTuple):
 
 
 def merge_additions(ours: list[Unit], theirs: list[Unit], below: Unit | None) -> list[Unit] | None:
-    """Both additions, once each. `below` is the first unit that follows them."""
+    """Return what both sides added at one place, once each, or None if that is a conflict.
+
+    `below` is the first unit that follows the additions.
+    """
     mine, other = _content(ours), _content(theirs)
     if mine == other:
         return max(ours, theirs, key=lambda units: (len(units), units))
-    first, second = _entries(ours, True), _entries(theirs, False)
-    if not first or not second:
-        return ours if first else theirs
+    our_entries, their_entries = _entries(ours, True), _entries(theirs, False)
+    if not our_entries or not their_entries:
+        return ours if our_entries else theirs
     # The same words under a new heading or lead-in are not the same addition.
-    if first[0].rank == second[0].rank and (contains(mine, other) or contains(other, mine)):
+    one_holds_the_other = contains(mine, other) or contains(other, mine)
+    if our_entries[0].rank == their_entries[0].rank and one_holds_the_other:
         return ours if len(mine) > len(other) else theirs
-    if below and all(_adopts(entries[-1], below) for entries in (first, second)):
+    # The text below cannot stand under both sides' last headings or items.
+    if below and _adopts(our_entries[-1], below) and _adopts(their_entries[-1], below):
         return None
-    shared = {entry.content for entry in first} & {entry.content for entry in second}
-    first_only, second_only = (
-        [entry for entry in entries if entry.content not in shared] for entries in (first, second)
-    )
-    if are_rivals(*(_texts(entries) for entries in (first_only, second_only))):
+    shared = {entry.content for entry in our_entries} & {entry.content for entry in their_entries}
+    ours_only = [entry for entry in our_entries if entry.content not in shared]
+    theirs_only = [entry for entry in their_entries if entry.content not in shared]
+    if are_rivals(_texts(ours_only), _texts(theirs_only)):
         return None
     # What continues the text above comes first, so that no heading or bullet adopts it.
-    entries = sorted(first + second_only, key=lambda entry: -entry.rank)
+    entries = sorted(our_entries + theirs_only, key=lambda entry: -entry.rank)
     return _spaced(entries, _trailing_blanks(ours), _trailing_blanks(theirs))
 
 
@@ -65,6 +69,7 @@ def _content(units: list[Unit]) -> list[str]:
 
 
 def _entries(units: list[Unit], ours: bool) -> list[_Entry]:
+    """Group added units into entries: each unit together with those nested under it."""
     entries: list[_Entry] = []
     pending: list[Unit] = []
     for unit in units:
@@ -79,7 +84,7 @@ def _entries(units: list[Unit], ours: bool) -> list[_Entry]:
 
 
 def _adopts(entry: _Entry, below: Unit) -> bool:
-    """Whether the text below now belongs to this entry. It cannot belong to both sides'."""
+    """Return whether an added heading or item would take the unit below it under itself."""
     return filled(entry.units)[0].kind in ("heading", "item") and entry.rank < below.rank
 
 
@@ -93,7 +98,10 @@ def _trailing_blanks(units: list[Unit]) -> list[Unit]:
 
 
 def _spaced(entries: list[_Entry], *trailing: list[Unit]) -> list[Unit]:
-    """A blank line where the sides meet, except within a table or a tight list."""
+    """Join entries, with a blank line where the sides meet, except in a table or a tight list.
+
+    `trailing` holds the blank lines that end each side's addition. The longer run ends the result.
+    """
     units = list(entries[0].units)
     for above, entry in pairwise(entries):
         kind = entry.units[0].kind

@@ -18,12 +18,14 @@ _ROUNDS = 4
 
 
 def merge_body(base: str, ours: str, theirs: str) -> list[Piece]:
+    """Merge a Markdown body, following moved sections unless that makes more conflicts."""
     versions = units_of(base), units_of(ours), units_of(theirs)
     pieces = _merge(versions)
     if moved := follow_moves(*versions):
-        reordered = _merge(moved[0])
+        in_new_order, moved_headings = moved
+        reordered = _merge(in_new_order)
         if _conflicts(reordered) <= _conflicts(pieces):
-            return [_noting_move(piece, moved[1]) for piece in reordered]
+            return [_noting_move(piece, moved_headings) for piece in reordered]
     return pieces
 
 
@@ -38,17 +40,25 @@ def _noting_move(piece: Piece, headings: set[str]) -> Piece:
 
 
 def _merge(versions: Versions) -> list[Piece]:
+    """Merge by line, and try the finer rules on each stretch that has a conflict.
+
+    The result is read back as Markdown. An attempt that does not read as meant gives way to the
+    stretch's next attempt, or to its line merge.
+    """
     found = list(stretches(*versions))
-    untried = {at: _attempts(s) for at, s in enumerate(found) if not settled(s.by_line)}
+    untried = {
+        at: _attempts(stretch) for at, stretch in enumerate(found) if not settled(stretch.by_line)
+    }
     attempts = {at: next(options, None) for at, options in untried.items()}
     for _ in range(_ROUNDS):
         if not any(attempts.values()):
             break
-        parts = [
-            (at if attempts.get(at) else None, part)
-            for at, stretch in enumerate(found)
-            for part in attempts.get(at) or map(Part, stretch.by_line)
-        ]
+        parts: list[tuple[int | None, Part]] = []
+        for at, stretch in enumerate(found):
+            if attempt := attempts.get(at):
+                parts += [(at, part) for part in attempt]
+            else:
+                parts += [(None, Part(piece)) for piece in stretch.by_line]
         drafts = [_Draft(parts, "ours", versions)]
         if not settled(part.piece for _, part in parts):
             drafts.append(_Draft(parts, "theirs", versions))
@@ -60,7 +70,10 @@ def _merge(versions: Versions) -> list[Piece]:
 
 
 def _attempts(stretch: Stretch) -> Iterator[list[Part] | None]:
-    """Ours first. Failing that theirs first, which keeps the numbers that their text cites."""
+    """Yield the ways to merge a stretch: with our additions first, then with theirs first.
+
+    The second keeps the step numbers that their text cites, and counts only if it has no conflict.
+    """
     base, ours, theirs = stretch.units
     yield merge_units(base, ours, theirs, stretch.below, stretch.ties)
     swapped = merge_units(base, theirs, ours, stretch.below, stretch.ties)
@@ -87,6 +100,7 @@ class _Draft:
         self.spoilt.update(self._misled(*versions))
 
     def pieces(self) -> Iterator[Piece]:
+        """Yield the draft's pieces, with its lists renumbered."""
         for at, (_, part) in enumerate(self._parts):
             start, stop = self._part_starts[at : at + 2]
             if isinstance(part.piece, Resolution):
@@ -95,7 +109,7 @@ class _Draft:
                 yield part.piece
 
     def _misread(self) -> Iterator[int]:
-        """Attempts whose text runs into its neighbours, or lands in a fence or another table."""
+        """Yield each attempt whose text runs into its neighbours, a fence or another table."""
         for (attempt, part), line in zip(self._parts, self._part_starts, strict=False):
             at = bisect_left(self._unit_starts, line)
             read = self._units[at : at + len(part.units)]
@@ -103,12 +117,11 @@ class _Draft:
                 yield attempt
 
     def _misled(self, base: list[Unit], *sides: list[Unit]) -> Iterator[int]:
-        """Attempts that take a side's new text from under its lead-in, or put it under one."""
+        """Yield each attempt that puts a side's new text under other lead-ins than it had."""
         for side, other in sides, sides[::-1]:
             for at in loses_its_lead_in(self._units, side, base + other):
-                attempt, part = self._parts[
-                    bisect_right(self._part_starts, self._unit_starts[at]) - 1
-                ]
+                index = bisect_right(self._part_starts, self._unit_starts[at]) - 1
+                attempt, part = self._parts[index]
                 if attempt is not None and isinstance(part.piece, Resolution):
                     yield attempt
 
@@ -120,6 +133,7 @@ class _Draft:
             inside = self._parts[first:last]
             attempts = {attempt for attempt, _ in inside if attempt is not None}
             changes = numbering.changes(items) if attempts else {}
+            # While a conflict in the list is open, its length is not known.
             if changes is None or (changes and not settled(part.piece for _, part in inside)):
                 yield from attempts
                 continue
@@ -128,4 +142,5 @@ class _Draft:
 
 
 def _starts(texts: list[str]) -> list[int]:
+    """Return the line at which each of these consecutive texts starts, and last their end."""
     return [0, *accumulate(text.count("\n") for text in texts)]

@@ -9,6 +9,7 @@ from skillman._skill.text.words import words
 
 
 def merge_row(base: str, ours: str, theirs: str) -> Resolution | None:
+    """Merge a table row cell by cell. Return None if a cell conflicts or the subjects differ."""
     was, mine, other = cells(base), cells(ours), cells(theirs)
     if not len(was) == len(mine) == len(other):
         return None
@@ -21,6 +22,7 @@ def merge_row(base: str, ours: str, theirs: str) -> Resolution | None:
 
 
 def _merge_cell(base: str, ours: str, theirs: str) -> str | None:
+    """Merge one cell as a whole, else as prose, else as a list. Return None for a conflict."""
     if (cell := pick(base, ours, theirs)) is not None:
         return cell
     was, mine, other = (text.removeprefix("|").strip() for text in (base, ours, theirs))
@@ -29,11 +31,17 @@ def _merge_cell(base: str, ours: str, theirs: str) -> str | None:
         return min(cell for cell, text in ((ours, mine), (theirs, other)) if text == content)
     prose = merge_prose(was, mine, other) if was else None
     text = prose.text if prose else _merge_entries(entries(was), entries(mine), entries(other))
-    return text and base.replace(was, text, 1)
+    if not text:
+        return text
+    return base.replace(was, text, 1)
 
 
 def _merge_entries(base: list[str], ours: list[str], theirs: list[str]) -> str | None:
-    """Each entry names its own subject. Only the last may go on to speak of them all."""
+    """Merge a cell's entries, such as "`-a` all files", and join them with commas.
+
+    Each entry names its own subject. Only the last may go on to speak of them all, so both sides
+    must have kept it. Return None for a conflict.
+    """
     if not (base and ours and theirs) or base[-1] not in ours or base[-1] not in theirs:
         return None
     merged: list[str] = []

@@ -33,27 +33,30 @@ class Clash(NamedTuple):
 
 
 def clashes(base: list[Unit], ours: list[Unit], theirs: list[Unit]) -> Iterator[Clash]:
+    """Yield each place where one side reworded a lead-in and the other edited what is under it.
+
+    A lead-in is a heading, or a block such as "With approval:" that introduces what follows. An
+    edit that both sides made counts for neither.
+    """
     sides = {True: ours, False: theirs}
     keys = [unit.key for unit in base]
     edits = {
-        side_name: edits_of(keys, [unit.key for unit in side], side_name)
-        for side_name, side in sides.items()
+        is_our_side: edits_of(keys, [unit.key for unit in side], is_our_side)
+        for is_our_side, side in sides.items()
     }
 
-    def text(edit: Edit) -> tuple[range, tuple[str, ...]]:
+    def change_of(edit: Edit) -> tuple[range, tuple[str, ...]]:
         return edit.old, tuple(unit.key for unit in cut(sides[edit.ours], edit.new))
 
-    shared = {*map(text, edits[True])} & {*map(text, edits[False])}
+    made_by_both = {*map(change_of, edits[True])} & {*map(change_of, edits[False])}
     for is_ours, side in sides.items():
-        others = [edit for edit in edits[not is_ours] if text(edit) not in shared]
-        starts, changed = (
-            [edit.old.start for edit in others],
-            {edit.old for edit in others if edit.old},
-        )
+        others = [edit for edit in edits[not is_ours] if change_of(edit) not in made_by_both]
+        starts = [edit.old.start for edit in others]
+        changed = {edit.old for edit in others if edit.old}
         for edit in edits[is_ours]:
             was, now = _open_lead_in(base, edit.old), _open_lead_in(side, edit.new)
             lead_in = now or was
-            if text(edit) in shared or not lead_in or wording(was) == wording(now):
+            if change_of(edit) in made_by_both or not lead_in or wording(was) == wording(now):
                 continue
             is_heading = lead_in.kind == "heading"
             # A heading that both changed is asked about anyway.
@@ -68,7 +71,10 @@ def clashes(base: list[Unit], ours: list[Unit], theirs: list[Unit]) -> Iterator[
 
 
 def lead_in_of(units: list[Unit], part: range) -> Unit | None:
-    """The last unit of an edit, if it introduces what follows."""
+    """Return the last non-blank unit of `part` if it introduces what follows, else None.
+
+    It does if it is a heading, ends in a colon, or has no full stop and stands over a list.
+    """
     last = next((at for at in reversed(part) if units[at].kind != "blank"), None)
     if last is None:
         return None
@@ -82,7 +88,10 @@ def lead_in_of(units: list[Unit], part: range) -> Unit | None:
 
 
 def _open_lead_in(units: list[Unit], part: range) -> Unit | None:
-    """One that ends an edit, or that was edited together with the start of its list."""
+    """Return a lead-in among the units of `part` that governs text after them, if any does.
+
+    It is their last unit, or one that was edited together with the start of its list.
+    """
     inner = (
         units[at]
         for at in part
@@ -94,17 +103,21 @@ def _open_lead_in(units: list[Unit], part: range) -> Unit | None:
 
 
 def loses_its_lead_in(merged: list[Unit], side: list[Unit], base: list[Unit]) -> list[int]:
-    """The blocks that a side wrote, which in the merge stand under other lead-ins than it gave."""
+    """Return the positions in `merged` of a side's new blocks whose lead-ins have changed."""
     known = {unit.key for unit in base}
-    own: dict[str, list[_Wordings]] = {}
+    written_under: dict[str, list[_Wordings]] = {}
     for unit, above in zip(side, _lead_ins_above(side), strict=True):
         if unit.key not in known and unit.kind != "blank":
-            own.setdefault(unit.key, []).append(above)
-    found = enumerate(zip(merged, _lead_ins_above(merged), strict=True))
-    return [at for at, (unit, above) in found if above not in own.get(unit.key, [above])]
+            written_under.setdefault(unit.key, []).append(above)
+    return [
+        at
+        for at, (unit, above) in enumerate(zip(merged, _lead_ins_above(merged), strict=True))
+        if unit.key in written_under and above not in written_under[unit.key]
+    ]
 
 
 def _lead_ins_above(units: list[Unit]) -> list[_Wordings]:
+    """Return, for each unit, the words of the lead-ins that it stands under, headings aside."""
     above: list[_Wordings] = [[] for _ in units]
     for at, unit in enumerate(units):
         if unit.kind != "heading" and lead_in_of(units, range(at, at + 1)):
@@ -115,14 +128,20 @@ def _lead_ins_above(units: list[Unit]) -> list[_Wordings]:
 
 
 def wording(lead_in: Unit | None) -> list[str]:
+    """Return the words of a heading, or of a lead-in's last sentence, without a step number."""
     if lead_in is None:
         return []
     text = _POSITION.sub("", lead_in.text.rstrip())
-    return words(text if lead_in.kind == "heading" else sentences(text)[-1] if text else "")
+    if text and lead_in.kind != "heading":
+        text = sentences(text)[-1]
+    return words(text)
 
 
 def reach(base: list[Unit], start: int, lead_in: Unit) -> int:
-    """Where what a lead-in governs ends: after its section's own text, its list, or one block."""
+    """Return the position at which the units that a lead-in governs, from `start` on, end.
+
+    They are its section's own text, its list, or one block.
+    """
     end = start
     for at in range(start, len(base)):
         if base[at].kind == "blank":
@@ -134,6 +153,7 @@ def reach(base: list[Unit], start: int, lead_in: Unit) -> int:
 
 
 def _is_under(lead_in: Unit, unit: Unit, *, is_first: bool) -> bool:
+    """Return whether a lead-in governs a unit. `is_first` says that the unit directly follows."""
     if unit.kind == "heading":
         return False
     if lead_in.kind == "item":
@@ -143,7 +163,7 @@ def _is_under(lead_in: Unit, unit: Unit, *, is_first: bool) -> bool:
 
 
 def _continues(lead_in: Unit, added: list[Unit], edit: Edit) -> bool:
-    """Whether an insertion at the very end of the list is one more entry of it."""
+    """Return whether an insertion at the very end of a lead-in's list is one more entry of it."""
     return not edit.old and bool(added) and _is_under(lead_in, added[0], is_first=False)
 
 

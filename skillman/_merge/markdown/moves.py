@@ -14,22 +14,26 @@ _Sections = dict[str, list[Unit]]
 def follow_moves(
     base: list[Unit], ours: list[Unit], theirs: list[Unit]
 ) -> tuple[Versions, set[str]] | None:
-    """The versions in one order, and the headings that moved, if there is just one new order."""
+    """Return the versions with their sections in the new order, and the headings that moved.
+
+    Return None if nothing moved, the sides chose different orders, or reordering would put a
+    section under another heading.
+    """
     versions = base, ours, theirs
     shared = _unique_headings(base) & _unique_headings(ours) & _unique_headings(theirs)
     sections = [_sections(units, shared) for units in versions]
-    was, mine, other = map(list, sections)
-    order = pick(was, mine, other)
-    if order is None or order == was:
+    old_order, our_order, their_order = map(list, sections)
+    order = pick(old_order, our_order, their_order)
+    if order is None or order == old_order:
         return None
-    mover = sections[1 if order == mine else 2]
-    if any(_captures(found, mover, order) for found in sections):
+    mover = sections[1 if order == our_order else 2]
+    if any(_nests_wrongly(found, mover, order) for found in sections):
         return None
     base, ours, theirs = (
         [unit for heading in order for unit in _spaced_like(mover[heading], found[heading])]
         for found in sections
     )
-    stayed = counterparts(order, was)
+    stayed = counterparts(order, old_order)
     return (base, ours, theirs), {heading for at, heading in enumerate(order) if at not in stayed}
 
 
@@ -39,7 +43,7 @@ def _unique_headings(units: list[Unit]) -> set[str]:
 
 
 def _sections(units: list[Unit], headings: set[str]) -> _Sections:
-    """Each of these headings with all that follows it. What precedes the first is under ""."""
+    """Return each of these headings with its units. What precedes the first is under ""."""
     current: list[Unit] = []
     sections = {"": current}
     for unit in units:
@@ -49,21 +53,29 @@ def _sections(units: list[Unit], headings: set[str]) -> _Sections:
     return sections
 
 
-def _captures(sections: _Sections, mover: _Sections, order: list[str]) -> bool:
-    """Whether a heading that the mover lacks, carried along, would take in the next section."""
+def _nests_wrongly(sections: _Sections, mover: _Sections, order: list[str]) -> bool:
+    """Return whether the new order would put a section under a heading that the mover lacks.
+
+    `sections` is one version, and `mover` the version whose order wins.
+    """
     successors = dict(pairwise(sections))
-    return any(
-        unit.kind == "heading" and unit.rank < mover[below][0].rank and unit not in mover[heading]
-        for heading, below in pairwise(order)
-        if successors.get(heading) != below
-        for unit in sections[heading][1:]
-    )
+    for heading, below in pairwise(order):
+        if successors.get(heading) == below:
+            continue
+        for unit in sections[heading][1:]:
+            outranks_next = unit.kind == "heading" and unit.rank < mover[below][0].rank
+            if outranks_next and unit not in mover[heading]:
+                return True
+    return False
 
 
 def _spaced_like(model: list[Unit], section: list[Unit]) -> list[Unit]:
-    """The last section has no blank line after it, so a move changes the spacing too."""
-    return section[: _end(section)] + model[_end(model) :]
+    """Return a section with the blank lines that end `model` in place of its own.
+
+    The last section has no blank line after it, so a move changes the spacing too.
+    """
+    return section[: _end_of_text(section)] + model[_end_of_text(model) :]
 
 
-def _end(units: list[Unit]) -> int:
+def _end_of_text(units: list[Unit]) -> int:
     return max((at + 1 for at, unit in enumerate(units) if unit.kind != "blank"), default=0)

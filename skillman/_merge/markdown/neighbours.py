@@ -32,7 +32,11 @@ def merge_units(
     below: Unit | None,
     ties: Sequence[range],
 ) -> list[Part] | None:
-    """None where the stretch is better left as the line merge marked it."""
+    """Merge a stretch unit by unit, or return None if it is better left to the line merge.
+
+    `below` is the first unit after the stretch. Each of `ties` is a range of the base that must be
+    one conflict, since it holds a changed lead-in and the other side's edit under it.
+    """
 
     def leans(insertion: Edit, above: Edit) -> bool:
         added = filled(cut(ours if insertion.ours else theirs, insertion.new))
@@ -52,13 +56,17 @@ def merge_units(
         else:
             parts += _merge_span(*versions, following)
     if all(isinstance(part.piece, Resolution) and not part.piece.rule for part in parts):
+        # No other rule was needed, so the report credits this one, at the first edited part.
         first = 1 if len(found) > 1 and not found[0].edits else 0
         parts[first] = _settle(list(parts[first].units), "neighbours")
     return parts
 
 
 def _belongs_to(removed: list[Unit], added: list[Unit]) -> bool:
-    """A new section, bullet or row outlives its equals above. Anything else continued them."""
+    """Return whether added units depend on the units just above, which the other side removed.
+
+    A new section, bullet or row outlives its equals above. Anything else continued them.
+    """
     if not removed or not added:
         return False
     stands_alone = added[0].kind in ("heading", "item", "row")
@@ -66,7 +74,7 @@ def _belongs_to(removed: list[Unit], added: list[Unit]) -> bool:
 
 
 def _new_text(found: list[Span], side: list[Unit], ours: bool) -> list[str]:
-    """What one side wrote afresh, at places that the other side left alone."""
+    """Return the units that one side wrote afresh, at places that the other side left alone."""
     return [
         unit.key
         for span in found
@@ -80,6 +88,11 @@ def _new_text(found: list[Span], side: list[Unit], ours: bool) -> list[str]:
 def _merge_span(
     base: list[Unit], ours: list[Unit], theirs: list[Unit], below: Unit | None
 ) -> Iterator[Part]:
+    """Yield the merge of one span by the first rule that fits, or else one conflict.
+
+    The rules are for a change by one side, additions by both, edits by both to one unit, and a unit
+    that one side split and the other edited.
+    """
     was, mine, other = ([unit.key for unit in units] for units in (base, ours, theirs))
     keys = pick(was, mine, other)
     if keys is not None:
@@ -103,8 +116,9 @@ def _merge_split(base: Unit, ours: list[Unit], theirs: list[Unit]) -> list[Unit]
 
 
 def merge_unit(base: Unit, ours: Unit, theirs: Unit) -> Iterator[Part]:
+    """Yield the merge of one unit that both sides edited: by line, else by its kind's rule."""
     by_line = merge_lines(base.text, ours.text, theirs.text)
-    merged = None
+    merged: Resolution | None
     if settled(by_line):
         merged = Resolution(text_of(by_line), "")
     else:
@@ -118,6 +132,7 @@ def merge_unit(base: Unit, ours: Unit, theirs: Unit) -> Iterator[Part]:
 
 
 def _merge_text(base: Unit, ours: Unit, theirs: Unit) -> Resolution | None:
+    """Merge the text of a row, a fence, a paragraph or a list item. Return None for a conflict."""
     kinds = {base.kind, ours.kind, theirs.kind}
     if kinds == {"row"}:
         merged = merge_row(base.text[:-1], ours.text[:-1], theirs.text[:-1])
@@ -126,6 +141,7 @@ def _merge_text(base: Unit, ours: Unit, theirs: Unit) -> Resolution | None:
         return merge_fenced(base.text, ours.text, theirs.text)
     if not kinds <= {"paragraph", "item"}:
         return None
+    # An item's number is merged by the caller, and its bullet or checkbox apart from its words.
     texts = [
         unit.text if unit.number is None else unit.numbered(1).text for unit in (base, ours, theirs)
     ]
@@ -141,6 +157,7 @@ def _merge_text(base: Unit, ours: Unit, theirs: Unit) -> Resolution | None:
 
 
 def _with_merged_number(unit: Unit, base: Unit, ours: Unit, theirs: Unit) -> Unit:
+    """Return a list item with the number that a side gave it, or the higher if both did."""
     was, mine, other = base.number, ours.number, theirs.number
     if unit.number is None:
         return unit

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import pairwise, starmap
+from itertools import pairwise
 from math import inf
 from typing import NamedTuple
 
@@ -19,11 +19,11 @@ _REFERENCE = re.compile(
 
 
 class _Place(NamedTuple):
-    """Where one side has an item: its number, its list's first, and how that list counts."""
+    """An item's number on one side, its list's first number, and the increments in that list."""
 
     number: int
     start: int
-    steps: frozenset[int]
+    increments: frozenset[int]
 
 
 class Numbering:
@@ -44,28 +44,34 @@ class Numbering:
         }
 
     def changes(self, items: list[int]) -> dict[int, Unit] | None:
-        """The items that need another number. None where no numbering is safe."""
+        """Return the items of one list that need another number, renumbered, by their index.
+
+        Return None where no numbering is safe.
+        """
         numbers = _numbers(self._merged, items)
         known = [places[at] for places in self._places for at in items if at in places]
-        steps = {step for place in known for step in place.steps}
-        if not known or steps == {0}:
+        increments = {increment for place in known for increment in place.increments}
+        # A list that is numbered 1, 1, 1 needs no counting.
+        if not known or increments == {0}:
             return {}
-        if steps - {1}:
+        # One with irregular numbers is left alone, unless the merge has made two of them equal.
+        if increments - {1}:
             repeats = len(set(numbers)) < len(numbers)
-            return None if repeats and 0 not in steps else {}
+            return None if repeats and 0 not in increments else {}
         start = min(place.start for place in known)
         wanted = {at: number for number, at in enumerate(items, start)}
         changed = {at: number for at, number in wanted.items() if number != self._merged[at].number}
-        if (
-            (changed and wanted[items[-1]] >= self._carried_on.get(items[0], inf))
-            or any(starmap(self._misleads, wanted.items()))
-            or any(starmap(self._outgrows, changed.items()))
-        ):
+        runs_into_next_list = wanted[items[-1]] >= self._carried_on.get(items[0], inf)
+        if changed and runs_into_next_list:
+            return None
+        if any(self._misleads(at, number) for at, number in wanted.items()):
+            return None
+        if any(self._outgrows(at, number) for at, number in changed.items()):
             return None
         return {at: self._merged[at].numbered(number) for at, number in changed.items()}
 
     def _misleads(self, at: int, number: int) -> bool:
-        """Whether a "see step 3" that meant this item would now point at another.
+        """Return whether this number would make a "see step 3" that meant the item miss it.
 
         A side that gave the item this number has seen to the references that it knew of.
         """
@@ -76,7 +82,7 @@ class Numbering:
         )
 
     def _outgrows(self, at: int, number: int) -> bool:
-        """Whether going from 9 to 10 would leave what is nested in the item too little indented."""
+        """Return whether going from 9 to 10 would leave the item's nested text under-indented."""
         item = self._merged[at]
         if len(str(number)) <= len(str(item.number)):
             return False
@@ -89,6 +95,7 @@ def _indent(unit: Unit) -> int:
 
 
 def _lists(units: list[Unit]) -> Iterator[list[int]]:
+    """Yield each numbered list, nested ones too, as the indexes of its items."""
     unclosed: list[list[int]] = []
     for at, unit in enumerate(units):
         if unit.kind == "blank":
@@ -104,6 +111,7 @@ def _lists(units: list[Unit]) -> Iterator[list[int]]:
 
 
 def _stays_open(first: Unit, unit: Unit) -> bool:
+    """Return whether the numbered list whose first item is `first` goes on past a unit."""
     if unit.kind in ("header", "row", "other"):
         return _indent(unit) > _indent(first)
     return unit.rank > first.rank or (unit.rank == first.rank and unit.number is not None)
@@ -114,16 +122,21 @@ def _numbers(units: list[Unit], items: list[int]) -> list[int]:
 
 
 def _places(merged: list[Unit], side: list[Unit]) -> dict[int, _Place]:
+    """Return how one side numbered each item that it shares with the merge, by merged index."""
     places: dict[int, _Place] = {}
     for items in _lists(side):
         numbers = _numbers(side, items)
-        steps = frozenset(b - a for a, b in pairwise(numbers))
-        places |= {at: _Place(n, numbers[0], steps) for at, n in zip(items, numbers, strict=True)}
+        increments = frozenset(below - above for above, below in pairwise(numbers))
+        places |= {
+            at: _Place(number, numbers[0], increments)
+            for at, number in zip(items, numbers, strict=True)
+        }
     same = counterparts([unit.key for unit in merged], [unit.key for unit in side])
     return {at: places[there] for at, there in same.items() if there in places}
 
 
 def _references(units: list[Unit]) -> Counter[int]:
+    """Count how often the text cites each number, as in "step 3" or "rules 2 and 4"."""
     return Counter(
         int(number)
         for unit in units

@@ -15,6 +15,10 @@ from skillman._skill.text.words import negative
 
 
 def merge_prose(base: str, ours: str, theirs: str) -> Resolution | None:
+    """Merge a paragraph that one side re-wrapped, or else sentence by sentence.
+
+    Return None for a conflict, as when one side dropped a name that the other now relies on.
+    """
     if (text := merge_rewrapped(base, ours, theirs)) is not None:
         return Resolution(text, "rewrap")
     if uses_dropped_name(base, ours, theirs) or uses_dropped_name(base, theirs, ours):
@@ -25,7 +29,10 @@ def merge_prose(base: str, ours: str, theirs: str) -> Resolution | None:
 
 
 def _merge_sentences(base: list[str], ours: list[str], theirs: list[str]) -> str | None:
+    """Merge three lists of sentences into one text, or return None for a conflict."""
+
     def leans(insertion: Edit, above: Edit) -> bool:
+        """Return whether an inserted sentence depends on what the other side changed above it."""
         one, other = (ours, theirs) if insertion.ours else (theirs, ours)
         was, now = "".join(cut(base, above.old)), "".join(cut(other, above.new))
         left_open = was.endswith(".") and not now.rstrip("*_").endswith((".", "!", "?"))
@@ -40,6 +47,7 @@ def _merge_sentences(base: list[str], ours: list[str], theirs: list[str]) -> str
     found = list(spans(keys, leans))
     if _adds_to_rewrite([edit for span in found for edit in span.edits], len(base)):
         return None
+    # The sides that have changed a lead-in such as "On Linux:", which governs all that follows.
     relabelled: set[bool] = set()
     for span in found:
         was, mine, other = span.of(base, ours, theirs)
@@ -51,37 +59,43 @@ def _merge_sentences(base: list[str], ours: list[str], theirs: list[str]) -> str
                 if not edit.revision:
                     added[edit.ours] += cut(ours if edit.ours else theirs, edit.new)
             now = mine if True in sides else other
-            relabelled |= sides if was and segments.labels(was) != segments.labels(now) else set()
+            if was and segments.labels(was) != segments.labels(now):
+                relabelled |= sides
             merged += now
         elif not sides or [*map(unwrapped, mine)] == [*map(unwrapped, other)]:
+            # The sides differ in their wrapping at most.
             merged += pick(was, mine, other) or min(mine, other)
         elif not was and (both := _both_added(mine, other)):
             merged += both
-        elif len(was) == len(mine) == len(other) == 1 and (
-            one := merge_wording(*was, *mine, *other)
-        ):
-            if segments.labels([one]) != segments.labels(was):
+        elif len(was) == len(mine) == len(other) == 1:
+            sentence = merge_wording(was[0], mine[0], other[0])
+            if not sentence or segments.labels([sentence]) != segments.labels(was):
                 return None
-            merged.append(one)
+            merged.append(sentence)
         else:
             return None
     return None if are_rivals(added[True], added[False]) else "".join(merged)
 
 
 def _adds_to_rewrite(edits: list[Edit], size: int) -> bool:
-    """Whether one side added to a text of which the other replaced most."""
+    """Return whether one side added to a text of `size` sentences and the other replaced most."""
     for ours in (True, False):
         replaced = sum(len(edit.old) for edit in edits if edit.ours == ours and not edit.revision)
-        if replaced > max(size / 2, 1) and any(e.ours != ours and not e.old for e in edits):
+        other_side_added = any(edit.ours != ours and not edit.old for edit in edits)
+        if replaced > max(size / 2, 1) and other_side_added:
             return True
     return False
 
 
 def _both_added(ours: list[str], theirs: list[str]) -> list[str] | None:
+    """Return the sentences that both sides added at one place, or None if they cannot combine."""
     for whole, part in (ours, theirs), (theirs, ours):
         if contains(whole, part):
             return whole
     # Within a line, each would follow on from the sentence before, and only one of them can.
-    separate = all(part[0] == "\n" and not part.endswith(":") for part in ours + theirs)
-    separate = separate and not refers_back(ours[0]) and not refers_back(theirs[0])
-    return ours + theirs if separate and not are_rivals(ours, theirs) else None
+    if not all(part.startswith("\n") for part in ours + theirs):
+        return None
+    has_lead_in = any(part.endswith(":") for part in ours + theirs)
+    if has_lead_in or refers_back(ours[0]) or refers_back(theirs[0]) or are_rivals(ours, theirs):
+        return None
+    return ours + theirs

@@ -41,18 +41,24 @@ class _Claim(NamedTuple):
 
 
 def are_rivals(ours: Sequence[str], theirs: Sequence[str]) -> bool:
-    """Whether any of one side's new blocks may be about the same thing as one of the other's."""
+    """Return whether a new block of one side may be about the same thing as one of the other's.
+
+    The signs are a shared label or block, the same opening words, and many words in common.
+    """
     if not ours or not theirs:
         return False
     if are_apart := _are_separate_sections(ours, theirs):
         ours, theirs = _own_part(ours, theirs), _own_part(theirs, ours)
-    if _labels(ours) & _labels(theirs) or {*map(str.strip, ours)} & {*map(str.strip, theirs)}:
+    if _labels(ours) & _labels(theirs):
+        return True
+    if {*map(str.strip, ours)} & {*map(str.strip, theirs)}:
         return True
     start = substance(ours[0])[:_SAME_START]
     if len(start) == _SAME_START and start == substance(theirs[0])[:_SAME_START]:
         return True
     mine, others = _claims(ours), _claims(theirs)
     pairs = len(mine) * len(others)
+    # Too many pairs to compare count as rivals, which is the safe answer.
     if pairs > MOST_PAIRS or likeness(_subject(mine), _subject(others)) >= _SAME_TOPIC:
         return True
     few = pairs <= _FEW_PAIRS
@@ -60,7 +66,7 @@ def are_rivals(ours: Sequence[str], theirs: Sequence[str]) -> bool:
 
 
 def _are_separate_sections(ours: Sequence[str], theirs: Sequence[str]) -> bool:
-    """Each is under a title of its own, which gives it another subject and sets no condition."""
+    """Return whether the additions open with unrelated headings that set no condition."""
     first, second = _HEADING.match(ours[0]), _HEADING.match(theirs[0])
     if not first or not second or governs(first[1]) or governs(second[1]):
         return False
@@ -74,7 +80,10 @@ def _are_separate_sections(ours: Sequence[str], theirs: Sequence[str]) -> bool:
 
 
 def _own_part(blocks: Sequence[str], others: Sequence[str]) -> list[str]:
-    """Less the boilerplate: what both say word for word cannot be two versions of anything."""
+    """Return the blocks without the sentences that `others` has too, keeping the heading.
+
+    What both say word for word cannot be two versions of anything.
+    """
     shared = {part.strip() for block in others[1:] for part in sentences(block)}
     own = (
         "".join(sentence for sentence in sentences(block) if sentence.strip() not in shared)
@@ -84,12 +93,13 @@ def _own_part(blocks: Sequence[str], others: Sequence[str]) -> list[str]:
 
 
 def _labels(blocks: Sequence[str]) -> set[Words]:
-    """What blocks call themselves: a heading, "Step 4", a row's first cell, a leading term."""
+    """Return the blocks' labels: a heading, "Step 4", a row's first cell, a leading term."""
     found = (pattern.match(block) for block in blocks for pattern in _LABELS)
     return {word_set(label[1]) for label in found if label} - {frozenset()}
 
 
 def _claims(blocks: Sequence[str]) -> list[_Claim]:
+    """Return each sentence's topic, and whether it forbids or chooses something."""
     return [
         _Claim(about, negative(sentence), bool(word_set(sentence) & _CHOICE))
         for block in blocks
@@ -99,7 +109,10 @@ def _claims(blocks: Sequence[str]) -> list[_Claim]:
 
 
 def _statements(block: str) -> list[str]:
-    """The rows of a table are alike by design. They differ in what their first cell names."""
+    """Return a block's sentences, or for a table row only its first cell.
+
+    The rows of a table are alike by design. They differ in what their first cell names.
+    """
     cell = _FIRST_CELL.match(block)
     return [cell[1]] if cell and topic(cell[1]) else sentences(_FENCE.sub("", block))
 
@@ -109,7 +122,11 @@ def _subject(claims: list[_Claim]) -> Words:
 
 
 def _clash(one: _Claim, other: _Claim, few: bool, are_apart: bool) -> bool:
-    """Less likeness is enough where only one of the two forbids, or both choose something."""
+    """Return whether two sentences share so many words that they may contradict each other.
+
+    Less is enough where only one of the two forbids, or both choose something. `few` says that few
+    pairs are being compared, and `are_apart` that the two are in unrelated sections.
+    """
     shared = likeness(one.topic, other.topic)
     opposed = one.negative != other.negative or (one.chooses and other.chooses)
     if not few:

@@ -6,7 +6,10 @@ from skillman._skill.text.sentences import sentences
 
 
 def merge_split(base: Unit, edited: Unit, split: list[Unit]) -> list[Unit] | None:
-    """Each reworded sentence replaces its old self, which must be there once, word for word."""
+    """Return the `split` units with the sentences that `edited` reworded, or None if unsafe.
+
+    Each reworded sentence replaces its old self, which must be there once, word for word.
+    """
     if any(unit.kind not in ("paragraph", "item", "blank") for unit in (base, edited, *split)):
         return None
     before, after = (sentences(unit.text.rstrip()) for unit in (base, edited))
@@ -18,11 +21,9 @@ def merge_split(base: Unit, edited: Unit, split: list[Unit]) -> list[Unit] | Non
     }
     parts = [sentences(text) for text in texts]
     found = [part.strip() for unit in parts for part in unit if part.strip() in changes]
-    if (
-        not changes
-        or sorted(found) != sorted(changes)
-        or uses_dropped_name(base.text, edited.text, "".join(texts))
-    ):
+    if not changes or sorted(found) != sorted(changes):
+        return None
+    if uses_dropped_name(base.text, edited.text, "".join(texts)):
         return None
     # The sentence may now stand under a lead-in that was written for what it used to demand.
     if any(force(old) != force(new) for old, new in changes.items()):

@@ -28,7 +28,10 @@ class Stretch(NamedTuple):
 
 
 def stretches(base: list[Unit], ours: list[Unit], theirs: list[Unit]) -> Iterator[Stretch]:
-    """A changed lead-in and the other side's edit under it are in one stretch, as a conflict."""
+    """Yield the three versions as consecutive stretches of whole units, each merged by line.
+
+    A changed lead-in and the other side's edit under it are joined in one stretch, as a conflict.
+    """
     found = list(_by_line(base, ours, theirs))
     starts = [0, *accumulate(len(stretch.units[0]) for stretch in found)]
     changed = [
@@ -37,6 +40,7 @@ def stretches(base: list[Unit], ours: list[Unit], theirs: list[Unit]) -> Iterato
         if not stretch.units[0] == stretch.units[1] == stretch.units[2]
     ]
     ends = [starts[at + 1] for at in changed]
+    # By the stretch that has the lead-in: the stretch of the edit under it, and their base range.
     ties: dict[int, list[tuple[int, range]]] = defaultdict(list)
     for lead_in, under, is_strict in clashes(base, ours, theirs):
         first, last = (
@@ -57,11 +61,13 @@ def stretches(base: list[Unit], ours: list[Unit], theirs: list[Unit]) -> Iterato
 
 
 def _tied(parts: list[Stretch], ties: list[range]) -> Stretch:
+    """Join consecutive stretches into one that is a single conflict."""
     units = [[unit for part in parts for unit in part.units[side]] for side in range(3)]
     return Stretch(units, parts[-1].below, one_conflict(*map(joined, units)), ties)
 
 
 def _by_line(*versions: list[Unit]) -> Iterator[Stretch]:
+    """Yield the line merge in stretches, cut wherever all three versions are between units."""
     starts = [[0, *accumulate(unit.text.count("\n") for unit in units)] for units in versions]
     boundaries = [set(lines) for lines in starts]
     base = versions[0]
@@ -71,15 +77,22 @@ def _by_line(*versions: list[Unit]) -> Iterator[Stretch]:
         pieces.append(piece)
         if all(line in lines for line, lines in zip(point, boundaries, strict=True)):
             stops = [*map(bisect_left, starts, point)]
-            rest = (base[at] for at in range(stops[0], len(base))) if not settled(pieces) else ()
-            below = next((unit for unit in rest if unit.kind != "blank"), None)
-            units = [units[a:b] for units, a, b in zip(versions, done, stops, strict=True)]
+            below = None
+            if not settled(pieces):
+                rest = (base[at] for at in range(stops[0], len(base)))
+                below = next((unit for unit in rest if unit.kind != "blank"), None)
+            units = [
+                units[start:stop] for units, start, stop in zip(versions, done, stops, strict=True)
+            ]
             yield Stretch(units, below, pieces)
             done, pieces = stops, []
 
 
 def _steps(found: Iterator[Region]) -> Iterator[tuple[Piece, _Point]]:
-    """Each piece, unchanged text a line at a time, with the line that each version has reached."""
+    """Yield each piece of a line merge, with the line that each version has then reached.
+
+    Unchanged text comes a line at a time.
+    """
     for base, ours, theirs, piece, unchanged in found:
         if unchanged:
             for count, line in enumerate(lines_of(text_of([piece])), 1):

@@ -36,17 +36,20 @@ class Unit(NamedTuple):
 
     @property
     def key(self) -> str:
-        """The text to compare: an item's number is its position, not its content."""
+        """Return the text to compare, without an item's number, which is only its position."""
         return self.text if self.number is None else NUMBER.sub(r"\1-", self.text, count=1)
 
     @property
     def rank(self) -> int:
-        """A unit belongs to the nearest one above it that has a lower rank."""
+        """Return how deeply it is nested. It belongs to the nearest unit above of lower rank."""
         if self.kind == "heading":
             return self.depth
-        if self.kind in ("header", "row"):
-            return TOP_RANK + (self.kind == "row")
-        return TOP_RANK + 2 * self.depth + (self.kind == "item")
+        if self.kind == "header":
+            return TOP_RANK
+        if self.kind == "row":
+            return TOP_RANK + 1
+        paragraph_rank = TOP_RANK + 2 * self.depth
+        return paragraph_rank + 1 if self.kind == "item" else paragraph_rank
 
     @property
     def leads_in(self) -> bool:
@@ -65,6 +68,7 @@ def units_of(body: str) -> list[Unit]:
 
 @lru_cache(8)  # One merge reads each version several times.
 def _parsed(body: str) -> list[Unit]:
+    """Cut a body into units that join back into it. A line outside any block is a unit too."""
     lines = lines_of(body)
     units: list[Unit] = []
     done = 0
@@ -87,6 +91,7 @@ def filled(units: Iterable[Unit]) -> list[Unit]:
 
 
 def _leaves(body: str) -> Iterator[tuple[int, int, Kind, int]]:
+    """Yield the start line, stop line, kind and depth of each heading, paragraph, item and code."""
     # Skills put Markdown between tags, which CommonMark would take for raw HTML. As rulers they
     # leave it readable. The heading in front keeps a leading ruler from opening frontmatter.
     tokens = blocks("#\n" + _TAG_LINE.sub(r"\1___", _without_inner_fences(body)))[3:]
@@ -110,7 +115,10 @@ def _leaves(body: str) -> Iterator[tuple[int, int, Kind, int]]:
 
 
 def _without_inner_fences(body: str) -> str:
-    """An example of Markdown often holds fences as long as its own.
+    """Return the body with the fence lines that lie inside another fence blanked.
+
+    An example of Markdown often holds fences as long as its own. If the fences do not balance, the
+    body is returned as it is.
 
     CommonMark would end it at the first of them, and take the prose that follows it for code.
     """
@@ -119,7 +127,9 @@ def _without_inner_fences(body: str) -> str:
     def blank_if_inner(fence: re.Match[str]) -> str:
         nonlocal depth
         before = depth
-        depth += 1 if fence[1].strip() or not depth else -1
+        names_language = bool(fence[1].strip())
+        opens = names_language or depth == 0
+        depth += 1 if opens else -1
         return "" if before and depth else fence[0]
 
     flattened = _FENCE_LINE.sub(blank_if_inner, body)
@@ -127,7 +137,10 @@ def _without_inner_fences(body: str) -> str:
 
 
 def _paragraph_and_rows(lines: list[str], depth: int) -> Iterator[Unit]:
-    """CommonMark has no tables, so one is the end of a paragraph."""
+    """Yield a paragraph's own text, then the header and rows of any table in it.
+
+    CommonMark has no tables, so one is the end of a paragraph.
+    """
     rules = (at for at, line in enumerate(lines) if at and _TABLE_RULE.fullmatch(line))
     header = next(rules, len(lines) + 1) - 1
     if header:

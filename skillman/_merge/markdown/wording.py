@@ -1,7 +1,6 @@
 """The two ways in which both sides may change one sentence, and it still says what they meant."""
 
 import re
-from collections.abc import Iterator
 
 from skillman._merge.lines import matches
 from skillman._merge.markdown.rewrap import unwrapped
@@ -31,6 +30,10 @@ _LONGEST = 2000
 
 
 def merge_wording(base: str, ours: str, theirs: str) -> str | None:
+    """Merge a sentence that both sides changed, or return None for a conflict.
+
+    It merges if one side's edits include all of the other's, or both only added to a list in it.
+    """
     if max(map(len, (base, ours, theirs))) > _LONGEST:
         return None
     mine, other = _word_edits(base, ours), _word_edits(base, theirs)
@@ -41,56 +44,76 @@ def merge_wording(base: str, ours: str, theirs: str) -> str | None:
 
 
 def _word_edits(base: str, side: str) -> set[tuple[int, int, tuple[str, ...]]]:
+    """Return a side's edits, each as the start and stop of the base's tokens and the new ones."""
     old, new = _TOKEN.findall(unwrapped(base)), _TOKEN.findall(unwrapped(side))
-    edits, at, to = set(), 0, 0
-    for a, b, size in matches(old, new):
-        if (at, to) != (a, b):
-            edits.add((at, a, tuple(new[to:b])))
-        at, to = a + size, b + size
+    edits = set()
+    old_done = new_done = 0
+    for old_start, new_start, size in matches(old, new):
+        if (old_done, new_done) != (old_start, new_start):
+            edits.add((old_done, old_start, tuple(new[new_done:new_start])))
+        old_done, new_done = old_start + size, new_start + size
     return edits
 
 
 def _merge_enumeration(base: str, ours: str, theirs: str) -> str | None:
-    """Each side added names to one list of them, and changed nothing else."""
+    """Merge a sentence in which each side only added names to one list, as in "A, B and C".
+
+    Return None if a side changed anything else, or a longer list might not mean more of the same.
+    """
+    # With "not" or "only", one side's addition changes what the other side's sentence allows.
     if any(negative(text) or _LIMITS & word_set(text) for text in (ours, theirs)):
         return None
     for pattern, divider in (_WITH_COMMAS, ", "), (_WITH_SLASHES, "/"):
-        for found in pattern.finditer(base):
-            before, after = base[: found.start()], base[found.end() :]
-            lists = [found, *_between(pattern, before, after, ours, theirs)]
-            # A number beside a list is likely to be its length.
-            if len(lists) < 3 or re.search(r"\b\d+ ", before) or before.count("`") % 2:
+        for base_list in pattern.finditer(base):
+            before, after = base[: base_list.start()], base[base_list.end() :]
+            our_list = _list_between(pattern, before, after, ours)
+            their_list = _list_between(pattern, before, after, theirs)
+            if our_list is None or their_list is None:
                 continue
-            if divider == "/" and found[0].islower() and _BEFORE_A_PATH.search(before):
+            # A number before a list is likely to be its length.
+            if re.search(r"\b\d+ ", before):
                 continue
-            if merged := _merge_lists(lists, divider):
+            is_in_code_span = before.count("`") % 2 == 1
+            if is_in_code_span:
+                continue
+            # "See docs/api" names a path, and no list.
+            if divider == "/" and base_list[0].islower() and _BEFORE_A_PATH.search(before):
+                continue
+            if merged := _merge_lists([base_list, our_list, their_list], divider):
                 return before + merged + after
     return None
 
 
-def _between(
-    pattern: re.Pattern[str], before: str, after: str, *texts: str
-) -> Iterator[re.Match[str]]:
-    for text in texts:
-        is_alike = text.startswith(before) and text.endswith(after)
-        if is_alike and (found := pattern.fullmatch(text, len(before), len(text) - len(after))):
-            yield found
+def _list_between(
+    pattern: re.Pattern[str], before: str, after: str, text: str
+) -> re.Match[str] | None:
+    """Return the list in a text that is exactly `before`, one list, and `after`, else None."""
+    if not text.startswith(before) or not text.endswith(after):
+        return None
+    return pattern.fullmatch(text, len(before), len(text) - len(after))
 
 
 def _merge_lists(lists: list[re.Match[str]], divider: str) -> str | None:
-    lasts = [found[1] if found.re.groups and found[1] else divider for found in lists]
+    """Return one list with both sides' additions, given the base's, ours and theirs.
+
+    Return None if a side removed an item, or changed "and" to "or" or the like.
+    """
+    # The last two items may have an "and" or an "or" between them, which is the pattern's group.
+    last_dividers = [found[1] if found.re.groups and found[1] else divider for found in lists]
     was, mine, other = (
         re.findall(_ITEM, found[0].replace(last, divider))
-        for found, last in zip(lists, lasts, strict=True)
+        for found, last in zip(lists, last_dividers, strict=True)
     )
-    is_same_kind = len({last.strip(", ") for last in lasts}) == 1
+    is_same_kind = len({last.strip(", ") for last in last_dividers}) == 1
     if len(was) < 2 or not (is_same_kind and contains(mine, was) and contains(other, was)):
         return None
     merged: list[str] = []
     for span in spans((was, mine, other), leans=lambda *_: False):
         _, own, others = span.of(was, mine, other)
         merged += [*own, *(item for item in others if item not in own)]
-    # Two numbers or versions are more likely two values of one thing.
-    if len({*merged}) < len(merged) or any(token[0].isdigit() for token in {*merged} - {*was}):
+    if len(set(merged)) < len(merged):
         return None
-    return divider.join(merged[:-1]) + max(lasts, key=len) + merged[-1]
+    # Two numbers or versions are more likely two values of one thing.
+    if any(item[0].isdigit() for item in set(merged) - set(was)):
+        return None
+    return divider.join(merged[:-1]) + max(last_dividers, key=len) + merged[-1]

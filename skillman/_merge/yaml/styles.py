@@ -10,7 +10,10 @@ _NARROWEST = 60
 
 
 def text_in(value: str) -> str | None:
-    """`value` is all that follows a key's colon. None unless it is text, with no comment."""
+    """Return the text that a YAML value loads as. `value` is all that follows a key's colon.
+
+    Return None if it is not text, or has a comment, an anchor, an alias or a tag.
+    """
     try:
         loaded = load_yaml(f"key:{value}")
     except (ValueError, SkillmanError):
@@ -23,12 +26,15 @@ def text_in(value: str) -> str | None:
 
 
 def style_of(value: str) -> str:
+    """Return a value's block indicator, such as `>-`, or its quote, or "" if it is plain."""
     first = value.lstrip()[:1]
-    return value.split()[0] if first in ("|", ">") else first if first in ("'", '"') else ""
+    if first in ("|", ">"):
+        return value.split()[0]
+    return first if first in ("'", '"') else ""
 
 
 def written_like(model: str, text: str) -> str | None:
-    """None where that style cannot say it."""
+    """Return `text` as a YAML value in the style of `model`, or None if that cannot say it."""
     style, lines = style_of(model), model.split("\n")[1:-1]
     if style.startswith(("|", ">")) and lines:
         indent = lines[0][: len(lines[0]) - len(lines[0].lstrip())]
