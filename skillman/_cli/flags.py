@@ -9,12 +9,14 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def given(context: click.Context) -> dict[str, Any]:
-    """The shared options that were typed, by name."""
+    """Return the shared options that were typed, by name."""
     found: dict[str, Any] = context.meta.setdefault(__name__, {})
     return found
 
 
 def _shared(name: str, *spellings: str, **settings: Any) -> Callable[[F], F]:
+    """Return a click option whose value is kept in `given`, and not passed to the command."""
+
     def keep(context: click.Context, _: click.Parameter, value: object) -> None:
         if value:
             given(context)[name] = value
@@ -28,6 +30,7 @@ def _flag(name: str, *spellings: str, help: str) -> Callable[[F], F]:
 
 
 def everywhere(function: F) -> F:
+    """Add the options that every command has: --json, -g and -C."""
     function = _flag("json", "--json", help="Print the result as JSON.")(function)
     function = _flag("user", "-g", "--global", help="Work on your own library.")(function)
     about, kind = "Work on the library in or above DIR.", click.Path(file_okay=False)

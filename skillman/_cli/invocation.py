@@ -78,12 +78,12 @@ strict_option = click.option("--strict", is_flag=True, help="Refuse a change wit
 
 
 def reading(function: Callable[..., None]) -> Callable[..., None]:
-    """For a command that changes nothing. Its first argument is the Invocation."""
+    """Decorate a command that changes nothing. Its first argument is the Invocation."""
     return flags.everywhere(_invoked(function, is_changing=False))
 
 
 def changing(function: Callable[..., None]) -> Callable[..., None]:
-    """For a command that changes a library. Its first argument is the Invocation."""
+    """Decorate a command that changes a library. Its first argument is the Invocation."""
     return flags.no_commit(changing_without_commit(function))
 
 
@@ -93,7 +93,7 @@ def changing_without_commit(function: Callable[..., None]) -> Callable[..., None
 
 
 def with_default(subcommand: str) -> type[click.Group]:
-    """A kind of group that runs one of its commands when none is named."""
+    """Return a class of click group that runs `subcommand` when no command is named."""
 
     class Group(click.Group):
         def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -103,13 +103,15 @@ def with_default(subcommand: str) -> type[click.Group]:
             options, rest = args[:count], args[count:]
             if ctx.resilient_parsing or {*options} & {*ctx.help_option_names}:
                 return super().parse_args(ctx, args)
-            return super().parse_args(ctx, [*(rest[:1] or [subcommand]), *options, *rest[1:]])
+            # Options that were typed before the command's name are the command's, so they move.
+            command = rest[0] if rest else subcommand
+            return super().parse_args(ctx, [command, *options, *rest[1:]])
 
     return Group
 
 
 def skill_names(context: click.Context, _: click.Parameter, incomplete: str) -> list[str]:
-    """Shell completion."""
+    """Complete a skill's name for the shell."""
     from skillman._library.evaluate import Verdicts
 
     return _completed(context, incomplete, lambda library: Verdicts(library).names())
@@ -119,8 +121,15 @@ def source_names(context: click.Context, _: click.Parameter, incomplete: str) ->
     return _completed(context, incomplete, lambda library: list(library.config.sources))
 
 
-def skill_or_source_names(context: click.Context, it: click.Parameter, start: str) -> list[str]:
-    return sorted({*skill_names(context, it, start), *source_names(context, it, start)})
+def skill_or_source_names(
+    context: click.Context, parameter: click.Parameter, incomplete: str
+) -> list[str]:
+    return sorted(
+        {
+            *skill_names(context, parameter, incomplete),
+            *source_names(context, parameter, incomplete),
+        }
+    )
 
 
 name_argument = click.argument("name", shell_complete=skill_names)
@@ -130,6 +139,7 @@ names_argument = click.argument("names", metavar="[NAME]...", nargs=-1, shell_co
 def _completed(
     context: click.Context, incomplete: str, names_in: Callable[["LibraryView"], list[str]]
 ) -> list[str]:
+    """Return the library's names that start with what was typed. Without a library, none do."""
     from skillman._library.snapshot import Snapshot
     from skillman._library.view import LibraryView
 
@@ -141,6 +151,8 @@ def _completed(
 
 
 def _invoked(function: Callable[..., None], *, is_changing: bool) -> Callable[..., None]:
+    """Wrap a command so that it gets an Invocation as its first argument."""
+
     @wraps(function)
     def wrapper(**arguments: Any) -> None:
         context = click.get_current_context()

@@ -27,18 +27,21 @@ _page: ContextVar[list[str] | None] = ContextVar("page", default=None)
 
 
 def safe(text: str) -> str:
-    """Text that neither a terminal nor a CI runner takes for a command. Tabs and line ends stay."""
+    """Return text that neither a terminal nor a CI runner takes for a command.
+
+    Tabs and line ends stay.
+    """
     text = _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
     return _RUNNER_COMMAND.sub(r"\g<0> ", text)
 
 
 def one_line(text: str) -> str:
-    """Safe text that cannot start a line, where a CI runner would look for its commands."""
+    """Return safe text that cannot start a line, where a CI runner would look for its commands."""
     return safe(text).replace("\n", " ")
 
 
 def paint(text: str, colour: str | None = None, **style: Any) -> str:
-    """One safe line of text, styled. `say` drops the style unless it prints to a terminal."""
+    """Return one safe line, styled. `say` drops the style unless it prints to a terminal."""
     return click.style(one_line(text), fg=colour, **style) if colour or style else one_line(text)
 
 
@@ -52,7 +55,7 @@ def say(text: str = "", *, err: bool = False) -> None:
 
 @contextmanager
 def paged() -> Iterator[None]:
-    """At a terminal, what is said in the block goes through the pager, if it is too tall."""
+    """Collect what the block prints at a terminal, and show it in the pager if it is too tall."""
     page: list[str] = []
     token = _page.set(page if sys.stdout.isatty() else None)
     try:
@@ -69,13 +72,14 @@ def paged() -> Iterator[None]:
 
 
 def line_width() -> int:
-    """How wide a line may be."""
+    """Return how wide a line may be."""
     return shutil.get_terminal_size().columns if sys.stdout.isatty() else 100
 
 
 def clipped(text: str, width: int) -> str:
-    """A safe line that fits, or at least its first few characters."""
-    if _width(line := one_line(text)) <= (width := max(10, width)):
+    """Return text as a safe line, cut to `width` columns but to no fewer than ten."""
+    line, width = one_line(text), max(10, width)
+    if _width(line) <= width:
         return line
     from rich.cells import set_cell_size
 
@@ -83,7 +87,7 @@ def clipped(text: str, width: int) -> str:
 
 
 def a_few(names: Iterable[str], width: int) -> str:
-    """As many of the names as fit, and the count of the rest."""
+    """Return as many of the names as fit in `width` characters, and the count of the rest."""
     names = list(dict.fromkeys(names))
     if sum(len(name) + 2 for name in names) - 2 <= width or len(names) == 1:
         return ", ".join(names)
@@ -93,6 +97,7 @@ def a_few(names: Iterable[str], width: int) -> str:
 
 
 def print_json(result: object) -> None:
+    """Print a result as JSON, with anything escaped that a CI runner would take for a command."""
     text = json.dumps(result, default=_as_json, indent=2)
     click.echo(re.sub(r"#(?=#(?:vso)?\[)", r"\\u0023", text))
 
@@ -110,6 +115,7 @@ def print_notices(notices: Iterable[Notice], *, err: bool = False) -> None:
 
 
 def notice_lines(notice: Notice) -> list[str]:
+    """Return the styled lines of a notice: its level and message, its place, and its hint."""
     subject = f"{notice.skill}: " if notice.skill else ""
     level = paint(f"{notice.level}:", _LEVEL_COLOURS[notice.level], bold=True)
     lines = _folded(level, subject + notice.message)
@@ -122,7 +128,10 @@ def notice_lines(notice: Notice) -> list[str]:
 
 
 def _folded(lead: str, text: str) -> list[str]:
-    """At a terminal, broken between words, but never in a `command`, which may be copied."""
+    """Return a label and a text as lines, wrapped to the terminal's width if there is one.
+
+    A `command` is never broken, since it may be copied.
+    """
     if not (sys.stdout.isatty() and sys.stderr.isatty()):
         return [f"{lead} {paint(text)}"]
     lines, room = [lead], line_width()
@@ -137,7 +146,10 @@ def _folded(lead: str, text: str) -> list[str]:
 def print_table(
     rows: Sequence[Sequence[str]], colours: dict[str, str] | None = None, room: int | None = None
 ) -> None:
-    """Aligned columns. `colours` goes by a cell's text, and `room` cuts the last column to fit."""
+    """Print rows in aligned columns.
+
+    `colours` goes by a cell's text. With `room`, the last column is cut so that a row fits it.
+    """
     cells = [[one_line(cell) for cell in row] for row in rows]
     widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
     if room and cells:
@@ -154,14 +166,14 @@ def print_table(
 
 
 def print_diff(patch: str) -> None:
-    """For reading: coloured, and safe."""
+    """Print a patch for a person to read: coloured, and safe."""
     lines = safe(patch).split("\n")[:-1]
     if lines:
         say("\n".join(click.style(line, fg=_DIFF_COLOURS.get(line[:1])) for line in lines))
 
 
 def print_bytes(data: bytes) -> None:
-    """For another program: exact, unless a terminal would have to interpret it."""
+    """Print data exactly for another program, or made safe if it goes to a terminal."""
     if not sys.stdout.isatty():
         click.echo(data, nl=False)
     elif data:
@@ -169,7 +181,7 @@ def print_bytes(data: bytes) -> None:
 
 
 def progress_line() -> Callable[[str], None] | None:
-    """Something that shows git's progress on one line of the terminal, if there is one."""
+    """Return a function that shows git's progress on one line, or None without a terminal."""
     if not sys.stderr.isatty():
         return None
     return lambda line: click.echo(f"\r\x1b[K{one_line(line)[:79]}", nl=False, err=True)
@@ -192,6 +204,7 @@ def _width(text: str) -> int:
 
 
 def _as_json(value: Any) -> Any:
+    """Convert a path or a dataclass for `json.dumps`. A result's `ok` comes first."""
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if not is_dataclass(value):

@@ -91,11 +91,15 @@ class _Adoption:
         self._pending = {stray.key: stray for stray in strays}
 
     def run(self, typed: str | None, start: str) -> None:
+        """Adopt each pending stray: from the source that was typed, else its recorded one.
+
+        Whatever is found in neither becomes a hand-written skill.
+        """
         change, verdicts = self._change, self._change.evaluate()
         for stray in list(self._pending.values()):
             if (known := verdicts.get(stray.key)) and known.local:
                 with self._attempt(stray):
-                    self._give_way(stray, known.local, known.tree)
+                    self._defer_to_library_copy(stray, known.local, known.tree)
         receipts = {key: self._receipt(stray) for key, stray in self._pending.items()}
         if typed:
             self._from_typed_source(self._address(typed, start, None), receipts)
@@ -115,6 +119,8 @@ class _Adoption:
             change.tell("note", "other-lock", message, hint="Take them out of it, or delete it.")
 
     def _attempt(self, stray: Stray) -> AbstractContextManager[None]:
+        """Return a context in which an error leaves this stray as it is, and reports why."""
+
         def leave(error: SkillmanError) -> None:
             self._pending.pop(stray.key, None)
             self._change.skip(stray.key, "left", error)
@@ -122,6 +128,7 @@ class _Adoption:
         return self._change.attempt(leave)
 
     def _receipt(self, stray: Stray) -> Receipt | None:
+        """Return where a stray may be from: by its installer, this library, or the user's lock."""
         if receipt := self._locked.get(stray.key) or gh_receipt(stray.header):
             return receipt
         if originals := self._library.originals.get(stray.key):
@@ -135,7 +142,7 @@ class _Adoption:
         return locate(self._change.sources, parse_address(typed, self._change.place, start), ref)
 
     def _from_typed_source(self, address: Address, receipts: dict[str, Receipt | None]) -> None:
-        """A skill keeps the ref that it was installed at, if this source has it."""
+        """Adopt strays from the source that the user named, each at its old ref if that exists."""
         by_ref: dict[str | None, dict[str, Receipt]] = defaultdict(dict)
         for key, receipt in receipts.items():
             ref = address.source.ref
@@ -148,7 +155,7 @@ class _Adoption:
             self._from_source(address._replace(source=address.source._replace(ref=ref)), members)
 
     def _from_recorded_source(self, source: Receipt, members: dict[str, Receipt]) -> None:
-        """Skills whose source cannot be reached stay where they are, for another try."""
+        """Adopt strays from the source in their receipts. If it is unreachable, leave them."""
         hint = "Try again when it is reachable, or name a copy of it with --from."
         try:
             if source.lacks_host:
@@ -159,43 +166,47 @@ class _Adoption:
         except SkillmanError as error:
             message = f"{', '.join(members)} not adopted: {error.message}"
             self._change.tell("error", "source-failed", message, hint=hint)
-            self._pending = {k: stray for k, stray in self._pending.items() if k not in members}
+            self._pending = {
+                key: stray for key, stray in self._pending.items() if key not in members
+            }
         else:
             self._from_source(address, members)
 
     def _from_source(self, address: Address, members: dict[str, Receipt]) -> None:
+        """Install a source, and adopt each of these strays that is found in its history."""
         change = self._change
         name, source = adopting.subscription(change, address)
         offers = read_catalog(change.sources.latest(source), name, source.path, {}, source).offers
         paths = {key: offers[key].found.path if key in offers else None for key in members}
         folders = {
-            k: folder_names(self._pending[k], member, paths[k]) for k, member in members.items()
+            key: folder_names(self._pending[key], member, paths[key])
+            for key, member in members.items()
         }
         history = History(change.sources, source, folders)
-        traces = {
-            key: found
-            for key, receipt in members.items()
-            if (
-                found := trace(
-                    self._pending[key], receipt, history, paths[key], change.draft.privacy
-                )
-            )
-        }
+        traces = {}
+        for key, receipt in members.items():
+            found = trace(self._pending[key], receipt, history, paths[key], change.draft.privacy)
+            if found:
+                traces[key] = found
         if not traces:
             return
         traces = {
             key: self._with_every_copy(self._pending[key], traced) for key, traced in traces.items()
         }
         self._install(name, source, history, traces)
-        for key, found in traces.items():
-            commit = history.contents(found.version.ages[0]).commit
+        for key, traced in traces.items():
+            commit = history.contents(traced.version.ages[0]).commit
             with self._attempt(self._pending[key]):
-                self._settle(self._pending[key], name, found, commit)
+                self._adopt_traced(self._pending[key], name, traced, commit)
 
     def _install(
         self, name: str, source: Source, history: History, traces: dict[str, Trace]
     ) -> None:
-        """Pin the version that is installed, so that adopting changes nothing that agents read."""
+        """Install a source at the newest version that all the traced copies came from.
+
+        Adopting then changes nothing that agents read. If they share no version, the newest of any
+        is taken, and an existing pin never moves back.
+        """
         change, pinned = self._change, self._library.lock.get(name)
         ages = [set(found.version.ages) for found in traces.values()]
         age = min(set.intersection(*ages) or set.union(*ages))
@@ -213,24 +224,25 @@ class _Adoption:
         report.diff = ""
         report.skills[:] = [outcome for outcome in report.skills if outcome.name not in traces]
 
-    def _settle(self, stray: Stray, source: str, found: Trace, commit: str | None) -> None:
+    def _adopt_traced(self, stray: Stray, source: str, found: Trace, commit: str | None) -> None:
+        """Adopt a traced stray: as an upstream skill if it is unedited, and else as a fork."""
         change, key = self._change, stray.key
         pin = self._library.lock[source].skills.get(key)
-        origin = f"{source}{f' at {commit[:7]}' if commit else ''}"
+        origin = f"{source} at {commit[:7]}" if commit else source
         is_current = pin and self._library.matches(found.base, pin.files)
         if is_current:
             adopting.forget_risks(change, [key])
         if pin and not found.is_edited:
             moved = "" if is_current else ", and now at the newer version that the library pins"
-            self._take(stray, "upstream", f"untouched, from {origin}{moved}")
+            self._replace_stray(stray, "upstream", f"untouched, from {origin}{moved}")
             return
         then = Pin(name=stray.header.name, description="", path=found.version.path, files={})
         adopting.fork_as_found(change, Original(source, key, then, commit), found.base, found.copy)
         why = f"edited; its base is {found.how}" if found.is_edited else "gone upstream"
-        self._take(stray, "fork", f"{why}, {origin}")
+        self._replace_stray(stray, "fork", f"{why}, {origin}")
 
     def _with_every_copy(self, stray: Stray, found: Trace) -> Trace:
-        """Each agent's copy may have edits of its own."""
+        """Return a trace with the edits of all the stray's copies. Set aside any in conflict."""
         copy = found.copy
         for path, tree in list(stray.copies.items())[1:]:
             merge = merge_trees(found.base, copy, as_shipped(stray, tree, found.base))
@@ -241,27 +253,30 @@ class _Adoption:
         return found._replace(copy=copy)
 
     def _as_handwritten(self, stray: Stray, receipt: Receipt | None) -> None:
+        """Adopt a stray as a skill of the user's own, and set aside any copy that differs."""
         change, folder = self._change, layout.local_folder(stray.key)
         if change.draft.kind(folder):
-            self._give_way(stray, folder, {})
+            self._defer_to_library_copy(stray, folder, {})
             return
         change.draft.write(folder, stray.tree)
         for path, tree in stray.copies.items():
             if not same_tree(tree, stray.tree):
                 change.set_aside(stray.key, tree, f"{path} differs from {stray.path}")
-        self._take(
+        self._replace_stray(
             stray, "local", "its source has no such skill" if receipt else "it has no source"
         )
 
-    def _give_way(self, stray: Stray, folder: str, tree: Tree) -> None:
+    def _defer_to_library_copy(self, stray: Stray, folder: str, tree: Tree) -> None:
+        """Drop a stray that equals the library's own `folder`. Leave one that differs, and warn."""
         if all(same_tree(copy, tree) for copy in stray.copies.values()):
-            self._take(stray, "unchanged", f"the same as {folder}")
+            self._replace_stray(stray, "unchanged", f"the same as {folder}")
         else:
             del self._pending[stray.key]
             message = f"{stray.path} is left as it is: it differs from {folder}"
             self._change.tell("warning", "left", message, stray.key, "Keep one of the two.")
 
-    def _take(self, stray: Stray, action: str, detail: str) -> None:
+    def _replace_stray(self, stray: Stray, action: str, detail: str) -> None:
+        """Remove an adopted stray's folders and links, so that the library serves it instead."""
         change = self._change
         del self._pending[stray.key]
         for path in (*stray.links, *stray.copies):

@@ -35,18 +35,15 @@ _CLAUDES_OWN = (".git", ".in_use", ".orphaned_at", "node_modules")
 
 
 def adopt_plugins(change: Change) -> bool:
-    """Those of the library's own scope. Returns whether there were any."""
+    """Adopt the enabled plugins of the library's own scope. Return whether that has any plugins."""
     place = change.place
     try:
         installs = installs_for(None if place.is_user else place.root)
     except SkillmanError as error:
         change.tell("warning", "left", f"no plugin is adopted: {error.message}", hint=error.hint)
         return False
-    ours = [
-        cached
-        for cached in installs
-        if cached.scope in (["user"] if place.is_user else ["project", "local"])
-    ]
+    scopes = ["user"] if place.is_user else ["project", "local"]
+    ours = [cached for cached in installs if cached.scope in scopes]
     users = [cached.id for cached in installs if cached.is_enabled and cached.scope == "user"]
     if users and not place.is_user:
         message = f"Claude Code has plugins for all your projects: {', '.join(users)}"
@@ -67,6 +64,7 @@ def _leave(change: Change, plugin: Install, error: SkillmanError) -> None:
 
 class _PluginAdoption:
     def __init__(self, change: Change, cached: Install) -> None:
+        """Find the source of a cached plugin. Raise SkillmanError if it cannot be adopted."""
         self._change, self._library, self._cached = change, change.library, cached
         if change.library.config.copies:
             hint = "Run `skillman init --links` first."
@@ -86,6 +84,7 @@ class _PluginAdoption:
         )
 
     def run(self) -> None:
+        """Install the plugin at the version closest to its cache, and fork what was edited."""
         change, history = self._change, History(self._change.sources, self._source, {})
         paths = {self._path, self._cached.path or self._path}
         age = closest_age(history, paths, self._files, self._cached.commit)
@@ -93,7 +92,8 @@ class _PluginAdoption:
         plugins = dict.fromkeys([*self._source.plugins, plugin.name])
         self._source = self._source._replace(plugins=(*plugins,))
         then = self._catalog(history.contents(age))
-        edits, (edited, missing) = self._edits(then, plugin), self._other_edits(then, plugin)
+        edits = self._edits(then, plugin)
+        edited, missing = self._other_edits(then, plugin)
         pinned = self._library.lock.get(self._name)
         newest = min(age, history.age_of(pinned.commit)) if pinned else age
         contents = history.contents(newest) if history.latest.commit else history.latest
@@ -118,7 +118,10 @@ class _PluginAdoption:
         change.tell("warning", "plugin-original", message, plugin.name, hint)
 
     def _install(self, plugin: str, catalog: Catalog) -> list[str]:
-        """Returns its skills. Of the outcomes, only those of the source's other skills are news."""
+        """Install the source, and return the keys of the plugin's skills.
+
+        Of the install's outcomes, the report keeps only those of the source's other skills.
+        """
         report = self._change.report
         count, diff = len(report.skills), report.diff
         # What else its marketplace lists was not asked about.
@@ -137,7 +140,7 @@ class _PluginAdoption:
         return read_catalog(contents, self._name, self._source.path, pins, self._source)
 
     def _plugin_in(self, catalog: Catalog) -> Plugin:
-        """Several may share a folder, and one may have moved since it was installed."""
+        """Find the cached plugin in a catalog by name, else by folder, or raise an error."""
         here = (plugin for plugin in catalog.plugins.values() if plugin.path == self._path)
         if plugin := catalog.plugins.get(key_of(self._cached.name)) or next(here, None):
             return plugin
@@ -145,7 +148,7 @@ class _PluginAdoption:
         raise SkillmanError(f"{self._source.url} has no manifest for it", hint)
 
     def _edits(self, catalog: Catalog, plugin: Plugin) -> dict[str, tuple[str, Tree, Tree]]:
-        """Each edited skill's path in the source, its files there, and its files in the cache."""
+        """Return each edited skill's path in the source, its files there, and its cached ones."""
         edits, privacy = {}, self._change.draft.privacy
         for key, offer in catalog.offers.items():
             inner = _inside(plugin, offer.found.path)
@@ -174,11 +177,9 @@ class _PluginAdoption:
             change.set_aside(key, copy, f"{layout.local_folder(key)} is there already, without it")
 
     def _other_edits(self, catalog: Catalog, plugin: Plugin) -> tuple[Tree, list[str]]:
-        """What differs outside its skills, and what the cache lacks."""
-        privacy, skills = (
-            self._change.draft.privacy,
-            {offer.found.path for offer in catalog.every()},
-        )
+        """Return the cache's edited files outside the plugin's skills, and the paths it lacks."""
+        privacy = self._change.draft.privacy
+        skills = {offer.found.path for offer in catalog.every()}
         if plugin.path in skills:
             return {}, []
         hidden = skills | {plugin.path for plugin in catalog.plugins.values()}
@@ -192,12 +193,15 @@ class _PluginAdoption:
         copy = Pruned(self._files, hidden.__contains__).read_skill("", privacy, base).tree
         copy = with_modes_of(base, copy)
         edited = {
-            p: file for p, file in copy.items() if p not in base or not same_file(base[p], file)
+            inner: file
+            for inner, file in copy.items()
+            if inner not in base or not same_file(base[inner], file)
         }
         expected = [*base, *(_inside(plugin, skill) for skill in skills if plugin.holds(skill))]
         return edited, [path for path in expected if not self._files.resolve(path)]
 
     def _tell_what_it_lacks(self, plugin: str, missing: list[str]) -> None:
+        """Warn of files that the cache lacked, and of packages that only the cache has."""
         if missing:
             message = f"it is served whole, with what its cache lacks: {a_few(sorted(missing), 5)}"
             self._change.tell("warning", "plugin", message, plugin)

@@ -36,7 +36,10 @@ def attach(
     *,
     accept_loss: bool = False,
 ) -> Report:
-    """The skill takes the original's name, and serves in its place."""
+    """Make a fork or a skill of one's own follow the original `onto`, and merge with that.
+
+    The skill takes the original's name, and serves in its place.
+    """
     with changing(place, options, "attach {skills} to a new original") as change:
         verdicts = change.evaluate()
         skill, original = verdicts.find(name), _original(change.library, onto)
@@ -62,12 +65,11 @@ def attach(
 
 
 def _original(library: LibraryView, address: str) -> Original:
+    """Return the upstream skill that NAME or SOURCE/NAME means, or raise an error."""
     source, _, name = address.rpartition("/")
-    candidates = library.originals.get(key_of(name), [])
-    if found := next(
-        (candidate for candidate in candidates if source.lower() in ("", candidate.source)), None
-    ):
-        return found
+    for candidate in library.originals.get(key_of(name), []):
+        if not source or source.lower() == candidate.source:
+            return candidate
     known = [
         f"{each.source}/{each.key}" if source else each.key for each in library.every_original()
     ]
@@ -75,7 +77,10 @@ def _original(library: LibraryView, address: str) -> Original:
 
 
 def _make_fork(change: Change, skill: Verdict, original: Original) -> None:
-    """Its text stays as it is, and all that differs from its base counts as its own edit."""
+    """Turn a skill of one's own into a fork of an original, keeping its text.
+
+    All that differs from its base counts as its own edit.
+    """
     assert skill.local
     key, tree = original.key, skill.tree
     then, base = _ancestor(change, skill, original)
@@ -96,7 +101,10 @@ def _make_fork(change: Change, skill: Verdict, original: Original) -> None:
 
 
 def _ancestor(change: Change, skill: Verdict, original: Original) -> tuple[Original, Tree]:
-    """The older version that the skill was copied from, if it was. Else the installed one."""
+    """Return the version of an original to take as a skill's base, with its files.
+
+    That is the older version that the skill was copied from, if it was, and else the installed one.
+    """
     path, own = original.pin.path, content_of(file.data for file in skill.tree.values())
     with suppress(SkillmanError, KeyError):
         history = History(change.sources, change.library.config.sources[original.source], {})
@@ -105,15 +113,15 @@ def _ancestor(change: Change, skill: Verdict, original: Original) -> tuple[Origi
         contents = history.contents(age)
         base = contents.read_skill(path, change.draft.privacy).tree
         lines = content_of(file.data for file in base.values())
-        is_copy = sum(lines[line] for line in lines.keys() & own.keys()) >= RELATED * sum(
-            own.values()
-        )
+        shared_bytes = sum(lines[line] for line in lines.keys() & own.keys())
+        is_copy = shared_bytes >= RELATED * sum(own.values())
         if is_copy and (not original.commit or age > history.age_of(original.commit)):
             return original._replace(commit=contents.commit), base
     return original, pristine_original(change, original)
 
 
 def _named(tree: Tree, name: str) -> Tree:
+    """Return a skill with this name in its frontmatter, if it has frontmatter."""
     path = skill_file(tree)
     assert path
     document = split(saving.read(tree[path].data).text)

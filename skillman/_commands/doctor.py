@@ -67,7 +67,10 @@ class _Entry(NamedTuple):
 
 
 def diagnose(place: Place, project: str, known: Iterable[Notice] = ()) -> Diagnosis:
-    """`project` is the folder that the agents are started in. `known` joins the notices."""
+    """Return what each agent will load, with notices where that is not the library's copy.
+
+    `project` is the folder that the agents are started in. `known` joins the notices.
+    """
     found = _Doctor(settled_library(place), project).run()
     return Diagnosis(found.agents, [*found.notices, *known])
 
@@ -93,6 +96,7 @@ class _Doctor:
         self._taken = self._installed_plugins()
 
     def run(self) -> Diagnosis:
+        """Look at every agent's folders, and collect the notices about them."""
         views = [self._view(name, agent) for name, agent in AGENTS.items()]
         plain_files = self._tell_plain_files()
         self._tell_rivals([view for view in views if view.served])
@@ -106,12 +110,15 @@ class _Doctor:
         return Diagnosis(views, self._notices)
 
     def _view(self, name: str, agent: Agent) -> AgentView:
+        """Return which copy of each skill an agent loads, and which other copies it can see."""
         scopes = {
             "project": [os.path.join(self._project, folder) for folder in agent.project],
             "user": [user_folder(folder) for folder in agent.user],
         }
+        # By key and then by real folder: the scope and the path. The preferred scope comes first.
         found: dict[str, dict[str, tuple[str, str]]] = defaultdict(dict)
-        for scope in sorted(scopes, key=lambda scope: scope != (agent.prefers or "project")):
+        preferred = agent.prefers or "project"
+        for scope in sorted(scopes, key=lambda scope: scope != preferred):
             for folder in scopes[scope]:
                 for entry in self._seen_by(agent, folder):
                     found[entry.key].setdefault(entry.real, (scope, entry.path))
@@ -126,6 +133,7 @@ class _Doctor:
         return AgentView(name, served, loads)
 
     def _seen_by(self, agent: Agent, folder: str) -> Iterator[_Entry]:
+        """Yield the skills that an agent finds in one folder, under its own names for them."""
         entries = self._entries(folder, _DEEPEST_NESTING if agent.nests else 1)
         if not agent.has_plugins:
             yield from entries
@@ -138,10 +146,14 @@ class _Doctor:
                         yield entry._replace(key=f"{plugin}:{os.path.basename(entry.path)}")
 
     def _is_ours(self, key: str, real: str) -> bool:
-        """In a plugin, a skill keeps the name that its source gave it."""
-        return real in self._serving.values() if ":" in key else real == self._serving.get(key)
+        """Return whether a real folder is the one that the library serves for a name."""
+        if ":" in key:
+            # In a plugin, a skill keeps the name that its source gave it, so any key will do.
+            return real in self._serving.values()
+        return real == self._serving.get(key)
 
     def _read_entries(self, folder: str, depth: int) -> list[_Entry]:
+        """Return the skills that load from a folder, down to `depth` levels of subfolders."""
         entries = []
         for path in _inside(folder):
             name = os.path.basename(path)
@@ -157,12 +169,15 @@ class _Doctor:
         return self._origins.get(real, real)
 
     def _tell_rivals(self, views: list[AgentView]) -> None:
+        """Report each other copy that beats the library's, or may be loaded instead of it."""
         agents: dict[tuple[str, str, bool], list[str]] = defaultdict(list)
         for view in views:
             for load in view.skills:
                 paths = [load.path, *load.rivals]
-                others = [p for p in paths if not self._is_ours(load.name, self._real(p))]
-                if len(others) < len(paths) and not (load.ours and load.certain):
+                others = [path for path in paths if not self._is_ours(load.name, self._real(path))]
+                library_has_one = len(others) < len(paths)
+                library_surely_wins = load.ours and load.certain
+                if library_has_one and not library_surely_wins:
                     for rival in others:
                         agents[load.name, rival, load.certain].append(view.name)
         for (key, rival, wins), names in agents.items():
@@ -175,12 +190,14 @@ class _Doctor:
                 self._notices.append(Notice("warning", "rival", message, key, hint=hint))
 
     def _tell_plain_files(self) -> set[str]:
+        """Report the links that were checked out as plain files, and return their paths."""
         files = self._library.files
         plain = {path for path in self._wanted if unlinked_target(files, path)}
         self._notices += plain_file_notices(sorted(plain), "error")
         return plain
 
     def _tell_unserved(self, plain_files: set[str]) -> None:
+        """Report each entry that `sync` would make and that is missing, stale or someone else's."""
         files = self._library.files
         for path, target in self._wanted.items():
             key = os.path.basename(path)
@@ -196,6 +213,7 @@ class _Doctor:
                 self._tell("occupied", message, "Run `skillman adopt`, or move it away.", key)
 
     def _tell_taken_plugins(self) -> None:
+        """Report each of the library's plugins that one installed by Claude Code overrides."""
         for name, install in self._taken.items():
             if self._serving.get(layout.plugin_key(name)) in self._wanted.values():
                 message = f"in claude, the installed plugin {install.id} beats the library's"
@@ -203,6 +221,7 @@ class _Doctor:
                 self._tell("shadowed", message, hint, name)
 
     def _installed_plugins(self) -> dict[str, Install]:
+        """Return Claude Code's own plugins by name. If its records are unreadable, warn."""
         try:
             return {
                 install.name: install for install in installs_for(os.path.realpath(self._project))

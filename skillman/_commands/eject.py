@@ -22,7 +22,10 @@ from skillman._skill.tree import LINK, File, Tree, decode, encode, is_text
 
 
 def eject(place: Place, options: Options) -> Report:
-    """What serves stays, as plain folders. Work that does not serve is set aside."""
+    """Replace each served skill with a plain folder, and remove the library and its hooks.
+
+    Work that does not serve is set aside.
+    """
     with changing(place, options, "eject") as change:
         _Ejector(change).run()
         remove_hooks(change)
@@ -51,13 +54,16 @@ class _Ejector:
         self._trees = {skill.key: standalone(self._library, skill, home) for skill in self._served}
 
     def run(self) -> None:
+        """Write the served skills and plugins out as plain folders, then remove the library."""
         for skill in self._served:
-            folders = (folder for folder in self._folders if self._has(folder, skill.key))
-            if free := list(filter(self._is_ours, (f"{folder}/{skill.key}" for folder in folders))):
-                self._leave(skill, free)
+            paths = [
+                f"{folder}/{skill.key}" for folder in self._folders if self._has(folder, skill.key)
+            ]
+            if free := [path for path in paths if self._is_ours(path)]:
+                self._write_skill(skill, free)
         for path, entry in self._entries.items():
             if entry.key.endswith(layout.PLUGIN_SUFFIX) and self._is_ours(path):
-                self._leave_plugin(path, self._draft.read_folder(entry.folder) or {})
+                self._write_plugin(path, self._draft.read_folder(entry.folder) or {})
                 self._left.add(entry.folder)
         reported = {outcome.name for outcome in self._change.report.skills}
         for key in self._verdicts.names():
@@ -81,19 +87,17 @@ class _Ejector:
             or unlinked_target(draft, path) is not None
         )
 
-    def _leave(self, skill: Verdict, paths: list[str]) -> None:
+    def _write_skill(self, skill: Verdict, paths: list[str]) -> None:
         """Write a skill as a plain folder at each of these paths."""
         first, *others = paths
         self._write(first, self._trees[skill.key])
-        is_shared = self._send_private_files(skill.serving or "", first)
-        is_shared &= not self._library.serves_copies
+        has_private_files = self._move_private_files(skill.serving or "", first)
+        is_shared = has_private_files and not self._library.serves_copies
         for path in others:
             if is_shared:
                 # There is one of each private file, and every agent must still find it.
-                folder, target = (
-                    self._draft.locate(posixpath.dirname(path)),
-                    self._draft.locate(first),
-                )
+                folder = self._draft.locate(posixpath.dirname(path))
+                target = self._draft.locate(first)
                 self._draft.write_link(path, os.path.relpath(target, folder))
             else:
                 folder = posixpath.dirname(path)
@@ -103,7 +107,7 @@ class _Ejector:
         detail = "one folder for all agents, since it has files outside git"
         self._change.did(skill.key, "ejected", detail if is_shared and others else "")
 
-    def _leave_plugin(self, path: str, plugin: Tree) -> None:
+    def _write_plugin(self, path: str, plugin: Tree) -> None:
         """Write a plugin as a plain folder, with its skills in place of its links to them."""
         keys = linked_skills(plugin)
         tree = {inner: file for inner, file in plugin.items() if inner not in keys}
@@ -118,7 +122,11 @@ class _Ejector:
         self._change.did(posixpath.basename(path), "ejected", "the plugin")
 
     def _placed(self, key: str, folder: str, apart: list[str]) -> Tree:
-        """Return a skill for a folder that lacks the siblings `apart`. The first folder has all."""
+        """Return a skill's files for a folder that lacks the sibling skills named in `apart`.
+
+        Its `../NAME` paths to those are redirected to the first served folder, which has every
+        skill.
+        """
         tree, locate = dict(self._trees[key]), self._draft.place.absolute
         way = os.path.relpath(locate(self._folders[0]), locate(f"{folder}/{key}"))
         names = "|".join(re.escape(other) for other in apart if other != key)
@@ -133,13 +141,14 @@ class _Ejector:
         return tree
 
     def _write(self, path: str, tree: Tree) -> None:
+        """Write a plain folder. If skillman kept a copy there, drop its record of that."""
         self._draft.write(path, tree)
         if path in self._copies:
             self._draft.remove(record_path(self._draft.place, path))
             self._change.former_copies.add(path)
-            self._send_private_files(path, path)
+            self._move_private_files(path, path)
 
-    def _send_private_files(self, folder: str, home: str) -> bool:
+    def _move_private_files(self, folder: str, home: str) -> bool:
         """Move a folder's private files, and keep them private. Return whether any is of value."""
         draft, place = self._draft, self._draft.place
         draft.node(folder)
@@ -155,6 +164,7 @@ class _Ejector:
         return not all(map(is_transient, files))
 
     def _tell_what_git_ignores(self, folders: list[str]) -> None:
+        """Warn if git ignores every one of the agents' folders."""
         rules, prefix = self._draft.privacy.rules, self._draft.place.prefix
         if all(
             not os.path.isabs(folder) and rules.ignores(f"{prefix}{folder}/any/")
@@ -172,9 +182,8 @@ class _Ejector:
             path = f"{layout.LOCAL}/{name}"
             if kind == "folder" and path not in self._left:
                 self._set_aside(name, path)
-            if kind == "folder" or name.endswith(
-                (layout.PROVENANCE_SUFFIX, layout.BASELINE_SUFFIX)
-            ):
+            is_record = name.endswith((layout.PROVENANCE_SUFFIX, layout.BASELINE_SUFFIX))
+            if kind == "folder" or is_record:
                 draft.remove(path)
         for key in draft.entries(layout.BASE):
             draft.set_ref(draft.place.base_ref(key), None)

@@ -35,7 +35,10 @@ class Exported:
 def export(
     place: Place, names: Sequence[str], to: str, *, force: bool = False, dry_run: bool = False
 ) -> Exported:
-    """With no names, every skill that is served. `to` is a folder, a .zip or a .skill file."""
+    """Write skills that need no library to `to`, which is a folder, a .zip or a .skill file.
+
+    With no names, it takes every skill that is served.
+    """
     library, to = settled_library(place), os.path.abspath(to)
     skills, notices = _chosen(library, names), []
     for key, skill in list(skills.items()):
@@ -48,9 +51,8 @@ def export(
         raise SkillmanError("That kind of archive is not written.", "Name a .zip or a folder.")
     if is_archive and to.lower().endswith(".skill") and len(skills) > 1:
         raise SkillmanError("A .skill file holds one skill.", "Name one, or write a .zip.")
-    _require_free(
-        library, [to] if is_archive else [os.path.join(to, skill) for skill in skills], force
-    )
+    targets = [to] if is_archive else [os.path.join(to, key) for key in skills]
+    _require_free(library, targets, force)
     trees = {}
     others = {*Verdicts(library).names()} - skills.keys()
     for key, skill in skills.items():
@@ -61,7 +63,7 @@ def export(
             if file.mode == LINK and leads_out(inner, file.data)
         ]
         trees[key] = {path: file for path, file in tree.items() if path not in outward}
-        notices += _lacks(skill, trees[key], outward, others)
+        notices += _omission_warnings(skill, trees[key], outward, others)
         for path in tied_to_their_folder(library, skill, tree):
             message = f"{path} names other files from its own folder, so it must be run there"
             notices.append(Notice("warning", "script-path", message, key))
@@ -75,6 +77,7 @@ def export(
 
 
 def _chosen(library: LibraryView, names: Sequence[str]) -> dict[str, Verdict]:
+    """Return the named skills, or else all that are served. Raise an error if one cannot serve."""
     verdicts = Verdicts(library)
     skills = [verdicts.find(name) for name in names]
     skills = skills or list(filter(None, map(shown_copy, verdicts)))
@@ -86,6 +89,7 @@ def _chosen(library: LibraryView, names: Sequence[str]) -> dict[str, Verdict]:
 
 
 def _require_free(library: LibraryView, targets: list[str], force: bool) -> None:
+    """Raise an error if a target overlaps the library's folders, or exists without `force`."""
     own = [library.place.absolute(folder) for folder in (layout.STORE, *served_folders(library)[0])]
     for target in targets:
         folder, name = os.path.split(target)
@@ -100,7 +104,13 @@ def _require_free(library: LibraryView, targets: list[str], force: bool) -> None
             raise SkillmanError(f"{target} is already there.", "--force replaces it, whole.")
 
 
-def _lacks(skill: Verdict, tree: Tree, outward: list[str], others: set[str]) -> Iterator[Notice]:
+def _omission_warnings(
+    skill: Verdict, tree: Tree, outward: list[str], others: set[str]
+) -> Iterator[Notice]:
+    """Yield warnings for what an export leaves out: a broken fork, links, and other skills.
+
+    `outward` has the links that lead out of the skill, and `others` the skills not exported.
+    """
     if skill.failures:
         message = f"{skill.local} is out of service, so {skill.serving} is exported in its place"
         yield Notice("warning", "not-the-fork", message, skill.key, hint="See `skillman check`.")
@@ -109,15 +119,14 @@ def _lacks(skill: Verdict, tree: Tree, outward: list[str], others: set[str]) -> 
             "warning", "odd-file", f"{path} is a link out of it, and is left out", skill.key
         )
     texts = (decode(file.data) for path, file in tree.items() if path.lower().endswith(".md"))
-    if missing := others & {
-        sibling for text in texts for sibling in re.findall(r"\.\./([\w.-]+)/", text)
-    }:
+    siblings = {name for text in texts for name in re.findall(r"\.\./([\w.-]+)/", text)}
+    if missing := others & siblings:
         message = f"it refers to files of {', '.join(sorted(missing))}"
         yield Notice("warning", "sibling", message, skill.key, hint="Export them together.")
 
 
 def _zipped(trees: Mapping[str, Tree]) -> bytes:
-    """With no time stamps, so that the same skills are the same bytes."""
+    """Return a zip of the skills. It has no time stamps, so equal skills give equal bytes."""
     with zipfile.ZipFile(out := BytesIO(), "w") as archive:
         for key, tree in sorted(trees.items()):
             for path, file in sorted(tree.items()):
@@ -128,9 +137,15 @@ def _zipped(trees: Mapping[str, Tree]) -> bytes:
 
 
 def _write_folder(parent: str, name: str, tree: Tree, withheld: Mapping[str, int]) -> None:
-    """It is built aside, so that a full disk leaves neither half a skill nor none."""
+    """Write a skill to `parent/name`, in place of whatever is there.
+
+    It is built aside, so that a full disk leaves neither half a skill nor none.
+    """
     os.makedirs(parent, exist_ok=True)
     with TemporaryDirectory(prefix=".skillman-", dir=parent) as scratch:
         write_tree(f"{scratch}/{name}", tree, withheld)
-        put = exchange if os.path.lexists(target := os.path.join(parent, name)) else os.rename
-        put(f"{scratch}/{name}", target)
+        target = os.path.join(parent, name)
+        if os.path.lexists(target):
+            exchange(f"{scratch}/{name}", target)
+        else:
+            os.rename(f"{scratch}/{name}", target)

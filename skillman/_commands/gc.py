@@ -61,7 +61,9 @@ def gc(place: Place, *, days: int = DAYS, keep: int = KEEP, dry_run: bool = Fals
         staying = [path for path in _every_record(place) if path not in old]
         needed = _ids_in(read_operation(place, path) for path in staying)
         snapshots = [
-            ref for ref, tree in refs.items() if not _is_all(repository.objects, tree, needed)
+            ref
+            for ref, tree in refs.items()
+            if not _is_wholly_needed(repository.objects, tree, needed)
         ]
         shelved = _unneeded_on_shelf(repository, [read_operation(place, path) for path in staying])
         runs, unused = _old_runs(place, limit), _unused_fetches(library, limit)
@@ -83,12 +85,15 @@ def gc(place: Place, *, days: int = DAYS, keep: int = KEEP, dry_run: bool = Fals
         runs=len(runs),
         fetches=len(unused),
         bytes=size,
-        notices=_set_aside(place),
+        notices=_set_aside_notices(place),
     )
 
 
 def _every_record(place: Place) -> list[str]:
-    """The snapshots are shared with the repository's other libraries and worktrees."""
+    """Return the journals and operation records of every library and worktree in the repository.
+
+    They all share its snapshots.
+    """
     top = escape(common_dir(place))
     states = glob(f"{top}/skillman*") + glob(f"{top}/worktrees/*/skillman*")
     kinds = ("journal.json", "operations/*.json")
@@ -101,6 +106,7 @@ def _every_record(place: Place) -> list[str]:
 
 
 def _ids_in(operations: Iterable[Operation]) -> set[str]:
+    """Return the ids of all that these operations replaced or wrote."""
     steps = (step for operation in operations for step in operation.plan.steps)
     return {node.id for step in steps for node in (step.before, step.after) if node}
 
@@ -120,16 +126,20 @@ def _unneeded_on_shelf(repository: Repository, operations: list[Operation]) -> l
     return [path for path in shelf if os.path.basename(path) not in needed]
 
 
-def _is_all(objects: Objects, tree: str, needed: set[str]) -> bool:
-    """Whether a snapshot holds nothing else, as that of an operation that stays does."""
+def _is_wholly_needed(objects: Objects, tree: str, needed: set[str]) -> bool:
+    """Return whether every entry of a tree is needed, or is a folder of which that holds."""
     return all(
-        child.id in needed or (child.mode == FOLDER and _is_all(objects, child.id, needed))
+        child.id in needed
+        or (child.mode == FOLDER and _is_wholly_needed(objects, child.id, needed))
         for child in objects.children(tree).values()
     )
 
 
 def _keep_pristine_bytes(library: LibraryView, repository: Repository) -> None:
-    """An edit in place is measured against them, and in no commit need they be."""
+    """Point a ref at the pristine copies in use, so that git does not collect them.
+
+    An edit in place is measured against them, and they may be in no commit.
+    """
     trees = {original.pin.tree for original in library.every_original() if original.pin.tree}
     trees |= {copy.tree for copy in read_copies(library.files).values()}
     objects = repository.objects
@@ -138,18 +148,22 @@ def _keep_pristine_bytes(library: LibraryView, repository: Repository) -> None:
         for tree in trees
         if objects.find_tree(tree) and not objects.is_shelved(tree)
     }
-    whole, owner = objects.graft(None, nodes), fingerprint(encode(library.place.state))[:12]
-    commit = whole and objects.put_fixed_commit(whole, "skillman: the pristine copies in use")
+    owner = fingerprint(encode(library.place.state))[:12]
+    commit = None
+    if whole := objects.graft(None, nodes):
+        commit = objects.put_fixed_commit(whole, "skillman: the pristine copies in use")
     repository.set_ref(f"refs/skillman/in-use/{owner}", commit)
 
 
 def _old_runs(place: Place, limit: float) -> list[str]:
+    """Return the saved model runs from before the time `limit` that no proposal waits on."""
     cited = {f"{id}.json" for id in waiting_proposals(place)}
     old = (path for path in saved_runs(place) if os.path.getmtime(path) <= limit)
     return [path for path in old if os.path.basename(path) not in cited]
 
 
 def _unused_fetches(library: LibraryView, limit: float) -> list[str]:
+    """Return the cached fetches last used before the time `limit`, but for this library's."""
     ours = set()
     for source in library.config.sources.values():
         with suppress(SkillmanError):
@@ -157,7 +171,8 @@ def _unused_fetches(library: LibraryView, limit: float) -> list[str]:
     return [path for path, used in fetches().items() if used <= limit and path not in ours]
 
 
-def _set_aside(place: Place) -> list[Notice]:
+def _set_aside_notices(place: Place) -> list[Notice]:
+    """Return a note that some work was set aside, if any was."""
     if not (found := _inside(place, "set-aside")):
         return []
     message = f"{os.path.dirname(found[0])} holds work that was set aside, and is left alone"

@@ -54,6 +54,7 @@ def upstream_news(place: Place, progress: Progress | None) -> News:
 
 
 def _of_source(change: Change, name: str) -> SourceNews:
+    """Rehearse one source's update, and return the skills that change, with their commits."""
     library, old = change.library, change.library.lock.get(name)
     change.report.skills.clear()
     update_sources(change, [name])
@@ -67,11 +68,11 @@ def _of_source(change: Change, name: str) -> SourceNews:
 
     skills, pinned = [], old.commit if old else None
     for outcome in change.report.skills:
-        now = new.skills.get(outcome.name)
-        keys = [outcome.name, *(now.formerly if now else ())]
-        then = next((old.skills[key] for key in keys if old and key in old.skills), None)
-        commits = since((then and then.commit) or pinned)
-        folders = {pin.path for pin in (then, now) if pin}
+        new_pin = new.skills.get(outcome.name)
+        keys = [outcome.name, *(new_pin.formerly if new_pin else ())]
+        old_pin = next((old.skills[key] for key in keys if old and key in old.skills), None)
+        commits = since((old_pin and old_pin.commit) or pinned)
+        folders = {pin.path for pin in (old_pin, new_pin) if pin}
         touching = commits.touching(folders) if commits else []
         skills.append(SkillNews(outcome.name, outcome.action, False, touching))
     return SourceNews(name, pinned, new.commit, len(since(pinned) or ()), skills)
@@ -85,8 +86,9 @@ def moved_sources(place: Place, names: Sequence[str], progress: Progress | None)
     ) as change:
         library, verdicts = change.library, change.evaluate()
         before, keys = library.lock, {verdicts.find(name).key for name in names}
-        sources = [n for n in library.config.sources if n in before]
-        sources = [n for n in sources if not keys or keys & before[n].skills.keys()]
+        sources = [name for name in library.config.sources if name in before]
+        if keys:
+            sources = [name for name in sources if keys & before[name].skills.keys()]
         update_sources(change, sources)
         for name in sources:
             old, new = before[name], library.lock[name]
@@ -99,4 +101,4 @@ def moved_sources(place: Place, names: Sequence[str], progress: Progress | None)
                 message = f"the source {name} has moved{to}, which changes {what}"
                 hint = "Run `skillman merge-upstream`, or `skillman update`." if changed else ""
                 notices.append(Notice(level, "moved", message, path=layout.LOCK, hint=hint))
-    return notices + [n for n in change.report.notices if n.code == "source-failed"]
+    return notices + [notice for notice in change.report.notices if notice.code == "source-failed"]

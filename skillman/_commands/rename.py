@@ -82,7 +82,7 @@ def _rename_original(change: Change, original: Original, key: str) -> Original:
     install_part(change, name, support_key, _referring_to(support, old, key))
     retarget_plugins(change, name, old, key)
     if source := library.config.sources.get(name):
-        names = {other: name for other, name in source.names.items() if other != path}
+        names = {other: alias for other, alias in source.names.items() if other != path}
         source = source._replace(
             names=names if is_own else names | {path: key},
             skills=source.skills and [key if skill == old else skill for skill in source.skills],

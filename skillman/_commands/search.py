@@ -53,7 +53,11 @@ def search(
     start: str = ".",
     progress: Progress | None = None,
 ) -> Matches:
-    """`within` is any source, at its newest; `start` is where a relative path is meant from."""
+    """Return the skills that match some words, best first, from the library and its sources.
+
+    With `within`, only that source is searched, at its newest. `start` is where a relative path is
+    meant from.
+    """
     library, sources, query = settled_library(place), Sources(place, progress), Query(text)
     notices: list[Notice] = []
     if within is None:
@@ -75,6 +79,10 @@ def search(
 def _of_library(
     library: LibraryView, sources: Sources, notices: list[Notice]
 ) -> Iterator[_Candidate]:
+    """Yield the library's skills, then those that its sources also offer, each with its text.
+
+    A source that cannot be read adds a warning to `notices`.
+    """
     for skill in Verdicts(library):
         folder = skill.serving or skill.local or ""
         file = folder and skill_file(library.files.entries(folder))
@@ -99,6 +107,7 @@ def _of_library(
 def _of_source(
     library: LibraryView, sources: Sources, typed: str, start: str
 ) -> Iterator[_Candidate]:
+    """Return the skills of one source, given by its name in the library or by its address."""
     known, place = library.config.sources, library.place
     if (name := typed.lower()) in known:
         source = known[name]
@@ -123,7 +132,10 @@ def _of_source(
 def _offers(
     library: LibraryView, contents: Contents, name: str | None, source: Source, add: str
 ) -> Iterator[_Candidate]:
-    """`name` is the library's for this source, if it has it."""
+    """Yield each skill of a source with its text, and with its state or how to install it.
+
+    `name` is the library's for this source, if it has it, and `add` the command that adds it.
+    """
     installed = library.lock[name].skills if name and name in library.lock else {}
     verdicts = Verdicts(library)
     catalog = read_catalog(contents, name or "skill", source.path, {}, source)

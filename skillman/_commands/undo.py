@@ -73,14 +73,20 @@ def _chosen(change: Change, id: str | None) -> Operation:
 
 
 def _recommit(change: Change, operation: Operation, path: str, is_exact: bool) -> None:
-    """Commit a path as it was before the operation, so that uncommitted work stays so."""
+    """Choose what the undo commits at a path, so that uncommitted work stays uncommitted.
+
+    A path that the operation did not commit stays as HEAD has it. One that was reversed exactly,
+    and has not been committed since, gets what the commit before the operation had.
+    """
     if (repository := change.repository) is None:
         return
     tracked = repository.node_at(repository.head(), path)
     parent = operation.parent and repository.commit_at(operation.parent)
     if path not in operation.plan.commit:
         change.committed_as[path] = tracked
-    elif is_exact and tracked == operation.plan.commit[path] and (parent or not operation.parent):
+        return
+    parent_is_gone = operation.parent and not parent
+    if is_exact and tracked == operation.plan.commit[path] and not parent_is_gone:
         change.committed_as[path] = repository.node_at(parent or None, path)
 
 
@@ -90,14 +96,16 @@ def _carry_back(change: Change, plan: Plan) -> None:
     restored = {step.path for step in plan.own_steps if step.before}
     for folder, entry, home in plan.moves:
         was_adopted = not folder.startswith(f"{layout.STORE}/")
-        if folder in restored and (
-            was_adopted or os.path.isabs(home) or not change.draft.kind(home)
-        ):
+        was_set_aside = os.path.isabs(home)
+        if folder in restored and (was_adopted or was_set_aside or not change.draft.kind(home)):
             change.moves.append(Move(home, entry, folder))
 
 
 def _take_back(change: Change, step: Step, summary: str) -> bool:
-    """Draft one step's reversal. False when later changes had to be merged in."""
+    """Draft one step's reversal, and return whether it is exact.
+
+    It is not when later changes had to be merged in. Raise an error if they would be lost.
+    """
     draft, (path, before, after) = change.draft, step
     now = draft.node(path)
     if now in (before, after) or (now and after and now.mode == after.mode == LINK):

@@ -38,23 +38,24 @@ def run_git(
     variables: dict[str, str] | None = None,
     progress: Progress | None = None,
 ) -> str:
-    """Run git on a repository that is not the library's, and return what it prints."""
+    """Run git on a repository that is not the library's, and return what it prints.
+
+    Lines of its stderr that show a percentage go to `progress`. A failure raises GitError.
+    """
     import shutil
     import tempfile
 
     if shutil.which("git") is None:
         raise SkillmanError("`git` is not installed.", "Install it, and try again.")
+    command = ["git"]
+    if git_dir:
+        command.append(f"--git-dir={git_dir}")
+    command += ["-c", "protocol.ext.allow=never", *arguments]
     # A file, since a pipe would fill while stderr is read.
     with (
         tempfile.TemporaryFile() as printed,
         subprocess.Popen(
-            [
-                "git",
-                *([f"--git-dir={git_dir}"] if git_dir else []),
-                "-c",
-                "protocol.ext.allow=never",
-                *arguments,
-            ],
+            command,
             env=_environment() | (variables or {}),
             stdin=subprocess.DEVNULL,
             stdout=printed,
@@ -126,7 +127,9 @@ def start_git(
 
 def _environment() -> dict[str, str]:
     """Return git's environment. With no terminal, whatever would ask for a password fails."""
-    environment = {k: v for k, v in os.environ.items() if k not in _REPOSITORY_VARIABLES}
+    environment = {
+        name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES
+    }
     if sys.stdin is None or not sys.stdin.isatty():
         environment |= {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
         environment |= {"SSH_ASKPASS": "false", "SSH_ASKPASS_REQUIRE": "force"}

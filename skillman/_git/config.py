@@ -15,7 +15,7 @@ class GitConfig:
         self._place = place
 
     def get(self, name: str) -> str | None:
-        """`name` is in lower case."""
+        """Return a setting's value. `name` is in lower case."""
         return self._values.get(name)
 
     def flag(self, name: str, default: bool) -> bool:
@@ -25,7 +25,7 @@ class GitConfig:
         return self._from_the_top(self.get(name) or default)
 
     def files(self) -> set[str]:
-        """Those that it comes from, and those that `git config` would make."""
+        """Return the files that the settings come from, and those that `git config` would make."""
         listed = self._list("--show-origin", "--name-only")[::2]
         home = os.environ.get("XDG_CONFIG_HOME") or "~/.config"
         usual = os.environ.get("GIT_CONFIG_GLOBAL", "~/.gitconfig"), f"{home}/git/config"
@@ -48,7 +48,7 @@ class GitConfig:
 
 
 def common_dir(place: Place) -> str:
-    """The part of git's folder that worktrees share."""
+    """Return the part of git's folder that worktrees share."""
     git_dir = place.git_dir or place.absolute(".git")
     with (
         suppress(FileNotFoundError, NotADirectoryError),

@@ -81,6 +81,8 @@ class IgnoreRules:
         return IgnoreRules(read_either, ignore_case=self._ignore_case)
 
     def _without(self, rule: _Rule) -> "IgnoreRules":
+        """Return these rules with one line of one ignore file blanked."""
+
         def read(folder: str) -> bytes:
             if folder != rule.folder:
                 return self._read(folder)
@@ -91,6 +93,7 @@ class IgnoreRules:
         return IgnoreRules(read, ignore_case=self._ignore_case)
 
     def _rule_for(self, path: str) -> _Rule | None:
+        """Return the rule by which git ignores a path, given the ignore files above it, or None."""
         folders = [""]
         for name in path.rstrip("/").split("/")[:-1]:
             folders.append(f"{folders[-1]}{name}/")
@@ -118,6 +121,7 @@ class WorkTreeRules(IgnoreRules):
         ]
 
     def _read_from_disk(self, folder: str) -> bytes:
+        """Return a folder's ignore rules. The top folder's include the user's and the clone's."""
         path = f"{self.top}/{folder}{IGNORE_FILE}"
         if folder:
             self.files_read.add(path)

@@ -17,8 +17,9 @@ from skillman._git.ignoring import exact_rule
 from skillman._git.objects import Node
 from skillman._skill.tree import decode, encode
 
-_MARK = "# skillman links "
-_EVERYTHING = "# skillman began this sparse checkout\n*\n"
+_BLOCK_MARK = "# skillman links "
+# Includes every path. Its presence shows that the sparse checkout is ours, and not the user's.
+_INCLUDE_EVERYTHING = "# skillman began this sparse checkout\n*\n"
 _NO_SUCH_SETTING = 5
 _NO_OBJECT = Node(mode=0, id="0" * 40)
 _SETTINGS = {
@@ -77,14 +78,15 @@ class Mask:
         self._place = place
         self._config = config
         self.file = f"{place.git_dir}/info/sparse-checkout"
-        self._mark = f"{_MARK}{blake3(os.fsencode(place.prefix)).hexdigest(4)}\n"
+        self._mark = f"{_BLOCK_MARK}{blake3(os.fsencode(place.prefix)).hexdigest(4)}\n"
         text = ""
         with suppress(OSError):
             text = decode(read_bytes(self.file))
         self._has_patterns = bool(text)
+        # This library's rules lie between two of its marks. The rest is kept as it is.
         before, _, rest = text.partition(self._mark)
         block, _, after = rest.partition(self._mark)
-        self._others = before + after
+        self._other_text = before + after
         self.paths = {
             re.sub(r"\\(.)", r"\1", rule.removeprefix(f"!/{place.prefix}"))
             for rule in block.splitlines()
@@ -101,32 +103,41 @@ class Mask:
             )
 
     def add(self, paths: set[str]) -> None:
-        """Have git leave some paths out of the work tree."""
+        """Have git leave some paths out of the work tree, with sparse checkout turned on."""
         if not self._is_sparse:
             # Last, so that the patterns of a sparse checkout that was switched off stay idle.
-            self._others = f"{self._others.replace(_EVERYTHING, '').rstrip()}\n{_EVERYTHING}"
-        if not (self._is_sparse and paths <= self.paths):
+            rest = self._other_text.replace(_INCLUDE_EVERYTHING, "").rstrip()
+            self._other_text = f"{rest}\n{_INCLUDE_EVERYTHING}"
+        already_left_out = self._is_sparse and paths <= self.paths
+        if not already_left_out:
             self._write(self.paths | paths)
         for name, value in _SETTINGS.items():
             if self._config.flag(name, False) != value:
                 self._configure(name, str(value).lower())
 
     def remove(self, paths: set[str]) -> None:
-        """Let git check some paths out again. A sparse checkout that was begun for them ends."""
-        if paths >= self.paths and _MARK not in self._others and _EVERYTHING in self._others:
-            self._others = self._others.replace(_EVERYTHING, "")
+        """Let git check some paths out again, by taking their rules out of the file.
+
+        If skillman turned sparse checkout on and no library needs it any more, it is turned off.
+        """
+        removes_all_of_ours = paths >= self.paths
+        other_library_has_rules = _BLOCK_MARK in self._other_text
+        skillman_turned_it_on = _INCLUDE_EVERYTHING in self._other_text
+        if removes_all_of_ours and not other_library_has_rules and skillman_turned_it_on:
+            self._other_text = self._other_text.replace(_INCLUDE_EVERYTHING, "")
             for name in _SETTINGS:
                 self._configure("--unset", name)
         self._write(self.paths - paths)
 
     def _write(self, paths: set[str]) -> None:
+        """Rewrite the file so that this library leaves out just these paths. Delete it if empty."""
         self.paths = paths
         # The second line is for a real folder that another branch has at the same path.
         rules = (exact_rule(self._place.prefix + path) for path in sorted(paths))
         block = "".join(f"!{rule}{rule[:-1]}/**\n" for rule in rules)
         if block:
             block = self._mark + block + self._mark
-        text = f"{self._others.rstrip()}\n{block}".lstrip()
+        text = f"{self._other_text.rstrip()}\n{block}".lstrip()
         if text:
             write_atomically(self.file, encode(text))
         else:

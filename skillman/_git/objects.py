@@ -90,6 +90,7 @@ class Objects:
         return self._recent_trees(files)
 
     def _put_file(self, file: File) -> Node:
+        """Store a file as a blob, and keep its bytes in memory while there is room."""
         from pygit2.enums import ObjectType
 
         node = node_of(file)
@@ -167,6 +168,7 @@ class Objects:
         return self.read_file(node)
 
     def read_file(self, node: Node) -> File:
+        """Return a file from memory, the repository, the shelf or git itself, in that order."""
         if node.id in self._kept:
             return File(self._kept[node.id], node.mode)
         try:
@@ -229,6 +231,7 @@ class Objects:
         return None
 
     def _ask_git(self, id: str, *command: str) -> bytes:
+        """Run a git command on an object that libgit2 lacks. Raise KeyError if git lacks it too."""
         if self._fallback is None:
             raise KeyError(id)
         answer = ask_git(self._fallback, "cat-file", "--batch-check", given=f"{id}\n".encode())

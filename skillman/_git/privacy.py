@@ -185,6 +185,11 @@ class FolderPrivacy:
         self._shipped = shipped
 
     def is_private(self, path: str) -> bool:
+        """Return whether a path is the user's own, and no part of the skill.
+
+        What upstream ships never is, and caches always are. Any other path is private if git does
+        not track it and some rule names it.
+        """
         if path in self._shipped or path.lower() == "skill.md" or path in self._shipped_folders:
             return False
         if is_cache(path) or ".git" in path.split("/"):
@@ -212,14 +217,14 @@ class FolderPrivacy:
 
     @cached_property
     def _is_record(self) -> bool:
-        """Whether skillman alone writes this folder, so that all in it was a skill's."""
+        """Whether this folder is one of skillman's own records, which hold no private files."""
         state = self._privacy.place.state + os.sep
         is_waiting_merge = self._real.startswith(f"{state}conflicts{os.sep}")
         return self._real.startswith(state) and not is_waiting_merge
 
     @cached_property
     def _places(self) -> list[tuple[IgnoreRules, str]]:
-        """The rules and the skill's path where it is, would be committed, and is served."""
+        """The ignore rules and the skill's path where it lies, is committed, and is served."""
         privacy = self._privacy
         key = layout.key_at(privacy.place.planned(self._real))
         folders = [self._real, *map(privacy.place.absolute, privacy.places_of(key))]

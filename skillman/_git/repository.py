@@ -233,6 +233,7 @@ class Repository:
         return f"{common_dir(self.place)}/logs/refs/stash"
 
     def _log(self, *arguments: str) -> list[Commit]:
+        """Run `git log` with these arguments, and return its commits."""
         options = ["-z", "--no-show-signature", "--ignore-missing", "--format=%H%n%T%n%P%n%ct%n%B"]
         output = ask_git(self.place.root, "-c", "log.follow=false", "log", *options, *arguments)
         commits = []
@@ -321,6 +322,7 @@ class Repository:
         self._update_index(changes.keys(), staged)
 
     def _wait_for_index(self) -> None:
+        """Wait until git's index is not locked. Raise BusyError after a few seconds."""
         lock = f"{self.place.git_dir}/index.lock"
         deadline = time.monotonic() + _INDEX_WAIT_SECONDS
         while os.path.exists(lock):
@@ -332,6 +334,7 @@ class Repository:
             time.sleep(0.05)
 
     def _advance_head(self, tree: str, head: Commit | None, message: str) -> None:
+        """Commit a tree on top of `head`, signed if git's settings ask, and move HEAD to it."""
         arguments = ["commit-tree", tree]
         if head:
             arguments += ["-p", head.id]

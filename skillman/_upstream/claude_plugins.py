@@ -36,7 +36,7 @@ class Install(NamedTuple):
 
     @property
     def uninstall_command(self) -> str:
-        """Disabling is not enough: an installed plugin keeps its name even then."""
+        """The command that removes it. A plugin that is only disabled keeps its name."""
         words = ["claude", "plugin", "uninstall", self.id, "--scope", self.scope, "--keep-data"]
         return shlex.join(words)
 
@@ -49,23 +49,31 @@ class Origin(NamedTuple):
 
 
 def installs_for(project: str | None) -> list[Install]:
-    """Those made for every project, and for this one."""
+    """Return the plugins that Claude Code installed for all projects, or for this one."""
     found = []
     with _reading(user_folder(".claude/plugins/installed_plugins.json")) as record:
         for id, entries in sorted(record.get("plugins", {}).items()):
             for entry in list_of([entries] if isinstance(entries, dict) else entries, dict):
                 scope, made_for = typed(entry.get("scope", "user"), str), entry.get("projectPath")
-                if scope == "user" or not made_for or os.path.realpath(made_for) == project:
-                    folder, commit = typed(entry["installPath"], str), entry.get("gitCommitSha")
-                    path = entry.get("entryDeclarations", {}).get("relativeSource")
-                    path = path and _inner(path)
-                    found.append(Install(id, scope, folder, commit, path))
+                applies_here = (
+                    scope == "user" or not made_for or os.path.realpath(made_for) == project
+                )
+                if not applies_here:
+                    continue
+                folder, commit = typed(entry["installPath"], str), entry.get("gitCommitSha")
+                path = entry.get("entryDeclarations", {}).get("relativeSource")
+                if path:
+                    path = _inner(path)
+                found.append(Install(id, scope, folder, commit, path))
     enabled = _enabled(project) if found else {}
     return [install._replace(is_enabled=bool(enabled.get(install.id))) for install in found]
 
 
 def origin_of(install: Install) -> Origin | None:
-    """None where its marketplace is gone, no longer lists it, or takes it from a package."""
+    """Return the source that an installed plugin came from, as its marketplace lists it.
+
+    Return None where the marketplace is gone, no longer lists it, or takes it from a package.
+    """
     with _reading(user_folder(".claude/plugins/known_marketplaces.json")) as markets:
         if not (market := markets.get(install.id.rpartition("@")[2])):
             return None
@@ -82,6 +90,7 @@ def origin_of(install: Install) -> Origin | None:
 
 
 def _receipt(source: dict[str, Any]) -> Receipt | None:
+    """Return a marketplace's `source` entry as a Receipt, or None if it names no repository."""
     address = source.get("repo") or source.get("url")
     if not address or str(address).endswith(".json"):
         return None
@@ -94,8 +103,10 @@ def _inner(path: str) -> str:
 
 
 def _enabled(project: str | None) -> dict[str, object]:
+    """Return the `enabledPlugins` of the user's settings, overridden by the project's."""
     paths = [user_folder(".claude/settings.json")]
-    paths += [f"{project}/.claude/settings{variant}.json" for variant in ("", ".local") if project]
+    if project:
+        paths += [f"{project}/.claude/settings.json", f"{project}/.claude/settings.local.json"]
     enabled: dict[str, object] = {}
     for path in paths:
         with _reading(path) as settings:
@@ -105,6 +116,10 @@ def _enabled(project: str | None) -> dict[str, object]:
 
 @contextmanager
 def _reading(path: str) -> Iterator[dict[str, Any]]:
+    """Yield a JSON file's object, which is empty if the file is missing.
+
+    A malformed file raises CorruptError, also when it is the block that trips over it.
+    """
     try:
         text = read_bytes(path).decode("utf-8-sig") if os.path.exists(path) else ""
         yield typed(json.loads(text.strip() or "{}"), dict)

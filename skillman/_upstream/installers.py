@@ -44,7 +44,7 @@ def user_lock_path() -> str:
 
 
 def read_receipts(files: Snapshot, path: str) -> dict[str, Receipt]:
-    """The entries of one of the `skills` package's lock files, by key."""
+    """Return the fetchable entries of one of the `skills` package's lock files, by key."""
     data = files.read_file(path)
     try:
         entries = json.loads(data)["skills"] if data else {}
@@ -66,6 +66,7 @@ def read_receipts(files: Snapshot, path: str) -> dict[str, Receipt]:
 
 
 def gh_receipt(header: Header) -> Receipt | None:
+    """Return the origin that `gh skill` wrote into a skill's metadata, if it did."""
     metadata = header.fields.get("metadata")
     if not isinstance(metadata, dict) or "github-repo" not in metadata:
         return None
@@ -80,24 +81,28 @@ def gh_receipt(header: Header) -> Receipt | None:
 
 
 def without_gh_marks(copy: bytes, original: bytes) -> bytes:
-    """A SKILL.md with the frontmatter that `gh skill` was given, if nobody has edited it since."""
+    """Return a SKILL.md without the fields that `gh skill` added when it installed `original`.
+
+    If no other field differs, the frontmatter gets the original's formatting back too.
+    """
     mine, theirs = split(decode(copy)), split(decode(original))
     frontmatter = _EMPTY_METADATA.sub("", _GH_FIELD.sub("", mine.frontmatter))
-    head = theirs.head if _same_fields(frontmatter, theirs.frontmatter) else None
-    gap = theirs.body[: len(theirs.body) - len(theirs.body.lstrip("\r\n"))]
-    return encode(
-        (head or mine.opening + frontmatter + mine.closing) + gap + mine.body.lstrip("\r\n")
-    )
+    if _same_fields(frontmatter, theirs.frontmatter) and theirs.head:
+        head = theirs.head
+    else:
+        head = mine.opening + frontmatter + mine.closing
+    blank_lines = theirs.body[: len(theirs.body) - len(theirs.body.lstrip("\r\n"))]
+    return encode(head + blank_lines + mine.body.lstrip("\r\n"))
 
 
 def never_installed(path: str) -> bool:
-    """Whether `skills` leaves this file out, so that its absence is nobody's edit."""
+    """Return whether `skills` leaves this file out, so that its absence is nobody's edit."""
     *folders, name = path.split("/")
     return name == "metadata.json" or "__pypackages__" in folders
 
 
 def folder_hash(tree: Tree) -> str:
-    """The `skills` package's `computedHash`."""
+    """Return the hash that the `skills` package records for a folder as `computedHash`."""
     hasher = hashlib.sha256()
     for path in sorted(tree, key=_collation):
         if "node_modules" not in path.split("/"):
@@ -106,6 +111,7 @@ def folder_hash(tree: Tree) -> str:
 
 
 def _receipt(entry: dict[str, Any]) -> Receipt:
+    """Return one entry of a `skills` lock file as a Receipt."""
     path, address = entry.get("skillPath"), typed(entry.get("sourceUrl") or entry["source"], str)
     is_bare = not re.search(r":|^[./~]", address)
     return Receipt(
@@ -130,8 +136,14 @@ def _same_fields(first: str, second: str) -> bool:
 
 
 def _collation(path: str) -> tuple[list[int], str]:
+    """Return a key that sorts paths as JavaScript's `localeCompare` does."""
     letters = [
-        c for c in unicodedata.normalize("NFD", path.lower()) if not unicodedata.combining(c)
+        letter
+        for letter in unicodedata.normalize("NFD", path.lower())
+        if not unicodedata.combining(letter)
     ]
-    weights = [_PUNCTUATION.index(c) if c in _PUNCTUATION else 100 + ord(c) for c in letters]
+    weights = [
+        _PUNCTUATION.index(letter) if letter in _PUNCTUATION else 100 + ord(letter)
+        for letter in letters
+    ]
     return weights, path.swapcase()

@@ -32,6 +32,7 @@ class UpstreamLog:
             self._span = source and (source, old.commit, new.commit)
 
     def subjects(self) -> list[str]:
+        """Return the subjects of the commits that touched the skill, or none if that is unknown."""
         with suppress(SkillmanError, OSError):
             if self._span:
                 commits = self._sources.commits(*self._span).touching(self._folders)
@@ -39,12 +40,16 @@ class UpstreamLog:
         return []
 
     def behind(self, conflict: Conflict) -> tuple[str, ...]:
-        """Those that wrote or removed a line in which upstream's side differs from the base."""
+        """Return the subjects of the commits that made upstream's side of a conflict.
+
+        They wrote or removed a line in which that side differs from the base.
+        """
         changed = _lines(conflict.base) ^ _lines(conflict.theirs)
         return tuple(subject for subject, lines in self._changes if lines & changed)
 
     @cached_property
     def _changes(self) -> list[tuple[str, set[str]]]:
+        """Each commit's subject, with the lines that it added or removed."""
         found = []
         for commit in self._patches().split("\0")[1:]:
             subject, *patch = commit.split("\n")
@@ -53,6 +58,7 @@ class UpstreamLog:
         return found
 
     def _patches(self) -> str:
+        """Return git's log of the skill's folders with patches, or "" if it cannot be had."""
         with suppress(SkillmanError, OSError):
             if self._span:
                 source, old, new = self._span
@@ -62,5 +68,5 @@ class UpstreamLog:
 
 
 def _lines(text: str) -> set[str]:
-    """Less those without a word, such as fences and rulers, which any commit may touch."""
+    """Return a text's lines, less those without a letter, which any commit may touch."""
     return {line.strip() for line in text.split("\n") if any(map(str.isalpha, line))}

@@ -32,6 +32,11 @@ class Stray:
 
 
 def find_strays(change: Change) -> list[Stray]:
+    """Return the skills in the agents' folders that the library does not own, sorted by key.
+
+    Copies of one name, and links to them, make one stray. Each folder or link that cannot be
+    adopted is reported on `change`.
+    """
     draft, ours = change.draft, read_copies(change.draft)
     entries = {
         f"{folder}/{name}": kind
@@ -41,7 +46,9 @@ def find_strays(change: Change) -> list[Stray]:
     }
     strays: dict[str, Stray] = {}
     owners: dict[str, Stray] = {}
-    for path in (path for path, kind in entries.items() if kind == "folder" and path not in ours):
+    folders = [path for path, kind in entries.items() if kind == "folder" and path not in ours]
+    links = [path for path, kind in entries.items() if kind == "link"]
+    for path in folders:
         try:
             if draft.kind(f"{path}/.git"):
                 raise SkillmanError(
@@ -55,9 +62,10 @@ def find_strays(change: Change) -> list[Stray]:
             )
             continue
         key = key_of(header.name)
-        owners[draft.place.absolute(path)] = stray = strays.setdefault(key, Stray(key, header))
+        stray = strays.setdefault(key, Stray(key, header))
+        owners[draft.place.absolute(path)] = stray
         stray.copies[path] = tree
-    for path in (path for path, kind in entries.items() if kind == "link"):
+    for path in links:
         target = os.path.realpath(draft.locate(path))
         if target in owners:
             owners[target].links.append(path)
@@ -70,6 +78,7 @@ def find_strays(change: Change) -> list[Stray]:
 
 
 def _folders(change: Change) -> list[str]:
+    """Return the folders in which agents look for skills, once each."""
     folders = [*served_folders(change.library)[0], *known_folders(change.library)]
     # OpenClaw reads a plain `skills/`, which in most projects is the project's own work.
     if "openclaw" not in map(agent_name, change.library.config.agents):

@@ -52,6 +52,7 @@ class Trace(NamedTuple):
 
 
 def folder_names(stray: Stray, receipt: Receipt, path_now: str | None) -> set[str]:
+    """Return the names that a stray's folder may have had in its source."""
     paths = [stray.key, stray.path, receipt.path, path_now]
     return {posixpath.basename(path) for path in paths if path is not None}
 
@@ -59,7 +60,11 @@ def folder_names(stray: Stray, receipt: Receipt, path_now: str | None) -> set[st
 def trace(
     stray: Stray, receipt: Receipt, history: History, path_now: str | None, privacy: Privacy
 ) -> Trace | None:
-    """The version that it equals, else the one with the recorded hash, else the closest."""
+    """Find the version in a source's history that an installed copy came from.
+
+    That is the one that it equals, else the one with the recorded hash, else the closest. Return
+    None if no hash was recorded and even the closest shares too little text with it.
+    """
     versions = history.versions(folder_names(stray, receipt, path_now))
     if history.latest.commit is None and path_now is not None:
         versions.insert(0, Version(path_now, "", [0]))
@@ -75,12 +80,14 @@ def trace(
         # Of equals, the oldest: too new a base would make an upstream change look like an edit.
         if closest is None or distance <= closest[0]:
             closest = distance, overlap, found
-    is_related = closest and (receipt.hash or closest[1] >= RELATED)
-    return recorded or (closest[2] if closest and is_related else None)
+    if recorded or closest is None:
+        return recorded
+    _, overlap, found = closest
+    return found if receipt.hash or overlap >= RELATED else None
 
 
 def as_shipped(stray: Stray, tree: Tree, base: Tree) -> Tree:
-    """A copy, with whatever its installer changed put back as the base has it."""
+    """Return a copy, with whatever its installer changed put back as the base has it."""
     copy = {path: file for path, file in base.items() if never_installed(path)} | dict(tree)
     file, original = skill_file(copy), skill_file(base)
     if file and original and gh_receipt(stray.header):
@@ -89,12 +96,16 @@ def as_shipped(stray: Stray, tree: Tree, base: Tree) -> Tree:
 
 
 def with_modes_of(base: Tree, copy: Tree) -> Tree:
+    """Return a copy with the base's modes. A file that the base lacks keeps its own."""
     added = [path for path, file in copy.items() if path not in base and file.mode == EXECUTABLE]
     return with_executables(copy, executables(base) + added)
 
 
 def closest_age(history: History, folders: set[str], copy: Contents, recorded: str | None) -> int:
-    """The place in history where one of these folders is most like a copy of it.
+    """Return how many versions back one of these folders is most like a copy of it.
+
+    Of equals, it takes the recorded commit, else the oldest: too new a base would make an upstream
+    change look like an edit.
 
     Of equals, the recorded commit, else the oldest, for the reason that `trace` gives.
     """
@@ -102,12 +113,16 @@ def closest_age(history: History, folders: set[str], copy: Contents, recorded: s
 
     @cache
     def copied(path: str) -> bytes:
+        """Return the copy's bytes at a path, or none if that is no file within the size limit."""
         found = copy.resolve(path)
         is_file = found and found[1].mode != FOLDER and copy.size(*found) <= limits.FILE_BYTES
         return copy.read(*found) if found and is_file else b""
 
     def distance(contents: Contents, real: str, path: str, node: Node) -> int:
-        """As `_compare` has it, less the copy's own size, which is the same for all."""
+        """Return how far a file or folder of a version is from the copy. Lower is closer.
+
+        A line's bytes are added if the copy lacks it, and subtracted if the copy has it.
+        """
         if node.id and (path, node) in known:
             return known[path, node]
         if node.mode == FOLDER and path.count("/") < limits.FOLDER_DEPTH:
@@ -122,7 +137,10 @@ def closest_age(history: History, folders: set[str], copy: Contents, recorded: s
         else:
             theirs, ours = contents.read(real, node), copied(path)
             lines, others = content_of([theirs]), content_of([ours])
-            found = sum(-n if line in others else n for line, n in lines.items()) + (theirs != ours)
+            found = sum(-length if line in others else length for line, length in lines.items())
+            # Of two versions with the same lines, the one with the same bytes is closer.
+            if theirs != ours:
+                found += 1
         known[path, node] = found
         return found
 
@@ -137,6 +155,7 @@ def closest_age(history: History, folders: set[str], copy: Contents, recorded: s
 def _readable(
     key: str, versions: list[Version], history: History, privacy: Privacy
 ) -> Iterator[tuple[Version, Tree]]:
+    """Yield each version that loads as a skill with this key, together with its files."""
     for version in versions:
         with suppress(SkillmanError):
             tree = history.contents(version.ages[0]).read_skill(version.path, privacy).tree
@@ -145,7 +164,7 @@ def _readable(
 
 
 def _compare(base: Tree, copy: Tree) -> tuple[int, float]:
-    """The bytes in lines that only one has, and the share of the smaller that both have."""
+    """Return the bytes in lines that only one tree has, and the smaller's share that both have."""
     first, second = (content_of(file.data for file in tree.values()) for tree in (base, copy))
     shared = sum(first[line] for line in first.keys() & second.keys())
     sizes = sum(first.values()), sum(second.values())

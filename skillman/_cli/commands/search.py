@@ -40,6 +40,7 @@ def search_command(call: Invocation, words: tuple[str, ...], within: str | None)
 
 
 def _print(found: Matches, most: int | None) -> None:
+    """Print the best `most` matches as a table, how many more there are, and how to install one."""
     shown = found.skills[:most]
     rows = [[match.name, match.state, match.source or "", match.description] for match in shown]
     # A column that says nothing leaves its room to the descriptions.

@@ -42,15 +42,15 @@ def doctor_command(call: Invocation, verbose: bool) -> None:
 
     def render(diagnosis: Diagnosis) -> None:
         print_table([(view.name, _summary(view)) for view in diagnosis.agents])
-        rows = [
-            (view.name, load.name, "library" if load.ours else "other", load.path)
-            for view in diagnosis.agents
-            for load in view.skills
-            if verbose
-        ]
-        if rows:
-            say()
-        print_table(rows)
+        if verbose:
+            rows = [
+                (view.name, load.name, "library" if load.ours else "other", load.path)
+                for view in diagnosis.agents
+                for load in view.skills
+            ]
+            if rows:
+                say()
+            print_table(rows)
         print_notices(diagnosis.notices)
 
     diagnosis = diagnose(place, os.getcwd() if place.is_user else place.root, memory_notices(place))
@@ -58,13 +58,12 @@ def doctor_command(call: Invocation, verbose: bool) -> None:
 
 
 def _summary(view: AgentView) -> str:
+    """Say how many skills an agent loads from the library, and how many from elsewhere."""
     ours = sum(load.ours for load in view.skills)
     others = f"{len(view.skills) - ours} from elsewhere"
-    return (
-        f"{plural(ours, 'skill')} from the library, {others}"
-        if view.served
-        else f"not served; {others}"
-    )
+    if not view.served:
+        return f"not served; {others}"
+    return f"{plural(ours, 'skill')} from the library, {others}"
 
 
 @click.command(context_settings={"show_default": True})
@@ -85,6 +84,7 @@ def gc_command(call: Invocation, days: int, keep: int) -> None:
 
 
 def _print_gc(freed: Freed) -> None:
+    """Print what `gc` freed, or would free."""
     counts = {
         "old operation": freed.operations,
         "snapshot": freed.snapshots,
