@@ -34,6 +34,13 @@ def unknown(kind: str, name: str, known: Iterable[str], hint: str = "") -> NotFo
 
 
 def explained(error: OSError) -> SkillmanError:
+    """Return an error of the system as one with a next step."""
+    if "No usable temporary directory" in str(error):
+        # Python has tried to write in each, and does not say why it could not.
+        message = "No space left in any temporary folder, or none can be written to."
+        return SkillmanError(
+            message, "Free some space or set TMPDIR, and try again. Nothing is lost."
+        )
     where = f"{error.filename}: " if isinstance(error.filename, str) else ""
     is_full = error.errno in (errno.ENOSPC, errno.EDQUOT) or "No space left" in str(error)
     remedy = "Free some space" if is_full else "Mend that"

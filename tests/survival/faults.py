@@ -49,6 +49,7 @@ def _run(fault, number, variables, arguments):
     sys.addaudithook(audit)
     result = skillman(*arguments, status=None)
     if result.status == 2 and "No space left" not in result.err:
+        print(result.err, file=sys.stderr, flush=True)
         os._exit(3)
     os._exit(result.status if has_struck else NO_SUCH_WRITE)
 
