@@ -72,14 +72,15 @@ class AgentServer:
         monkeypatch.setenv("ANTHROPIC_BASE_URL", url)
         monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", "none")
 
-    def converse(self, folder, turns):
+    def converse(self, folder, turns, allowed="echo"):
         """A new conversation. A turn is (what is typed, a shell command or None, the reply)."""
         for number, (typed, command, reply) in enumerate(turns):
             self._moves = [self._shell(command)] * bool(command) + [reply]
             if self.agent == "codex":
                 options = ["exec", "--skip-git-repo-check", *["resume", "--last"] * bool(number)]
             else:
-                options = ["--allowedTools", "Bash(echo:*)", *["--continue"] * bool(number), "-p"]
+                tools = ["--allowedTools", f"Bash({allowed}:*)"]
+                options = [*tools, *["--continue"] * bool(number), "-p"]
             done = subprocess.run(
                 [self.agent, *options, typed],
                 cwd=Path(folder),
