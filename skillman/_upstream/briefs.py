@@ -61,6 +61,9 @@ Keep the user's own words where they added some. Write nothing that neither side
 - Never bring back text that upstream removed or rewrote and that the user had left as it was.
 - If the user deleted a step or a section, delete its new version too, and mend what refers to \
 it.
+- If the user rewrote a step in their own way and upstream rewrote it too, the user's way stands. \
+Take upstream's changes to it that do not go against that.
+- If the user added to a section that upstream removed, keep their addition where it fits best.
 - If the user replaced a path, a command or a name, replace it in upstream's new text too.
 - Read the result once as a whole. Nothing may be said twice or contradict itself, steps must \
 count up, and every file, step and section that it names must exist. Leave the skill's `name` \

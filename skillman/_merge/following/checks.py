@@ -227,8 +227,13 @@ def removed_and_moved(base: Tree, remover: Tree, mover: Tree) -> dict[str, str]:
     # Where the first side wrote other text in a block's place, the merge compares the two there.
     replaced = _replaced_keys(base, remover)
     deleted = [unit for unit in gone if unit.key not in replaced]
-    for old, new in _similar_pairs(deleted, movers_own):
-        found[new.key] = old.text
+    # A new block may instead be the mover's wording of one that the first side has kept.
+    reworded = [
+        unit for unit in old_units if unit.key in kept_keys and unit.key not in moved_counts
+    ]
+    for new, old in _most_similar(deleted + reworded, movers_own).items():
+        if old.key not in kept_keys:
+            found[new.key] = old.text
     return found
 
 
@@ -244,17 +249,21 @@ def _replaced_keys(base: Tree, side: Tree) -> set[str]:
     return keys
 
 
-def _similar_pairs(old_units: list[Unit], new_units: list[Unit]) -> list[tuple[Unit, Unit]]:
-    """Return each old and new block of one kind that have most of their words in common."""
+def _most_similar(old_units: list[Unit], new_units: list[Unit]) -> dict[Unit, Unit]:
+    """Return the closest old block for each new one that has most of its words from one."""
     if len(old_units) * len(new_units) > MOST_PAIRS:
-        return []
+        return {}
     word_sets = {unit: word_set(unit.key) for unit in old_units + new_units}
-    return [
-        (old, new)
-        for old in old_units
-        for new in new_units
-        if old.kind == new.kind and likeness(word_sets[old], word_sets[new]) >= _REWORDED
-    ]
+    found = {}
+    for new in new_units:
+        scores = {
+            old: likeness(word_sets[old], word_sets[new])
+            for old in old_units
+            if old.kind == new.kind
+        }
+        if scores and max(scores.values()) >= _REWORDED:
+            found[new] = max(scores, key=scores.__getitem__)
+    return found
 
 
 def _may_revive(base: Tree, remover: Tree, mover: Tree) -> bool:

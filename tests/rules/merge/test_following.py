@@ -281,3 +281,13 @@ def test_each_sides_additions_are_kept_by_answering_for_that_side(versions):
     assert (theirs - base).keys() <= given_up.keys()
     if not result.merge.conflicts:
         assert all(kept[word] == 1 for word in ours - base)
+
+
+def test_a_line_that_the_fork_reworded_is_no_move_of_a_similar_one_that_upstream_deleted():
+    line = "- Be ready to go back and clarify if something is unclear"
+    twin = "\n## Rules\n\n- Always go back and clarify if something is unclear\n"
+    start = f"# T\n\n## Ask\n\n{line}\n\n## End\n\nClose the ticket.\n"
+
+    result = follow(start + twin, start.replace(line, f"{line}, too"), start)
+
+    assert text(result) == start.replace(line, f"{line}, too")
