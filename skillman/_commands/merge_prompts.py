@@ -14,9 +14,10 @@ from skillman._upstream.briefs import Brief, MovedText
 REVIEW = """\
 Someone installed a skill for AI agents, and customised it. Upstream has since changed the \
 skill, and the two have been merged. Review that merge. You are given the user's edits and \
-upstream's changes, both as diffs from the common base, and the result. If rules alone could \
-not merge them, you are also given someone's verdicts and what they changed by hand. Those may \
-be wrong, so check each against the result.
+upstream's changes, both as diffs from the common base, and the result. Most edits are merged \
+by rule. For any other, someone began from upstream's side and gave a verdict: `carried` into the \
+new wording, `adopted` by upstream, or `moot` since what it changed is gone. You are given those \
+verdicts, and what was changed by hand. They may be wrong, so check each against the result.
 
 A right merge has the intent of every edit, and every change of upstream's that an edit does \
 not override. Go through the user's edits one by one, and find each in the result. Then go \
