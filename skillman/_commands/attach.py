@@ -13,13 +13,11 @@ from skillman._library.forks import accept_state
 from skillman._library.pristine import pristine_original
 from skillman._library.report import Options, Report
 from skillman._library.view import LibraryView, Original
-from skillman._merge import saving
 from skillman._merge.renames import content_of
 from skillman._merge.trees import Strategy
-from skillman._skill.header import skill_file
+from skillman._skill.header import with_name
 from skillman._skill.names import key_of
-from skillman._skill.text.frontmatter import split, with_fields
-from skillman._skill.tree import Tree, saved_like
+from skillman._skill.tree import Tree
 from skillman._sources.contents import FolderContents
 from skillman._sources.versions import History
 from skillman._upstream.merging import ForkMerger
@@ -89,7 +87,7 @@ def _make_fork(change: Change, skill: Verdict, original: Original) -> None:
     else:
         forks.remove_guarded(change, skill.key)
     if key != skill.key:
-        tree = _named(tree, original.pin.name)
+        tree = with_name(tree, original.pin.name)
     change.heirs[skill.key] = key
     forks.create_fork(change, then, base, tree)
     accept_state(change, change.evaluate().find(key))
@@ -118,15 +116,3 @@ def _ancestor(change: Change, skill: Verdict, original: Original) -> tuple[Origi
         if is_copy and (not original.commit or age > history.age_of(original.commit)):
             return original._replace(commit=contents.commit), base
     return original, pristine_original(change, original)
-
-
-def _named(tree: Tree, name: str) -> Tree:
-    """Return a skill with this name in its frontmatter, if it has frontmatter."""
-    path = skill_file(tree)
-    assert path
-    document = split(saving.read(tree[path].data).text)
-    if not document.head:
-        return tree
-    renamed = document._replace(frontmatter=with_fields(document.frontmatter, {"name": name}))
-    data = saved_like(tree[path].data, renamed.head + renamed.body)
-    return {**tree, path: tree[path]._replace(data=data)}

@@ -16,10 +16,9 @@ from skillman._library.reasons import read_reasons, write_reasons
 from skillman._library.refresh import followed_paths, refresh_paths
 from skillman._library.report import Options, Report
 from skillman._library.view import Original
-from skillman._skill.header import read_header, skill_file
+from skillman._skill.header import read_header, with_name
 from skillman._skill.names import key_of
-from skillman._skill.text.frontmatter import split, with_fields
-from skillman._skill.tree import File, Tree, decode, encode, saved_like, with_lf
+from skillman._skill.tree import File, Tree, encode
 from skillman._upstream.parts import install_part, installed_part
 from skillman._upstream.plugins import retarget_plugins
 from skillman._upstream.slots import waiting_keys
@@ -103,7 +102,7 @@ def _rename_local(change: Change, skill: Verdict, key: str, original: Original |
         change.draft.store(layout.base_folder(key), base)
         if original:
             tree, record = followed_paths(change, original, base, tree, record)
-    tree = _named(_referring_to(tree, skill.key, key), key)
+    tree = with_name(_referring_to(tree, skill.key, key), key)
     change.draft.remove(skill.local)
     if record is None:
         change.draft.write(layout.local_folder(key), tree)
@@ -114,16 +113,6 @@ def _rename_local(change: Change, skill: Verdict, key: str, original: Original |
     forks.remove_guarded(change, skill.key)
     forks.set_human(change, key, skill.human)
     forks.write_guarded(change, key, tree, forks.rebaselined(key, record, tree))
-
-
-def _named(tree: Tree, key: str) -> Tree:
-    """Return a skill with this name in its frontmatter."""
-    main = skill_file(tree) or ""
-    document = split(decode(with_lf(tree[main].data)).removeprefix("\ufeff"))
-    if not document.opening or read_header(tree, key).name == key:
-        return tree
-    text = "".join(document._replace(frontmatter=with_fields(document.frontmatter, {"name": key})))
-    return {**tree, main: tree[main]._replace(data=saved_like(tree[main].data, text))}
 
 
 def _referring_to(tree: Tree, old: str, new: str) -> Tree:

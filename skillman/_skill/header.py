@@ -7,8 +7,14 @@ from typing import Any, NamedTuple
 from skillman._errors import SkillmanError
 from skillman._skill import limits
 from skillman._skill.names import UnsafeNameError, key_of
-from skillman._skill.text.frontmatter import find_frontmatter, load_yaml, salvage
-from skillman._skill.tree import LINK, File, Tree, is_text
+from skillman._skill.text.frontmatter import (
+    find_frontmatter,
+    load_yaml,
+    salvage,
+    split,
+    with_fields,
+)
+from skillman._skill.tree import LINK, File, Tree, decode, is_text, saved_like, with_lf
 
 SKILL_FILE = "SKILL.md"
 
@@ -41,6 +47,17 @@ def read_header(tree: Tree, folder: str) -> Header:
     if file is None:
         raise UnloadableError("it has no SKILL.md", "Add the file, or move the folder away.")
     return _read_header(file, tree[file], folder)
+
+
+def with_name(tree: Tree, name: str) -> Tree:
+    """Return a skill with this name in its frontmatter, if it has frontmatter."""
+    header = read_header(tree, name)
+    file = tree[header.file]
+    document = split(decode(with_lf(file.data)).removeprefix("\ufeff"))
+    if not document.opening or header.name == name:
+        return tree
+    renamed = document._replace(frontmatter=with_fields(document.frontmatter, {"name": name}))
+    return {**tree, header.file: file._replace(data=saved_like(file.data, "".join(renamed)))}
 
 
 # Several steps in a row ask about the same skill.
