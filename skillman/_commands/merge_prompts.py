@@ -10,6 +10,7 @@ from skillman._model.conversation import estimate_tokens, shorten
 from skillman._skill.header import skill_file
 from skillman._skill.tree import Tree, changed_paths, text_of
 from skillman._upstream.briefs import Brief, MovedText
+from skillman._upstream.questions import Question
 
 REVIEW = """\
 Someone installed a skill for AI agents, and customised it. Upstream has since changed the \
@@ -170,16 +171,24 @@ def _edit_diff(brief: Brief, edit: Edit) -> str:
 
 def _edits_for_answer(brief: Brief) -> str:
     """Return the fork's edits. One that a question shows in full needs no diff."""
-    shown = {
-        id for question in brief.questions if question.line is not None for id in question.edits
-    }
     parts = []
     for edit in brief.edits:
-        if edit.id in shown and len(edit.hunks) == 1:
+        if any(_shows_in_full(question, edit) for question in brief.questions):
             parts.append(_edit(brief, edit, "[as its question shows]"))
         else:
             parts.append(_edit(brief, edit, _edit_diff(brief, edit)))
     return "\n".join(parts)
+
+
+def _shows_in_full(question: Question, edit: Edit) -> bool:
+    """Return whether a question's passage has all that an edit removed and added."""
+    if question.line is None or edit.id not in question.edits:
+        return False
+    return all(
+        "".join(hunk.removed).strip() in question.base
+        and "".join(hunk.added).strip() in question.fork
+        for hunk in edit.hunks
+    )
 
 
 def _edit(brief: Brief, edit: Edit, diff: str) -> str:

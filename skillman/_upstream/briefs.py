@@ -209,7 +209,8 @@ class Brief:
             if added & (fork - base) or removed & (base - fork):
                 found.append(edit)
         if found or question.base:
-            return found
+            # Another file's edit may share a line by chance, unless upstream moved its text here.
+            return [edit for edit in found if question.path in edit.paths] or found
         # The question is about new text of upstream's, with a name that an edit had removed.
         for edit in self.edits:
             removed_text = "".join(line for hunk in edit.hunks for line in hunk.removed)
