@@ -2,14 +2,19 @@
 
 import posixpath
 from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from textwrap import shorten
 
 from skillman._commands.frame import changing
 from skillman._errors import SkillmanError
 from skillman._files import layout
 from skillman._files.layout import Place
-from skillman._learning.proposals import FileEdit, Proposal, Queue
-from skillman._library import authoring
+from skillman._learning.proposals import FileEdit, Proposal, Queue, Status
+from skillman._learning.rules.placing import added_lines, without_lines
+from skillman._library import authoring, forks
 from skillman._library.carry import exclude_from_git
 from skillman._library.change import Change
 from skillman._library.evaluate import Verdict
@@ -21,48 +26,125 @@ from skillman._skill.notes import appended, redone
 from skillman._skill.tree import LINK, File, decode, encode, is_text, with_lf
 from skillman._upstream.waiting import delete_local
 
+_LONGEST_SUBJECT = 72
+
 
 class StaleError(SkillmanError):
     """A file has changed since the proposal was made, and the two changes do not merge."""
 
     def __init__(self, path: str, how: str = "has changed in a way that does not merge") -> None:
         super().__init__(
-            f"The proposal is stale: {path} {how}. Nothing was written.",
+            f"The proposal is stale: {path} {how}. Nothing of it was written.",
             "Make the change by hand, and drop it with `skillman proposals reject`.",
         )
 
 
-def approve(place: Place, options: Options, id: str) -> Report:
-    """A decided proposal can be approved too: after a change of mind, or an undo."""
+def approve(place: Place, options: Options, *ids: str) -> Report:
+    """Apply proposals in one commit. One that is stale keeps waiting, and holds up no other.
+
+    A decided proposal can be approved too: after a change of mind, or an undo.
+    """
+    return settle(place, options, _named(place, ids), [])
+
+
+def reject(place: Place, options: Options, *ids: str) -> Report:
+    """Drop proposals for good. One that was applied or approved is taken back first."""
+    return settle(place, options, [], _named(place, ids))
+
+
+def _named(place: Place, ids: Sequence[str]) -> list[Proposal]:
+    """Return the proposals whose ids start like these, each once."""
     queue = Queue(Path(place.state))
-    proposal = queue.get(id)
-    try:
-        with changing(place, options, f"approve {proposal.id}") as change:
-            for subject in draft_proposal(change, proposal):
-                change.did(subject, "approved", proposal.reason)
-    except (StaleError, authoring.GateError) as error:
-        change.refuse(error.message, error.hint)
-        return change.report
+    return list({proposal.id: proposal for proposal in map(queue.get, ids)}.values())
+
+
+def reworded(proposal: Proposal, edit: Callable[[str, str], str | None]) -> Proposal:
+    """Return a proposal as a person edits it. `edit` gets a path and its new text, or gives None.
+
+    What they change in a fact is changed in the day's log too.
+    """
+    changes = list(proposal.changes)
+    swaps: list[tuple[str, str]] = []
+    for place, file in enumerate(changes):
+        if file.after is None:
+            continue
+        if swaps and proposal.reason.startswith("remember:"):
+            text = file.after.replace(*swaps[0])
+        else:
+            text = edit(file.path, file.after) or file.after
+            old, new = (added_lines(file.before or "", after) for after in (file.after, text))
+            swaps.append(("".join(old[-1:]), "".join(new[-1:])))
+        changes[place] = replace(file, after=text)
+    return replace(proposal, changes=changes)
+
+
+def settle(
+    place: Place, options: Options, kept: Sequence[Proposal], dropped: Sequence[Proposal]
+) -> Report:
+    """Apply some proposals and reject others, as one operation."""
+    written = [proposal for proposal in dropped if proposal.is_written]
+    unwritten = [proposal for proposal in dropped if not proposal.is_written]
+    decided: list[tuple[Proposal, Status]] = [(proposal, "rejected") for proposal in unwritten]
+    report = Report("reject proposals", options.dry_run)
+    if kept or written:
+        with changing(place, options, "approve {skills}") as change:
+            done = []
+            for proposal in [*reversed(written), *kept]:
+                with change.attempt(partial(change.tell_error, "refused")):
+                    if proposal in written:
+                        _take_back(change, proposal)
+                        decided.append((proposal, "rejected"))
+                        done.append(f"take back {proposal.reason}")
+                    else:
+                        for subject in draft_proposal(change, proposal):
+                            change.did(subject, "approved", proposal.reason)
+                        decided.append((proposal, "approved"))
+                        done.append(proposal.reason)
+            change.refused = not done
+            change.report.summary = _subject(change, done)
+        report = change.report
+    report.skills += [Outcome(proposal.id, "rejected", proposal.reason) for proposal in unwritten]
     if not options.dry_run:
-        queue.decide(proposal, "approved")
-    return change.report
+        for proposal, status in decided:
+            Queue(Path(place.state)).decide(proposal, status)
+    return report
 
 
-def reject(place: Place, options: Options, id: str) -> Report:
-    queue = Queue(Path(place.state))
-    proposal = queue.get(id)
-    if proposal.status == "approved":
-        raise SkillmanError(
-            f"{proposal.id} was approved already.", "`skillman undo` takes it back."
-        )
-    if not options.dry_run:
-        queue.decide(proposal, "rejected")
-    outcome = Outcome(proposal.id, "rejected", proposal.reason)
-    return Report(f"reject {proposal.id}", options.dry_run, [outcome])
+def _subject(change: Change, reasons: list[str]) -> str:
+    """Return a commit's subject. The words of a fact that stays out of git stay out of it too."""
+    if len(reasons) == 1 and not change.committed_as:
+        return shorten(reasons[0], _LONGEST_SUBJECT, placeholder="...")
+    count = "1 proposal" if len(reasons) == 1 else f"{len(reasons)} proposals"
+    return f"settle {count} for {{skills}}"
 
 
-def draft_proposal(change: Change, proposal: Proposal) -> list[str]:
-    """Add a proposal's files to a change. Returns the skills and other files that it touches."""
+def _take_back(change: Change, proposal: Proposal) -> None:
+    """Draft the reverse of a proposal, and leave whatever has been written since."""
+    changes = []
+    for file in proposal.changes:
+        data = change.draft.read_file(file.path)
+        before, after = file.before or "", file.after or ""
+        is_whole_skill = file.before is None and file.path.startswith(f"{layout.LOCAL}/")
+        if file.after is None or is_whole_skill or added_lines(after, before):
+            changes.append(replace(file, before=file.after, after=file.before))
+        elif data is not None:
+            present = decode(data)
+            rest = file.before
+            if present != after:
+                rest = without_lines(present, added_lines(before, after))
+            if rest != present:
+                changes.append(replace(file, before=present, after=rest))
+    for subject in draft_proposal(change, replace(proposal, changes=changes), gated=False):
+        change.did(subject, "taken back", proposal.reason)
+    if not changes:
+        change.did(proposal.id, "rejected", "its text is no longer there, so no file was changed")
+
+
+def draft_proposal(change: Change, proposal: Proposal, *, gated: bool = True) -> list[str]:
+    """Add a proposal's files to a change. Returns the skills and other files that it touches.
+
+    The gate guards against loss, so a person who takes a lesson back is not `gated`.
+    """
     skills: dict[str, dict[str, FileEdit]] = defaultdict(dict)
     touched = []
     for file in proposal.changes:
@@ -72,10 +154,13 @@ def draft_proposal(change: Change, proposal: Proposal) -> list[str]:
         else:
             _draft_file(change, file)
             touched.append(file.path)
-    return touched + [_draft_skill(change, folder, files) for folder, files in skills.items()]
+    return touched + [
+        _draft_skill(change, folder, files, gated) for folder, files in skills.items()
+    ]
 
 
 def _draft_file(change: Change, file: FileEdit) -> None:
+    """Draft a change to a file outside the skills."""
     path = workspace_path(Path(change.place.root), file.path)
     data = _brought_up_to_date(file, change.draft.read_file(path))
     if data is None:
@@ -100,8 +185,9 @@ def write_workspace_file(change: Change, path: str, data: bytes) -> None:
             exclude_from_git(change, [change.place.prefix + path])
 
 
-def _draft_skill(change: Change, folder: str, files: dict[str, FileEdit]) -> str:
-    verdict, place = _standing(change, folder), layout.local_folder(folder)
+def _draft_skill(change: Change, folder: str, files: dict[str, FileEdit], gated: bool) -> str:
+    """Draft the changes to one skill's folder, and return its key."""
+    verdict, place = _skill_in(change, folder), layout.local_folder(folder)
     main = skill_file(files)
     creates = main is not None and files[main].before is None
     if verdict and verdict.kind == "upstream":
@@ -119,7 +205,10 @@ def _draft_skill(change: Change, folder: str, files: dict[str, FileEdit]) -> str
         raise StaleError(place, "has files that the proposal does not know")
     if verdict is None:
         return authoring.write_learned(change, tree) if tree else folder
-    if tree:
+    if tree and verdict.provenance and not (gated or verdict.failures):
+        provenance = forks.rebaselined(verdict.key, verdict.provenance, tree)
+        forks.write_revision(change, verdict.key, tree, provenance)
+    elif tree:
         authoring.revise(change, verdict, tree)
     elif verdict.kind == "fork":
         raise StaleError(place, "is a fork now, and only `unfork` deletes one")
@@ -128,8 +217,8 @@ def _draft_skill(change: Change, folder: str, files: dict[str, FileEdit]) -> str
     return verdict.key
 
 
-def _standing(change: Change, folder: str) -> Verdict | None:
-    """A hand-written skill's folder need not bear its name."""
+def _skill_in(change: Change, folder: str) -> Verdict | None:
+    """Return the skill in a folder of `local/`, which need not bear the skill's name."""
     verdicts, place = change.evaluate(), layout.local_folder(folder)
     named = verdicts.get(folder)
     if named and named.local == place:
@@ -139,6 +228,7 @@ def _standing(change: Change, folder: str) -> Verdict | None:
 
 
 def _brought_up_to_date(file: FileEdit, present: bytes | None) -> bytes | None:
+    """Return a file's new bytes, merged with what has changed in it meanwhile."""
     before, after = (None if text is None else encode(text) for text in (file.before, file.after))
     if present in (before, after):
         return after

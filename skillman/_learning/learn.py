@@ -9,20 +9,19 @@ from typing import Any, Literal
 from skillman._commands.frame import changing
 from skillman._errors import BusyError, SkillmanError
 from skillman._files.layout import Place
-from skillman._learning import review as reviewer
 from skillman._learning.approval import draft_proposal
 from skillman._learning.memory_readers import memory_notices
 from skillman._learning.proposals import Queue
-from skillman._learning.rules.agreement import Fault
-from skillman._learning.rules.lessons import Action, Review
+from skillman._learning.recalling import Recall
+from skillman._learning.review import Judged, Review, transcript_tokens
 from skillman._learning.rules.turns import Transcript
-from skillman._learning.rules.witness import Witness
-from skillman._learning.shelf import Shelf, shelf_of
+from skillman._learning.shelf import shelf_of
 from skillman._learning.teaching import Teacher
 from skillman._learning.transcripts.finding import find_transcripts
 from skillman._learning.transcripts.gathering import Material, gather
 from skillman._learning.transcripts.reading import FEWEST_TURNS
 from skillman._library.apply import recover_if_needed
+from skillman._library.model_work import add_news
 from skillman._library.report import Options, Outcome, Report
 from skillman._model.asking import Question, ask, opening
 from skillman._model.clock import Clock, system_clock
@@ -30,7 +29,7 @@ from skillman._model.endpoint import endpoint_of, limits_of
 from skillman._model.errors import LimitReachedError, ModelError, RefusedError
 from skillman._model.fitting import TooLongError
 from skillman._model.records import memory_lock
-from skillman._model.session import Session, open_session
+from skillman._model.session import open_session
 from skillman._model.settings import Settings, load_settings
 from skillman._skill.notice import Level, Notice
 
@@ -63,8 +62,9 @@ def learn(
     again: bool = False,
     clock: Clock = system_clock,
 ) -> LearnReport:
-    """A cap, a limit, a lock or a failing model skips the cycle, and is reported, not raised.
+    """Learn from what is new in the transcripts.
 
+    A cap, a limit, a lock or a failing model skips the cycle, and is reported, not raised.
     With `again`, the given transcripts are read from their start.
     """
     if again and not transcripts:
@@ -94,6 +94,8 @@ def preview(place: Place, model: str) -> LearnReport:
 
 
 class _Cycle:
+    """One run of `learn`, and the report that it fills."""
+
     def __init__(
         self,
         place: Place,
@@ -115,128 +117,121 @@ class _Cycle:
         self.report = LearnReport("learn", options.dry_run)
 
     def preview(self) -> None:
-        if not (transcripts := self._gather().transcripts):
-            return
+        """Put the first requests into the report, and send nothing."""
+        material = self._gather()
         questions: list[Question[Any]] = []
-        if self._policy.distill:
-            questions.append(reviewer.distilling(transcripts, self._teacher.memory(), self._budget))
-        if self._policy.learn_skills:
-            questions.append(reviewer.reviewing(transcripts, self._shelf(), self._budget))
+        if material.reads_index:
+            questions.append(Recall(material.index, self._budget).question())
+        if material.transcripts:
+            questions.append(self._review(material.transcripts).finding())
         for question in questions:
             system, user = opening(question, self._settings.model.takes_tools).history
             size = system.tokens + user.tokens
             self.report.requests.append(Preview(question.purpose, size, system.text, user.text))
 
     def run(self) -> None:
+        """Read, ask, write, and only then record how far the transcripts were read."""
         # Without a model, not even a few turns are passed over.
         endpoint_of(self._settings.model)
         material = self._gather()
-        if material.transcripts:
+        if material.transcripts or material.reads_index:
+            self._teacher.known()
             self.report.notices += recover_if_needed(self._place)
             # Whatever would stop the write, such as a rebase, is found before a model is paid.
             with changing(self._place, self._options._replace(dry_run=True), "learn"):
                 pass
-            self._consult(material.transcripts)
+            self._teacher.teach(self._consult(material))
             self._write()
         material.commit(self._state)
 
     def tell(self, level: Level, code: str, message: str, hint: str = "") -> None:
+        """Add a notice to the report."""
         self.report.notices.append(Notice(level, code, message, hint=hint))
 
-    def _shelf(self) -> Shelf:
-        shelf = shelf_of(self._place)
-        self.report.notices += shelf.notices
-        return shelf
-
     def _gather(self) -> Material:
+        """Read what is new, and say why if that is too little or too much."""
         paths = self._named or find_transcripts(Path(self._place.root))
         if not paths:
             message = f"no Claude Code or Codex session was started in {self._place.root}"
             self.tell("note", "no-transcripts", message, "Name a file with --transcript.")
-        tokens = reviewer.transcript_tokens(self._budget)
+        tokens = transcript_tokens(self._budget)
         material = gather(paths, self._state, tokens, named=bool(self._named), again=self._again)
         self.report.turns = material.turns
         self.report.notices += material.notices
         if material.backlog:
             self.tell("note", "backlog", "more is waiting than one run takes", "Run it again.")
-        if not material.transcripts:
-            message = f"{material.turns} new turn(s). It takes {FEWEST_TURNS} in one conversation"
-            self.tell("note", "few-turns", f"{message}, or a request made three times")
+        if not (material.transcripts or material.reads_index):
+            message = (
+                f"{material.turns} new turn(s), and it takes {FEWEST_TURNS} in one conversation"
+            )
+            if material.index.unread:
+                message += ". The next run looks for requests that recur, and things to remember"
+            self.tell("note", "few-turns", message)
         return material
 
-    def _consult(self, transcripts: list[Transcript]) -> None:
-        teacher, budget = self._teacher, self._budget
-        memory = teacher.memory() if self._policy.distill else ""
-        shelf, witness = self._shelf(), reviewer.witness_of(transcripts)
-        distilled = review = None
+    def _review(self, transcripts: list[Transcript]) -> Review:
+        """Set the conversations beside all that is known already."""
+        shelf = shelf_of(self._place)
+        self.report.notices += shelf.notices
+        return Review(transcripts, shelf, self._teacher.known(), self._policy, self._budget)
+
+    def _consult(self, material: Material) -> list[Judged]:
+        """Ask the model for lessons, and for its verdicts on them."""
+        transcripts = material.transcripts
         with open_session(
             self._settings, self._state, "learn", clock=self._clock, capped=True
         ) as session:
             try:
-                if self._policy.distill:
-                    distilled = ask(session, reviewer.distilling(transcripts, memory, budget))
-                if self._policy.learn_skills:
-                    review = ask(session, reviewer.reviewing(transcripts, shelf, budget))
+                if material.reads_index:
+                    recall = Recall(material.index, self._budget)
+                    tokens = transcript_tokens(self._budget)
+                    if transcripts:
+                        tokens //= 3
+                    recalled = ask(session, recall.question())
+                    transcripts = recall.transcripts(recalled, transcripts, tokens)
+                if transcripts:
+                    return self._review(transcripts).judged_lessons(session)
             except RefusedError as error:
                 # Kept for next time, these turns would be refused again, and hold up all others.
                 message = "the model refused to answer, so these turns are passed over"
                 self.tell("warning", "model-refused", message, error.hint)
+                for asked in material.index.conversations:
+                    asked.unread = False
             finally:
                 self.report.run = session.run.id if session.run.requests else None
-            actions = self._checked(session, review, witness, shelf) if review else []
-        # Files are read only now, since an agent may have written to them while the model worked.
-        if distilled:
-            teacher.distil(distilled, witness)
-        for action, doubt in actions:
-            (teacher.create if action.action == "create" else teacher.update)(action, doubt)
-
-    def _checked(
-        self, session: Session, review: Review, witness: Witness, shelf: Shelf
-    ) -> list[tuple[Action, Fault | None]]:
-        """The actions that are not refused, each with the doubt that it leaves."""
-        if not review.actions:
-            self.tell("note", "skip", f"no skill to change: {review.reason}".removesuffix(": "))
-        kept, taken = [], shelf
-        for action in reviewer.actions_of(review, shelf):
-            fault = reviewer.fault_of(action, witness, shelf)
-            if self._teacher.refuses(f"the {action.action} of {action.skill!r}", fault):
-                continue
-            if action.action == "create":
-                twin, trouble = reviewer.twin_of(session, action, taken)
-                if trouble:
-                    self.tell("warning", "unchecked", f"the name check did not finish. {trouble}")
-                if twin:
-                    why = f"{twin!r} is nearly the same"
-                    self._teacher.refuse(f"the new skill {action.skill!r}", why)
-                    continue
-                descriptions = {**taken.descriptions, action.skill: action.description}
-                taken = taken._replace(descriptions=descriptions)
-            kept.append((replace(action, evidence=[*map(witness.as_said, action.evidence)]), fault))
-        return kept
+        return []
 
     def _write(self) -> None:
-        report, lessons = self.report, self._teacher.lessons
+        """Apply the lessons that need nobody in one operation, and queue the others."""
+        report, taught, queue = self.report, self._teacher.taught, Queue(self._state)
         report.notices += dict.fromkeys(self._teacher.notices)
-        if applied := [lesson for lesson in lessons if not lesson.held]:
+        applied = []
+        if ready := [lesson for lesson in taught if not lesson.held]:
             with changing(self._place, self._options, "learn {skills}") as change:
-                for lesson in applied:
-                    with change.attempt(partial(self._tell_unwritten, lesson.subject)):
-                        draft_proposal(change, lesson.proposal)
-                        change.report.skills += lesson.outcomes
+                for proposal, outcome, _ in ready:
+                    with change.attempt(partial(self._tell_unwritten, outcome.name)):
+                        draft_proposal(change, proposal)
+                        change.report.skills.append(outcome)
+                        applied.append((proposal, len(change.report.skills) - 1))
             vars(report).update(vars(change.report), notices=report.notices + change.report.notices)
-        for subject, proposal, _, held in lessons:
-            if held:
-                evidence = [*proposal.evidence, f"held: {held}"]
-                waiting = replace(proposal, evidence=evidence, run=report.run)
-                queued = Queue(self._state).add(waiting, self._clock())
-                detail = (
-                    f"{proposal.reason} (held: {held}); see `skillman proposals show {queued.id}`"
-                )
-                if queued.status == "waiting":
-                    report.skills.append(Outcome(subject, "proposed", detail))
-        report.outcome = "learned" if report.skills else "nothing"
+        for proposal, line in applied:
+            kept = queue.add(replace(proposal, run=report.run, status="applied"), self._clock())
+            outcome = report.skills[line]
+            report.skills[line] = replace(outcome, detail=f"{outcome.detail} (lesson {kept.id})")
+        for proposal, outcome, held in taught:
+            if not held:
+                continue
+            evidence = [*proposal.evidence, f"held: {held}"]
+            queued = queue.add(replace(proposal, evidence=evidence, run=report.run), self._clock())
+            detail = f"{proposal.reason} (held: {held}); see `skillman proposals show {queued.id}`"
+            if queued.status == "waiting":
+                report.skills.append(Outcome(outcome.name, "proposed", detail))
+        if report.skills:
+            report.outcome = "learned"
+            add_news(self._place, learned=len(applied))
         if any(outcome.action == "remembered" for outcome in report.skills):
             report.notices += memory_notices(self._place)
 
     def _tell_unwritten(self, subject: str, error: SkillmanError) -> None:
+        """Report a lesson that could not be written."""
         self.tell("warning", "rejected", f"the change to {subject} was rejected. {error.message}")

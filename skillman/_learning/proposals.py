@@ -12,7 +12,7 @@ from skillman._git.patches import patch
 from skillman._model.records import read_record, write_record
 from skillman._skill.tree import REGULAR, File, Tree, encode
 
-Status = Literal["waiting", "approved", "rejected"]
+Status = Literal["waiting", "applied", "approved", "rejected"]
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,10 @@ class FileEdit:
 
 @dataclass(frozen=True)
 class Proposal:
-    """`origin` is the command that made it, and `run` the model run behind it, if any."""
+    """`origin` is the command that made it, and `run` the model run behind it, if any.
+
+    A lesson that needed nobody is kept too, as `applied`, so that it can be taken back.
+    """
 
     origin: str
     reason: str
@@ -38,7 +41,14 @@ class Proposal:
     created: str = ""
     status: Status = "waiting"
 
+    @property
+    def is_written(self) -> bool:
+        """Whether its changes were made, with or without a person."""
+        return self.status in ("applied", "approved")
+
     def diff(self) -> str:
+        """Return the changes as a patch."""
+
         def tree(side: str) -> Tree:
             texts = ((change, getattr(change, side)) for change in self.changes)
             return {
@@ -59,19 +69,24 @@ class Queue:
         # Stored ids were made from this spelling, and a rejection is known by its id.
         spelled = (repr(change).replace("FileEdit", "Change", 1) for change in proposal.changes)
         digest = blake3(encode(repr(sorted(spelled)))).hexdigest()[:8]
-        if self._path(digest).exists() and (known := self._read(digest)).status != "approved":
-            return known
+        if self._path(digest).exists() and proposal.status == "waiting":
+            known = self._read(digest)
+            if not known.is_written:
+                return known
         return self._write(replace(proposal, id=digest, created=now.isoformat(timespec="seconds")))
 
     def all(self) -> list[Proposal]:
+        """Return every proposal, oldest first."""
         return sorted(
             map(self._read, self._ids()), key=lambda proposal: (proposal.created, proposal.id)
         )
 
     def waiting(self) -> list[Proposal]:
+        """Return the proposals that nobody has decided."""
         return [proposal for proposal in self.all() if proposal.status == "waiting"]
 
     def get(self, start_of_id: str) -> Proposal:
+        """Return the one proposal whose id starts like this."""
         ids = [id for id in self._ids() if id.startswith(start_of_id)]
         if len(ids) > 1:
             raise SkillmanError(f"'{start_of_id}' begins several ids.", "Give more of the id.")
@@ -80,17 +95,22 @@ class Queue:
         return self._read(ids[0])
 
     def decide(self, proposal: Proposal, status: Status) -> Proposal:
+        """Store a proposal's new status."""
         return self._write(replace(proposal, status=status))
 
     def _ids(self) -> list[str]:
+        """List the ids on file."""
         return [path.stem for path in self._folder.glob("*.json")]
 
     def _path(self, id: str) -> Path:
+        """Return a proposal's file."""
         return self._folder / f"{id}.json"
 
     def _read(self, id: str) -> Proposal:
+        """Read a proposal."""
         return read_record(self._path(id), Proposal, "Delete the file to drop that proposal.")
 
     def _write(self, proposal: Proposal) -> Proposal:
+        """Store a proposal, and return it."""
         write_record(self._path(proposal.id), proposal)
         return proposal

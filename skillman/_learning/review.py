@@ -1,180 +1,218 @@
-"""The questions that learning asks, and the checking of their answers. Nothing is written here."""
+"""The two requests of a cycle: one finds lessons, and one judges them. Nothing is written here."""
 
+import json
 import re
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from typing import NamedTuple
 
 from skillman._learning import prompts
-from skillman._learning.rules.agreement import Fault
-from skillman._learning.rules.lessons import Action, Distilled, NameCheck, Review, near_name
+from skillman._learning.rules.evidence import Evidence, Record
+from skillman._learning.rules.lessons import Findings, Lesson, is_order, ruling_on
 from skillman._learning.rules.turns import Transcript, render
-from skillman._learning.rules.witness import Witness
-from skillman._learning.rules.wording import share, terms
 from skillman._learning.shelf import Shelf
 from skillman._model.asking import Question, ask
 from skillman._model.conversation import head_within, shorten
-from skillman._model.errors import ModelError
-from skillman._model.fitting import TooLongError
 from skillman._model.redaction import redact
 from skillman._model.session import Session
+from skillman._model.settings import Policy
 from skillman._model.tools import inventory, skill_tools
 from skillman._skill.notes import inert_line, visible
 from skillman._skill.spec import DESCRIPTION_CHARACTERS, NAME_CHARACTERS
-from skillman._skill.text.words import words
+from skillman._skill.text.meaning import content_words
 
-MOST_ACTIONS = 5
-
+_MOST_LESSONS = 40
 _MOST_TRANSCRIPT_TOKENS = 60_000
 _MOST_PASTED = 4
-_SHORTEST_DESCRIPTION = 4
+_MOST_PASTED_TOKENS = 16_000
+
+
+class Judged(NamedTuple):
+    """A lesson with its `verdict`, which is apply, hold or reject, and the `reason` for that."""
+
+    lesson: Lesson
+    verdict: str
+    reason: str
 
 
 def transcript_tokens(budget: int) -> int:
-    """The transcript's share of a request. The rest is for the inventory and what tools return."""
+    """Return the transcripts' share of a request. The rest is for what is known already."""
     return min(_MOST_TRANSCRIPT_TOKENS, budget * 2 // 5)
 
 
-def distilling(transcripts: Sequence[Transcript], memory: str, budget: int) -> Question[Distilled]:
-    known = shorten(redact(memory).strip(), budget // 5) or "(nothing yet)"
-    prompt = f"# What memory holds\n\n{known}\n\n{_rendered(transcripts)}"
-    return Question("distill", prompts.DISTILL, prompt, Distilled)
+class Review:
+    """Both requests begin with the same material, so that a provider can cache it.
 
+    `known` has the texts that the model must not teach again, by their titles.
+    """
 
-def reviewing(transcripts: Sequence[Transcript], shelf: Shelf, budget: int) -> Question[Review]:
-    witness = witness_of(transcripts)
-
-    def objection(review: Review) -> str:
-        faults = (
-            (action, fault_of(action, witness, shelf)) for action in actions_of(review, shelf)
-        )
-        wrong = [
-            f"{action.skill}: {fault.reason}." for action, fault in faults if fault and fault.wrong
+    def __init__(
+        self,
+        transcripts: Sequence[Transcript],
+        shelf: Shelf,
+        known: Mapping[str, str],
+        policy: Policy,
+        budget: int,
+    ) -> None:
+        self._shelf, self._record = shelf, Record(transcripts)
+        self._tools = skill_tools(shelf.descriptions, shelf.files_of, budget)
+        self._kinds: list[str] = []
+        sections = {
+            title: shorten(redact(text), budget // 5 // len(known)) for title, text in known.items()
+        }
+        sections |= _inventory(shelf, budget // 10)
+        if policy.distill:
+            self._kinds += ["fact", "instruction"]
+        if policy.learn_skills:
+            self._kinds += ["update", "create"]
+            sections |= _likely_skills(transcripts, shelf, min(_MOST_PASTED_TOKENS, budget // 10))
+        # Indented, no line of a file can pass itself off as a heading or as a speaker.
+        parts = [
+            f"# {title}\n\n  " + "\n  ".join(text.strip().splitlines())
+            for title, text in sections.items()
+            if text.strip()
         ]
-        return "\n".join(wrong and [*wrong, "Mend or drop those, and keep the other actions."])
+        self._material = "\n\n".join([*parts, _rendered(transcripts, shelf)])
 
-    return Question(
-        "review",
-        prompts.REVIEW,
-        f"{_inventory(shelf, budget // 6)}\n\n{_rendered(transcripts, shelf)}",
-        Review,
-        skill_tools(shelf.descriptions, shelf.files_of, budget),
-        _likely_skills(transcripts, shelf, budget // 10),
-        objection,
-    )
+    def finding(self) -> Question[Findings]:
+        """Return the request for lessons."""
+        kinds = "\n".join(prompts.KINDS[kind] for kind in self._kinds)
+        return self._question("find lessons", prompts.FIND.format(kinds=kinds))
 
+    def judged_lessons(self, session: Session) -> list[Judged]:
+        """Ask for lessons, check their facts, and have a second request judge those that remain."""
+        found = ask(session, self.finding()).lessons[:_MOST_LESSONS]
+        judged: list[Judged] = []
+        candidates: dict[int, tuple[Lesson, Evidence]] = {}
+        for given in found:
+            if given.kind not in self._kinds:
+                continue
+            lesson = _as_written(given, self._shelf)
+            if fault := _malformed(lesson, self._shelf):
+                judged.append(Judged(lesson, "reject", fault))
+                continue
+            skill_text = self._shelf.text_of(lesson.skill) if lesson.kind == "update" else ""
+            evidence = self._record.evidence_for(lesson, skill_text)
+            if evidence.fault:
+                judged.append(Judged(lesson, "reject", evidence.fault))
+            else:
+                candidates[len(candidates) + 1] = lesson, evidence
+        if not candidates:
+            return judged
+        listed = [_listed(number, *candidate) for number, candidate in candidates.items()]
+        task = "\n\n".join([prompts.JUDGE, *listed])
+        rulings = ask(session, self._question("judge lessons", task)).verdicts
+        for number, (lesson, evidence) in candidates.items():
+            ruling = ruling_on(number, rulings)
+            if evidence.doubt and ruling.verdict != "reject":
+                judged.append(Judged(lesson, "hold", evidence.doubt))
+            else:
+                judged.append(Judged(lesson, ruling.verdict, visible(ruling.reason)))
+        return judged
 
-def witness_of(transcripts: Sequence[Transcript]) -> Witness:
-    return Witness([entry for transcript in transcripts for entry in transcript.entries])
-
-
-def actions_of(review: Review, shelf: Shelf) -> list[Action]:
-    """The actions with their names as slugs, and their text as it would be written."""
-    return [_tidied(action, shelf) for action in review.actions[:MOST_ACTIONS]]
-
-
-def fault_of(action: Action, witness: Witness, shelf: Shelf) -> Fault | None:
-    """What speaks against one of `actions_of`, whatever the others are."""
-    if reason := _malformed(action, shelf):
-        return Fault(reason, wrong=True)
-    if action.action == "create":
-        labels, known = [action.title, action.description], ""
-    else:
-        labels, known = [action.title], shelf.text_of(action.skill)
-    return witness.on_procedure(labels, action.steps, action.evidence, known)
-
-
-def twin_of(session: Session, action: Action, shelf: Shelf) -> tuple[str | None, str]:
-    """The skill that a new one would repeat, if any, and why the check did not finish, if so."""
-    if not shelf.descriptions:
-        return None, ""
-    unprefixed = {name.rpartition(":")[2]: name for name in shelf.descriptions}
-    if twin := near_name(action.skill, unprefixed):
-        return unprefixed[twin], ""
-    skills = inventory(shelf.descriptions, session.endpoint.budget // 2)
-    prompt = f"# Existing skills\n\n{skills}\n\n# New skill\n\n{action.skill}: {action.description}"
-    try:
-        answer = ask(session, Question("name check", prompts.NAME_CHECK, prompt, NameCheck))
-    except (ModelError, TooLongError) as error:
-        return None, error.message
-    name = answer.same_as.strip()
-    return name if name in shelf.descriptions else None, ""
-
-
-def _tidied(action: Action, shelf: Shelf) -> Action:
-    name = action.skill.strip()
-    if not (action.action == "update" and name in shelf.descriptions):
-        name = "-".join(re.findall(r"[^\W_]+", name.lower()))
-    return replace(
-        action,
-        skill=name,
-        description=visible(action.description),
-        title=inert_line(action.title) or name.replace("-", " ").capitalize(),
-        steps=list(dict.fromkeys(filter(words, map(inert_line, action.steps)))),
-        evidence=list(filter(None, map(visible, action.evidence))),
-    )
-
-
-def _malformed(action: Action, shelf: Shelf) -> str:
-    if not action.steps:
-        return "it has no steps"
-    if action.action == "update":
-        if action.skill in shelf.outside:
-            return "that skill is outside the library, until `skillman adopt` brings it in"
-        return (
-            ""
-            if action.skill in shelf.descriptions
-            else f"there is no skill named {action.skill!r}"
+    def _question(self, purpose: str, task: str) -> Question[Findings]:
+        """Return a request that puts a task to the model, after the shared material."""
+        return Question(
+            purpose, prompts.LEARNING, task, Findings, self._tools, material=self._material
         )
-    if not 0 < len(action.skill) <= NAME_CHARACTERS:
+
+
+def _as_written(lesson: Lesson, shelf: Shelf) -> Lesson:
+    """Return a lesson as it would be written: its text inert, and its skill's name a slug."""
+    name, kind, text = lesson.skill.strip(), lesson.kind, inert_line(lesson.text)
+    if not (kind == "update" and name in shelf.descriptions):
+        name = "-".join(re.findall(r"[^\W_]+", name.lower()))
+    if kind == "fact" and is_order(text):
+        kind = "instruction"
+    return replace(
+        lesson,
+        kind=kind,
+        text=text,
+        skill=name,
+        title=inert_line(lesson.title) or name.replace("-", " ").capitalize(),
+        steps=list(dict.fromkeys(filter(None, map(inert_line, lesson.steps)))),
+        quotes=list(filter(None, map(visible, lesson.quotes))),
+    )
+
+
+def _malformed(lesson: Lesson, shelf: Shelf) -> str:
+    """Return why a lesson cannot be written, or nothing."""
+    if not lesson.text:
+        return "it has no text"
+    if lesson.kind in ("fact", "instruction"):
+        return ""
+    if not lesson.steps:
+        return "it has no steps"
+    if lesson.kind == "update":
+        if lesson.skill in shelf.outside:
+            return "that skill is outside the library, until `skillman adopt` brings it in"
+        if lesson.skill not in shelf.descriptions:
+            return f"there is no skill named {lesson.skill!r}"
+        return ""
+    if lesson.skill in {name.rpartition(":")[2] for name in shelf.descriptions}:
+        return "a skill has that name already"
+    if not 0 < len(lesson.skill) <= NAME_CHARACTERS:
         return f"a name has 1 to {NAME_CHARACTERS} letters, digits and hyphens"
-    if len(action.description) > DESCRIPTION_CHARACTERS:
+    if len(lesson.text) > DESCRIPTION_CHARACTERS:
         return f"a description has at most {DESCRIPTION_CHARACTERS} characters"
-    if len(words(action.description)) < _SHORTEST_DESCRIPTION:
-        return "the description is too short to say when to use the skill"
     return ""
 
 
-def _inventory(shelf: Shelf, tokens: int) -> str:
+def _listed(number: int, lesson: Lesson, evidence: Evidence) -> str:
+    """Write out a lesson for the judge, with what code found."""
+    fields = {name: value for name, value in asdict(lesson).items() if value and name != "quotes"}
+    lines = [f"## Lesson {number}", json.dumps(fields, ensure_ascii=False), "Code found that:"]
+    return "\n".join([*lines, *(f"- {fact}" for fact in evidence.facts)])
+
+
+def _inventory(shelf: Shelf, tokens: int) -> dict[str, str]:
+    """List the library's skills, and apart from them the others that the agents see."""
+
     def listed(names: set[str]) -> str:
         room = tokens * len(names) // max(1, len(shelf.descriptions))
         return inventory({name: shelf.descriptions[name] for name in names}, room)
 
-    text = f"# Inventory of skills\n\n{listed(set(shelf.descriptions) - shelf.outside)}"
+    sections = {"Inventory of skills": listed(set(shelf.descriptions) - shelf.outside)}
     if shelf.outside:
-        text += f"\n\n# Other skills, which cannot be updated\n\n{listed(set(shelf.outside))}"
-    return text
+        sections["Other skills, which cannot be updated"] = listed(set(shelf.outside))
+    return sections
 
 
-def _likely_skills(transcripts: Sequence[Transcript], shelf: Shelf, tokens: int) -> str:
-    """For a model that cannot look: the skills that were used, and then the closest in words."""
+def _likely_skills(transcripts: Sequence[Transcript], shelf: Shelf, tokens: int) -> dict[str, str]:
+    """Return the texts of the skills that were used, and then of those closest in words."""
     used = {name for transcript in transcripts for name in transcript.skills}
     said = {
         word
         for transcript in transcripts
-        for each in transcript.entries_by("person")
-        for word in terms(each.text)
+        for entry in transcript.entries_by("person")
+        for word in content_words(entry.text)
     }
-    closeness = {
-        name: (name in used) + share(terms(f"{name} {description}"), said)
-        for name, description in sorted(shelf.descriptions.items())
-        if name not in shelf.outside
-    }
-    names = sorted(filter(closeness.get, closeness), key=lambda name: -closeness[name])[
-        :_MOST_PASTED
-    ]
-    return "\n\n".join(
-        f"# The text of {name}\n\n{head_within(redact(shelf.text_of(name)), tokens // len(names))}"
+    closeness = {}
+    for name, description in sorted(shelf.descriptions.items()):
+        subject = set(content_words(f"{name} {description}"))
+        if name not in shelf.outside and (name in used or subject & said):
+            closeness[name] = (name in used, len(subject & said) / max(1, len(subject)))
+    names = sorted(closeness, key=closeness.__getitem__, reverse=True)[:_MOST_PASTED]
+    return {
+        f"The text of the skill {name}": head_within(
+            redact(shelf.text_of(name)), tokens // len(names)
+        )
         for name in names
-    )
+    }
 
 
-def _rendered(transcripts: Sequence[Transcript], shelf: Shelf | None = None) -> str:
+def _rendered(transcripts: Sequence[Transcript], shelf: Shelf) -> str:
+    """Write out the conversations, with a line wherever the date changes."""
     parts = []
     for number, transcript in enumerate(transcripts, 1):
-        remark = " (a recurring request)" if transcript.recurs else ""
-        parts.append(f"# Transcript {number}{remark}")
-        if shelf:
-            used = [name for name in transcript.skills if name in shelf.descriptions]
-            parts.append(f"Skills that it used: {', '.join(used) or 'none'}.")
-        parts += map(render, transcript.turns)
+        remark = f" ({transcript.remark})" if transcript.remark else ""
+        parts.append(f"# Conversation {number}{remark}")
+        if used := [name for name in transcript.skills if name in shelf.descriptions]:
+            parts.append(f"Skills that it used: {', '.join(used)}.")
+        day = ""
+        for turn in transcript.turns:
+            if turn[0].day not in ("", day):
+                day = turn[0].day
+                parts.append(f"Date: {day}")
+            parts.append(render(turn))
     return "\n\n".join(parts)

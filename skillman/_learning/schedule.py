@@ -3,7 +3,6 @@
 import os
 import shlex
 import shutil
-import sys
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Literal
 from zlib import crc32
 
 from skillman._errors import SkillmanError
+from skillman._learning.background import run_arguments
 from skillman._model.records import read_record, write_record
 from skillman._model.settings import Settings, load_settings
 from skillman._skill.tree import encode
@@ -38,6 +38,7 @@ class Slot:
 
     @property
     def is_due(self) -> bool:
+        """Whether the job should run now."""
         return not self.off and self.next is None
 
 
@@ -58,6 +59,7 @@ def why_unscheduled(settings: Settings) -> str:
 
 
 def timetable(settings: Settings, state: Path, now: datetime) -> list[Slot]:
+    """Return each job's place in the schedule."""
     pace, started = settings.policy.pace, _read(state).started
     hours: dict[Job, int] = {
         "learn": pace.learn_hours,
@@ -78,14 +80,14 @@ def timetable(settings: Settings, state: Path, now: datetime) -> list[Slot]:
 
 
 def record_run(state: Path, job: Job, started: datetime) -> None:
+    """Record when a job last ran."""
     moments = {**_read(state).started, job: started.isoformat(timespec="seconds")}
     write_record(state / "schedule.json", _LastRuns(moments))
 
 
 def cron_line(root: Path, state: Path) -> str:
-    """Hourly, whatever the preset, so that a change of preset needs no new line."""
-    # -P keeps a folder named skillman in the home folder from being imported.
-    command = shlex.join([sys.executable, "-P", "-m", "skillman", "-C", str(root), "run"])
+    """Return the crontab line. It is hourly, so that a change of preset needs no new one."""
+    command = shlex.join(run_arguments(root))
     if agent := load_settings(root).model.agent:
         # Cron's PATH has neither the agent nor the Node that may run it.
         folders = [
@@ -103,6 +105,7 @@ def cron_line(root: Path, state: Path) -> str:
 
 
 def _next(last: str | None, interval: timedelta, now: datetime) -> str | None:
+    """Return when a job is due again, or None if it is due now."""
     started = last and datetime.fromisoformat(last).astimezone(now.tzinfo)
     # A run that lies in the future was made under a wrong clock.
     if not started or not started <= now < started + interval - _SLACK:
@@ -111,6 +114,7 @@ def _next(last: str | None, interval: timedelta, now: datetime) -> str | None:
 
 
 def _read(state: Path) -> _LastRuns:
+    """Read when the jobs last ran."""
     path = state / "schedule.json"
     hint = "Delete the file. Every job is then due once."
     return read_record(path, _LastRuns, hint) if path.exists() else _LastRuns()

@@ -13,6 +13,7 @@ from skillman._learning.schedule import Job, Slot, record_run, timetable, why_un
 from skillman._learning.tidy.consolidate import consolidate
 from skillman._learning.tidy.curate import curate
 from skillman._learning.tidy.tidying import INTERRUPTED
+from skillman._library.model_work import set_trouble
 from skillman._library.report import Options, Report
 from skillman._model.clock import Clock, system_clock
 from skillman._model.settings import load_settings
@@ -42,11 +43,12 @@ class RunReport:
 
     @property
     def ok(self) -> bool:
+        """Whether no job needs a person."""
         return all(ran.report.ok for ran in self.ran)
 
 
 def run_due(place: Place, options: Options, *, clock: Clock = system_clock) -> RunReport:
-    """Each job is an operation of its own, and one that fails does not hold up the next."""
+    """Do each job that is due. One that fails does not hold up the next."""
     settings, state, now = load_settings(Path(place.root)), Path(place.state), clock()
     result = RunReport(why_unscheduled(settings))
     if not result.off:
@@ -62,11 +64,20 @@ def run_due(place: Place, options: Options, *, clock: Clock = system_clock) -> R
                     unfinished = any(notice.code in _UNFINISHED for notice in report.notices)
                     if not (options.dry_run or unfinished):
                         record_run(state, slot.job, now)
+            errors = [
+                notice.message
+                for ran in result.ran
+                for notice in ran.report.notices
+                if notice.level == "error"
+            ]
+            if not options.dry_run and result.ran:
+                set_trouble(place, errors[0] if errors else "")
     result.schedule = timetable(settings, state, now)
     return result
 
 
 def _attempt(job: Job, place: Place, options: Options, clock: Clock) -> Report:
+    """Run one job, and turn its failure into a report."""
     try:
         return _JOBS[job](place, options, clock=clock)
     except SkillmanError as error:

@@ -15,10 +15,12 @@ from skillman._learning.learn import LearnReport, preview
 from skillman._learning.memory_readers import AGENTS_WITH_MEMORY, memory_edits
 from skillman._learning.proposals import Proposal, Queue
 from skillman._learning.transcripts.finding import agent_of, find_transcripts
+from skillman._library.hook_settings import HOOKS, LEARNING_EVENTS, install_learning_hook
 from skillman._library.report import Options, Outcome
 from skillman._model.clock import system_clock
 from skillman._model.policy import AGENT_PROGRAMS, parse_value
 from skillman._model.settings import load_settings
+from skillman._skill.notice import Notice
 
 
 @dataclass
@@ -58,11 +60,17 @@ def models_found(place: Place) -> list[str]:
 
 
 def set_up(
-    place: Place, options: Options, *, model: str | None = None, memory: bool | None = None
+    place: Place,
+    options: Options,
+    *,
+    model: str | None = None,
+    memory: bool | None = None,
+    background: bool = False,
 ) -> SetupReport:
     """Start a library if there is none, and set the model.
 
     `memory` is whether the instruction files are led to the memory. With None, that is proposed.
+    With `background`, the agents start `run` by themselves from now on.
     """
     model = parse_value("model.name", model) if model else models_found(place)[0]
     sent, agents = preview(place, model), agents_found(place)
@@ -84,10 +92,39 @@ def set_up(
         report.notices += chosen.notices
     if edits and memory is None:
         _propose(report, change.place, wiring)
+    if background:
+        _schedule(report, change.place, options)
     return report
 
 
+def _schedule(report: SetupReport, place: Place, options: Options) -> None:
+    """Turn `scheduled` on for this library, and install the hook of each agent that was found."""
+    agents = [agent for agent in report.agents if agent in LEARNING_EVENTS]
+    if not load_settings(Path(place.root)).policy.scheduled:
+        turned_on = configure(place, options, "here", "scheduled", "true")
+        report.skills += turned_on.skills
+        report.notices += turned_on.notices
+    for agent in agents:
+        try:
+            path = install_learning_hook(agent, is_user=place.is_user, dry_run=options.dry_run)
+        except SkillmanError as error:
+            report.notices.append(Notice("error", "hook", error.message, hint=error.hint))
+            continue
+        if path:
+            report.skills.append(Outcome(f"{agent} hook", "installed", path))
+        if path and HOOKS[agent].next_step:
+            report.notices.append(Notice("note", "hook-trust", HOOKS[agent].next_step))
+    if not agents:
+        message = "neither Claude Code nor Codex is here, so no hook starts a run"
+        report.notices.append(Notice("warning", "hook", message, hint="See `skillman schedule`."))
+    elif shutil.which("skillman") is None:
+        message = "`skillman` is not on PATH, where the hook will look for it"
+        hint = "Install it with pipx or `uv tool`."
+        report.notices.append(Notice("warning", "path", message, hint=hint))
+
+
 def _propose(report: SetupReport, place: Place, wiring: Proposal) -> None:
+    """Queue the lines that would have the agents read the memory."""
     detail = wiring.reason
     if not report.dry_run:
         wiring = Queue(Path(place.state)).add(wiring, system_clock())

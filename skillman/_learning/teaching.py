@@ -1,4 +1,4 @@
-"""From a model's answers to changes of files, each with its evidence. Nothing is written here."""
+"""From judged lessons to changes of files, each with its evidence. Nothing is written here."""
 
 from datetime import date
 from pathlib import Path
@@ -8,16 +8,9 @@ from skillman._errors import SkillmanError
 from skillman._files import layout
 from skillman._files.layout import Place
 from skillman._learning.proposals import FileEdit, Proposal, Queue
-from skillman._learning.rules.agreement import Fault
-from skillman._learning.rules.lessons import (
-    Action,
-    Distilled,
-    Fact,
-    Instruction,
-    is_order,
-    outdates,
-)
-from skillman._learning.rules.witness import Witness
+from skillman._learning.review import Judged
+from skillman._learning.rules.lessons import Lesson
+from skillman._learning.rules.placing import added_lines, with_correction
 from skillman._library.evaluate import Verdicts
 from skillman._library.report import Outcome
 from skillman._library.snapshot import Snapshot
@@ -28,158 +21,159 @@ from skillman._skill import notes
 from skillman._skill.header import SKILL_FILE, skill_file
 from skillman._skill.notice import Notice
 from skillman._skill.risks import risk_notices
-from skillman._skill.text.statements import statements
 from skillman._skill.tree import File, decode, encode, is_text
 
 
-class Lesson(NamedTuple):
-    """`outcomes` are the report's lines if it is applied. `held` says why it has to wait."""
+class Taught(NamedTuple):
+    """`outcome` is the report's line if it is applied. `held` says why it has to wait."""
 
-    subject: str
     proposal: Proposal
-    outcomes: list[Outcome]
+    outcome: Outcome
     held: str
 
 
 class Teacher:
-    """Gathers one run's `lessons`, and `notices` of what was refused."""
+    """Gathers what one run has `taught`, and `notices` of what was refused."""
 
     def __init__(self, place: Place, policy: Policy, today: date) -> None:
         self._place, self._policy, self._today = place, policy, today
         self._disk = Snapshot(place)
-        self._held = "" if policy.autonomous else "autonomous mode is off"
-        self.lessons: list[Lesson] = []
+        self._written: dict[str, str] = {}
+        self.taught: list[Taught] = []
         self.notices: list[Notice] = []
 
-    def memory(self) -> str:
-        """What memory holds. It raises now, before a model is paid, if a path is wrong."""
-        memory, *_ = [self._read(path) for path in (*self._fact_paths(), *self._order_paths())]
-        return memory or ""
+    def known(self) -> dict[str, str]:
+        """Return, by title, what the model must not teach again. It raises if a path is wrong."""
+        memory, _ = self._fact_paths()
+        texts = {"Today": self._today.isoformat(), "The memory": self._read(memory) or ""}
+        for path in self._order_paths():
+            texts[f"The instruction file {path}"] = self._read(path) or ""
+        texts["Lessons that wait for the person"] = self._proposed("waiting")
+        texts["Lessons that the person rejected"] = self._proposed("rejected")
+        return {title: text for title, text in texts.items() if text}
 
-    def distil(self, distilled: Distilled, witness: Witness) -> None:
-        texts = {path: self._read(path) for path in (*self._fact_paths(), *self._order_paths())}
-        known = notes.Known([*filter(None, texts.values()), *self._proposed()])
-        orders, shown = list(distilled.instructions), []
-        for given in distilled.facts:
-            line = notes.inert_line(given.fact)
-            if is_order(line):
-                orders.append(Instruction(given.evidence, line))
+    def teach(self, judged: list[Judged]) -> None:
+        """Turn lessons into changes of the files as they are now, since an agent may be at work."""
+        self._disk = Snapshot(self._place)
+        declined = [self._proposed("waiting"), self._proposed("rejected")]
+        known = notes.Known([*self.known().values(), self._read(self._fact_paths()[1]) or ""])
+        for lesson, verdict, reason in judged:
+            held = ""
+            if verdict == "hold":
+                held = reason or "the judge is unsure"
+            elif not self._policy.autonomous:
+                held = "autonomous mode is off"
+            if verdict == "reject":
+                self._refuse(lesson, reason)
+            elif lesson.kind == "update":
+                self._update(lesson, held, declined)
+            elif lesson.kind == "create":
+                self._create(lesson, held, declined)
+            elif not known.add(lesson.text):
                 continue
-            fault = witness.on_fact(line, given.evidence)
-            if not self.refuses(f"the fact {line[:120]!r}", fault) and known.add(line):
-                fact = Fact(witness.as_said(given.evidence), line, given.replaces)
-                if doubt := fault.reason if fault else _risks("", line):
-                    self._remember([fact], texts, doubt)
-                else:
-                    shown.append(fact)
-        if shown:
-            self._remember(shown, texts, self._held)
+            elif lesson.kind == "fact":
+                self._remember(lesson, held)
+            else:
+                self._instruct(lesson, held)
+
+    def _remember(self, lesson: Lesson, held: str) -> None:
+        """Add a fact to the memory and to today's log. Forgetting an older one always waits."""
+        memory, log = self._fact_paths()
+        changes = []
+        for path, title in {memory: "Memory", log: self._today.isoformat()}.items():
+            text = self._read(path)
+            changes.append(FileEdit(path, text, notes.with_bullets(text, title, [lesson.text])))
+        before, grown = changes[0].before, changes[0].after or ""
+        old = notes.located(lesson.replaces, before or "")
+        reason = f"remember: {lesson.text}"
+        if old and held:
+            changes[0] = FileEdit(memory, before, notes.without(old, grown))
+            reason += f" Forget: {old.text}"
+        self._add(lesson, Outcome(memory, "remembered", lesson.text), reason, changes, held)
+        if old and not self.taught[-1].held:
+            removal = [FileEdit(memory, grown, notes.without(old, grown))]
+            outcome = Outcome(memory, "forgot", old.text)
+            self._add(lesson, outcome, f"forget: {old.text}", removal, "a newer fact replaces it")
+
+    def _instruct(self, lesson: Lesson, held: str) -> None:
+        """Add a standing order to the first instruction file that exists."""
         paths = self._order_paths()
-        target = next((path for path in paths if texts[path] is not None), paths[0])
-        for order in orders:
-            line = notes.inert_line(order.instruction)
-            fault = witness.on_order(line, order.evidence)
-            if not self.refuses(f"the instruction {line[:120]!r}", fault) and known.add(line):
-                quote = witness.as_said(order.evidence)
-                self._instruct(target, texts[target], Instruction(quote, line), fault)
+        path = next((path for path in paths if self._read(path) is not None), paths[0])
+        text = self._read(path)
+        file = FileEdit(path, text, notes.with_items(text, "Standing instructions", [lesson.text]))
+        if not self._policy.applies_instructions:
+            held = held or "it changes the agent's instructions"
+        outcome = Outcome(path, "instructed", lesson.text)
+        self._add(lesson, outcome, f"instruct the agent: {lesson.text}", [file], held)
 
-    def create(self, action: Action, doubt: Fault | None) -> None:
-        text = notes.new_skill(action.skill, action.description, action.title, action.steps)
-        file = FileEdit(f"{layout.local_folder(action.skill)}/{SKILL_FILE}", None, text)
-        self._teach(action, "created", file, doubt.reason if doubt else self._held)
-
-    def update(self, action: Action, doubt: Fault | None) -> None:
-        verdict = Verdicts(LibraryView(self._disk)).get(action.skill)
-        if not verdict or verdict.failures or not verdict.serving:
-            self.refuse(f"the update to {action.skill}", "it is quarantined, broken or gone")
+    def _create(self, lesson: Lesson, held: str, declined: list[str]) -> None:
+        """Add a new skill, unless one of that name waits or was rejected."""
+        path = f"{layout.local_folder(lesson.skill)}/{SKILL_FILE}"
+        reason = f"create {lesson.skill}: {lesson.title}"
+        if path in self._written or any(f"create {lesson.skill}:" in text for text in declined):
+            self._refuse(lesson, "a skill of that name was proposed already")
             return
-        tree = self._disk.read_folder(verdict.serving) or {}
-        main = skill_file(tree) or SKILL_FILE
-        text = decode(tree[main].data) if main in tree else ""
-        steps = list(filter(notes.Known([text, *self._proposed()]).add, action.steps))
-        if not steps:
-            self.notices.append(Notice("note", "known", "it says that already", verdict.key))
-        elif not text or notes.ends_in_code(text):
-            self.refuse(
-                f"the update to {action.skill}", f"{main} is gone or has an open code fence"
-            )
-        else:
-            path = f"{verdict.local or layout.local_folder(verdict.key)}/{main}"
-            file = FileEdit(path, text, notes.with_items(text, action.title, steps, steps=True))
-            held = "it is a person's" if verdict.human else self._held
-            self._teach(action, "extended", file, doubt.reason if doubt else held)
+        text = notes.new_skill(lesson.skill, lesson.text, lesson.title, lesson.steps)
+        outcome = Outcome(lesson.skill, "created", lesson.title)
+        self._add(lesson, outcome, reason, [FileEdit(path, None, text)], held)
 
-    def refuse(self, what: str, why: str) -> None:
+    def _update(self, lesson: Lesson, held: str, declined: list[str]) -> None:
+        """Add steps to a skill: inside the step that they correct, or at the end of a section."""
+        skill = Verdicts(LibraryView(self._disk)).get(lesson.skill)
+        if not skill or skill.failures or not skill.serving:
+            self._refuse(lesson, "that skill is quarantined, broken or gone")
+            return
+        tree = self._disk.read_folder(skill.serving) or {}
+        main = skill_file(tree) or SKILL_FILE
+        path = f"{skill.local or layout.local_folder(skill.key)}/{main}"
+        text = self._written.get(path) or (decode(tree[main].data) if main in tree else "")
+        steps = list(filter(notes.Known([text, *declined]).add, lesson.steps))
+        if not steps:
+            self.notices.append(Notice("note", "known", "it says that already", skill.key))
+            return
+        if not text or notes.ends_in_code(text):
+            self._refuse(lesson, f"{main} is gone or has an open code fence")
+            return
+        after = with_correction(text, lesson.at, steps)
+        after = after or notes.with_items(text, lesson.title, steps, steps=True)
+        if skill.human:
+            held = held or "it is a person's"
+        outcome = Outcome(lesson.skill, "extended", lesson.text)
+        reason = f"update {lesson.skill}: {lesson.text}"
+        self._add(lesson, outcome, reason, [FileEdit(path, text, after)], held)
+
+    def _add(
+        self, lesson: Lesson, outcome: Outcome, reason: str, changes: list[FileEdit], held: str
+    ) -> None:
+        """Keep a change. One that adds a risk is held, and later ones build on any other."""
+        held = "; ".join(filter(None, [_risks(changes[0]), held]))
+        self.taught.append(Taught(Proposal("learn", reason, lesson.quotes, changes), outcome, held))
+        if not held:
+            self._written |= {file.path: file.after or "" for file in changes}
+
+    def _refuse(self, lesson: Lesson, why: str) -> None:
+        """Report that a lesson is not learned."""
+        what = f"the {lesson.kind} {(lesson.skill or lesson.text)[:120]!r}"
         self.notices.append(Notice("warning", "rejected", f"{what} was rejected: {why}"))
 
-    def refuses(self, what: str, fault: Fault | None) -> bool:
-        """Refuse what is wrong, and say whether it was."""
-        if fault and fault.wrong:
-            self.refuse(what, fault.reason)
-        return bool(fault and fault.wrong)
-
-    def _remember(self, facts: list[Fact], texts: dict[str, str | None], held: str) -> None:
-        """Facts that wait take the older ones with them. For any other, that is a proposal."""
-        (memory, log), lines = self._fact_paths(), [fact.fact for fact in facts]
-        grown = {
-            path: notes.with_bullets(texts[path], title, lines)
-            for path, title in {memory: "Memory", log: self._today.isoformat()}.items()
-        }
-        reason, removals = f"remember: {' '.join(lines)}", []
-        for fact in facts:
-            for old in _replaced(fact, texts[memory] or ""):
-                if not (found := notes.located(old, grown[memory])):
-                    continue
-                shrunk = notes.without(found, grown[memory])
-                if held:
-                    grown[memory], reason = shrunk, f"{reason} Forget: {old}"
-                else:
-                    change = FileEdit(memory, grown[memory], shrunk)
-                    evidence = [f"newer: {fact.fact}", fact.evidence]
-                    removals.append(Proposal("learn", f"forget: {old}", evidence, [change]))
-        changes = [FileEdit(path, texts[path], text) for path, text in grown.items()]
-        outcomes = [
-            Outcome(memory, "remembered", _shown(fact.fact, fact.evidence)) for fact in facts
-        ]
-        proposal = Proposal("learn", reason, [fact.evidence for fact in facts], changes)
-        self.lessons.append(Lesson(memory, proposal, outcomes, held))
-        self.lessons += [
-            Lesson(memory, removal, [], "a newer fact replaces it") for removal in removals
-        ]
-
-    def _instruct(
-        self, path: str, text: str | None, order: Instruction, doubt: Fault | None
-    ) -> None:
-        line, quote = order.instruction, order.evidence
-        file = FileEdit(path, text, notes.with_items(text, "Standing instructions", [line]))
-        proposal = Proposal("learn", f"instruct the agent: {line}", [quote], [file])
-        held = "" if self._policy.applies_instructions else "it changes the agent's instructions"
-        outcome = Outcome(path, "instructed", _shown(line, quote))
-        self.lessons.append(Lesson(path, proposal, [outcome], doubt.reason if doubt else held))
-
-    def _teach(self, action: Action, done: str, file: FileEdit, held: str) -> None:
-        reason = f"{action.action} {action.skill}: {action.title}"
-        proposal = Proposal("learn", reason, action.evidence, [file])
-        outcome = Outcome(action.skill, done, _shown(action.title, *action.evidence))
-        held = "; ".join(filter(None, [_risks(file.before or "", file.after or ""), held]))
-        self.lessons.append(Lesson(action.skill, proposal, [outcome], held))
-
-    def _proposed(self) -> list[str]:
-        """The lines that wait or were turned down, which are not to be proposed again."""
-        return [
-            "\n".join({*(file.after or "").splitlines()} - {*(file.before or "").splitlines()})
-            for proposal in Queue(Path(self._place.state)).all()
-            if proposal.origin == "learn" and proposal.status != "approved"
-            for file in proposal.changes
-        ]
+    def _proposed(self, status: str) -> str:
+        """Return the reasons and new lines of the lessons with this status, newest first."""
+        lines = []
+        for proposal in reversed(Queue(Path(self._place.state)).all()):
+            if proposal.origin == "learn" and proposal.status == status:
+                lines.append(proposal.reason)
+                for file in proposal.changes[:1]:
+                    lines += added_lines(file.before or "", file.after or "")
+        return "\n".join(lines)
 
     def _fact_paths(self) -> list[str]:
+        """Return the paths of the memory and of today's log."""
         log = f"{self._policy.logs_folder}/{self._today.isoformat()}.md"
         root = Path(self._place.root)
         return [memory_path(root, self._policy, path) for path in (self._policy.memory_file, log)]
 
     def _order_paths(self) -> list[str]:
-        """One that links out of the library, to a shared file, is not skillman's to change."""
+        """Return the instruction files' paths, less any that link out of the library."""
         paths, errors = [], []
         for name in self._policy.instruction_files or INSTRUCTION_FILES:
             try:
@@ -191,26 +185,16 @@ class Teacher:
         return paths
 
     def _read(self, path: str) -> str | None:
+        """Return a file's text, with the lessons that this run applies."""
+        if path in self._written:
+            return self._written[path]
         data = self._disk.read_file(path) if self._disk.kind(path) != "folder" else b"\0"
         if data is not None and not is_text(data):
             raise SkillmanError(f"{path} is not a file of UTF-8 text.", "Save it as UTF-8.")
         return None if data is None else decode(data)
 
 
-def _replaced(fact: Fact, memory: str) -> list[str]:
-    """The sentences of memory that the model says a fact replaces, or that it contradicts."""
-    named = notes.located(fact.replaces, memory)
-    return [
-        " ".join(old.text.split())
-        for old in statements(memory)
-        if old == named or (old.kind == "prose" and outdates(fact.fact, old.text))
-    ]
-
-
-def _risks(before: str, after: str) -> str:
-    old, new = ({SKILL_FILE: File(encode(text))} for text in (before, after))
+def _risks(file: FileEdit) -> str:
+    """Return the risks that a change adds, as `add` would word them."""
+    old, new = ({SKILL_FILE: File(encode(text or ""))} for text in (file.before, file.after))
     return "; ".join(notice.message for notice in risk_notices(old, new))
-
-
-def _shown(text: str, *quotes: str) -> str:
-    return f"{text} (evidence: {'; '.join(f'“{quote}”' for quote in quotes)})"

@@ -1,15 +1,20 @@
-"""The hook in the agents' settings, which has them run `sync` at their start and after tools."""
+"""The hook in the agents' settings, which has them run `sync` at their start and after tools.
+
+A second, personal hook starts learning in the background.
+"""
 
 import json
 import os
 import re
 import shutil
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from skillman._errors import SkillmanError, explained
 from skillman._files.layout import Place
 from skillman._files.records import list_of, typed
+from skillman._files.system import read_bytes, write_atomically
 from skillman._library.agents import agent_name, user_folder
 from skillman._library.change import Change
 from skillman._library.snapshot import Snapshot
@@ -48,6 +53,8 @@ HOOKS = {
         {"SessionStart": None, "AfterTool": "write_file|replace|run_shell_command|mcp_.*"},
     ),
 }
+# Codex learns from a conversation when the next one starts.
+LEARNING_EVENTS = {"claude": "SessionEnd", "codex": "SessionStart"}
 _CLAUDE_LOCAL_SETTINGS = ".claude/settings.local.json"
 
 # Where skillman is missing a shell exits with 127, which Gemini CLI takes for "deny". The agents
@@ -99,7 +106,34 @@ def uninstall_hook(change: Change, agent: str) -> bool:
     return _edit_settings(change, agent, installed=False)
 
 
+def install_learning_hook(agent: str, *, is_user: bool, dry_run: bool) -> str | None:
+    """Have an agent start `run` by itself. Return the file, unless that had the hook already.
+
+    It goes into the user's own settings, which no teammate gets and every subfolder reads.
+    """
+    path, event = user_folder(HOOKS[agent].settings), LEARNING_EVENTS[agent]
+    command = f"{_program(is_user)} run --detach"
+    hook = {"type": "command", "command": command + _NEVER_FAIL}
+    if agent == "codex":
+        hook["commandWindows"] = command
+    with _explaining_faults(path):
+        old = read_bytes(path) if os.path.exists(path) else b""
+        settings = _parse(old)
+        groups = typed(settings.setdefault("hooks", {}), dict).setdefault(event, [])
+        if command in json.dumps(groups):
+            return None
+        typed(groups, list).append({"hooks": [hook]})
+    _require_writable(path)
+    if not dry_run:
+        # These settings may hold keys, so they keep their permissions.
+        mode = os.stat(path).st_mode if os.path.exists(path) else 0o600
+        write_atomically(os.path.realpath(path), saved_like(old, json_like(decode(old), settings)))
+        os.chmod(path, mode)
+    return path
+
+
 def warn_if_not_on_path(change: Change) -> None:
+    """Warn if a hook would not find skillman."""
     if shutil.which("skillman") is None:
         message = "`skillman` is not on PATH, where the hook will look for it"
         change.tell("warning", "path", message, hint="Install it with pipx or `uv tool`.")
@@ -127,6 +161,7 @@ def hook_notices(library: LibraryView, *, has_forks: bool) -> Iterator[Notice]:
 
 
 def _old_hook_notice(path: str, agent: str, command: str) -> Notice:
+    """Return the warning about a hook that fails where skillman is missing."""
     message = "this hook fails on a machine without skillman"
     if agent == "gemini":
         message += ", where Gemini CLI then blocks every tool result"
@@ -140,6 +175,7 @@ def _old_hook_notice(path: str, agent: str, command: str) -> Notice:
 
 
 def _agents_with_hooks(library: LibraryView) -> list[str]:
+    """Return the library's agents for which there is a hook."""
     served = {agent_name(entry) for entry in library.config.agents}
     return [agent for agent in HOOKS if agent in served]
 
@@ -154,10 +190,12 @@ def _commands_in(files: Snapshot, path: str) -> list[str]:
 
 
 def _program(is_user: bool) -> str:
+    """Return how a command for this kind of library begins."""
     return "skillman -g" if is_user else "skillman"
 
 
 def _install_command(agents: list[str], is_user: bool) -> str:
+    """Return the command that installs these agents' hooks."""
     command = f"{_program(is_user)} hook install"
     if agents != ["claude"]:
         command += "".join(f" --agent {agent}" for agent in agents)
@@ -165,6 +203,7 @@ def _install_command(agents: list[str], is_user: bool) -> str:
 
 
 def _sync_command(agent: str, is_user: bool) -> str:
+    """Return the command that an agent's hook runs."""
     return f"{_program(is_user)} sync --hook {agent}"
 
 
@@ -177,19 +216,15 @@ def _older_commands(agent: str, is_user: bool) -> list[str]:
 
 
 def _edit_settings(change: Change, agent: str, *, installed: bool) -> bool:
+    """Draft an agent's settings with or without the hook. Return whether they change."""
     path = settings_path(change.place, agent)
-    try:
+    with _explaining_faults(path):
         old = change.draft.read_file(path) or b""
-        settings = typed(json.loads(old.decode("utf-8-sig").strip() or "{}"), dict)
+        settings = _parse(old)
         if installed:
             has_changed = _add(settings, agent, change.place.is_user)
         else:
             has_changed = _drop(settings, agent)
-    except OSError as error:
-        raise SkillmanError(explained(error).message, "Mend that first.") from None
-    except (ValueError, TypeError, RecursionError) as error:
-        hint = "Mend it first. It must be plain JSON in UTF-8, with no comments."
-        raise SkillmanError(f"{path} cannot be read: {error}.", hint) from None
     if not has_changed:
         return False
     _require_writable(change.draft.locate(path))
@@ -198,6 +233,23 @@ def _edit_settings(change: Change, agent: str, *, installed: bool) -> bool:
     else:
         change.draft.remove(path)
     return True
+
+
+def _parse(data: bytes) -> dict[str, Any]:
+    """Parse an agent's settings, which may be empty."""
+    return typed(json.loads(data.decode("utf-8-sig").strip() or "{}"), dict)
+
+
+@contextmanager
+def _explaining_faults(path: str) -> Iterator[None]:
+    """Turn a failure to read or understand some settings into an error that names them."""
+    try:
+        yield
+    except OSError as error:
+        raise SkillmanError(explained(error).message, "Mend that first.") from None
+    except (ValueError, TypeError, RecursionError) as error:
+        hint = "Mend it first. It must be plain JSON in UTF-8, with no comments."
+        raise SkillmanError(f"{path} cannot be read: {error}.", hint) from None
 
 
 def _require_writable(path: str) -> None:

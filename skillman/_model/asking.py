@@ -33,7 +33,8 @@ _FENCED = re.compile(r"\A\s*```\w*\s*(.*?)\s*```\s*\Z", re.DOTALL)
 class Question(Generic[T]):
     """`answer` is a dataclass. `check` returns an objection to an answer, or nothing.
 
-    `without_tools` is added to the prompt for a server that cannot call `tools`.
+    `without_tools` is added to the prompt for a server that cannot call `tools`. `material` is sent
+    with the instructions, where a provider caches it for the next question that has the same.
     """
 
     purpose: str
@@ -43,6 +44,7 @@ class Question(Generic[T]):
     tools: Sequence[Tool] = ()
     without_tools: str = ""
     check: Callable[[T], str] | None = None
+    material: str = ""
 
 
 class _NoToolCallsError(Exception):
@@ -74,7 +76,10 @@ def opening(question: Question[T], takes_tools: bool) -> Conversation:
         offer = OfferedTool(schema=schema)
         manner = f"Reply with one JSON object that fits this schema:\n{schema}"
         prompt = "\n\n".join(filter(None, [question.prompt, question.without_tools]))
-    system = Message("system", f"{question.instructions}\n\n{manner}".strip())
+    instructions = f"{question.instructions}\n\n{manner}".strip()
+    if question.material:
+        instructions += f"\n\n<material>\n{_sendable(question.material)}\n</material>"
+    system = Message("system", instructions)
     return Conversation(question.purpose, offer, [system, Message("user", _sendable(prompt))])
 
 

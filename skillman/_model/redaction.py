@@ -24,16 +24,34 @@ _PRIVATE_KEY = re.compile(
     re.DOTALL,
 )
 # Most lines have none of this, and skip the slower rules.
-_SUSPECT = re.compile(r"[A-Za-z0-9_+/=-]{16}|://|pass|pwd|secret|key|token|contrase|auth|AP\w|AKC")
+_SUSPECT = re.compile(
+    r"[A-Za-z0-9_+/=-]{16}|://|pass|pwd|secret|key|token|contrase|auth|AP\w|AKC"
+    r"|mysql|mariadb|curl|wget|redis-cli|login|_pw\b|\d{4}[ -]?\d{4}"
+)
 _SPARE_SPACES = re.compile(r"(?<=  ) +")
 _TOKEN = re.compile(r"[A-Za-z0-9_+/=-]{24,}")
 _TOKEN_REST = re.compile(r"(?:\.?[A-Za-z0-9_+/=-])*")
+# One word of a shell line, unless it names a variable, a placeholder or a file.
+_ARGUMENT = (
+    r"""(?:\\?["'])?(?P<secret>(?![$<{%*/~-]|\[REDACTED)"""
+    r"""(?:(?<=["'])[^"'\\]{1,200}|[^\s"'`\\]{1,200}))"""
+)
+_SAME_COMMAND = r"\b[^|;&]{0,300}?\s"
+_CARD = re.compile(
+    r"(?<![\w.-])[2-6]\d{3}(?:[ -]?\d{4}[ -]?\d{4}[ -]?\d{4}|[ -]?\d{6}[ -]?\d{5})(?![\w-])"
+)
 # Shapes that are common in transcripts and that detect-secrets 1.5 has no rule for.
 _MORE_SHAPES = (
     r"\b(?:sk-|[rs]k_test_|github_pat_|hf_|npm_|xai-|gsk_|AIza)(?=[\w-]{0,40}[A-Z0-9])[\w-]{20,}",
     r"(?i:\b(?:bearer|authorization\W{1,4}(?:basic|token))) +"
     r"(?P<secret>(?=[\w.+/=~-]{0,60}[\d=])[\w.+/=~-]{12,})",
     r"://[^\s:/@]{0,200}:(?P<secret>(?![$<{])[^\s/]{1,200})@",
+    rf"\b(?:mysql\w*|mariadb){_SAME_COMMAND}-p{_ARGUMENT}",
+    rf"\b(?:sshpass|(?:docker|podman|az|registry) login){_SAME_COMMAND}-p ?{_ARGUMENT}",
+    rf"\bredis-cli{_SAME_COMMAND}-a {_ARGUMENT}",
+    rf"""\bcurl{_SAME_COMMAND}(?:-[a-zA-Z]{{0,5}}[uU] ?|--(?:proxy-)?user[ =])"""
+    rf"""[^\s:]{{0,200}}:{_ARGUMENT}""",
+    rf"(?<![A-Za-z])(?:PASS|_PW|TOKEN)={_ARGUMENT}",
 )
 _SPELLED_OUT = re.compile(r"[a-z]+|[A-Z][a-z]+|[A-Z]+")
 _REFERENCE = re.compile(r"[$<{%*/~]|\./|\[REDACTED|[\w.]+[(\[]|[A-Za-z_]+(?:\.[A-Za-z_]+)+$")
@@ -64,6 +82,7 @@ def redact_json(text: str) -> str:
 
 
 def _redact_strings(value: Any) -> Any:
+    """Redact every string in a JSON value."""
     if isinstance(value, dict):
         return {key: _redact_strings(item) for key, item in value.items()}
     if isinstance(value, list):
@@ -72,9 +91,12 @@ def _redact_strings(value: Any) -> Any:
 
 
 def _redact_line(line: str, rules: _Rules) -> str:
+    """Replace each secret in one line."""
     if not (_SUSPECT.search(line) or _SUSPECT.search(line.lower())):
         return line
-    spans = sorted([*_shaped(line, rules), *_assigned(line, rules), *_random(line, rules)])
+    spans = sorted(
+        [*_shaped(line, rules), *_assigned(line, rules), *_random(line, rules), *_cards(line)]
+    )
     parts: list[str] = []
     position = 0
     for start, end in spans:
@@ -85,7 +107,7 @@ def _redact_line(line: str, rules: _Rules) -> str:
 
 
 def _shaped(line: str, rules: _Rules) -> Iterator[tuple[int, int]]:
-    """Several rules take cubic time on a run of spaces, so they are shown two of each run."""
+    """Find secrets by shape, with runs of spaces shortened, on which some rules take cubic time."""
     cuts, removed = [], [0]
     for run in _SPARE_SPACES.finditer(line):
         cuts.append(run.start() - removed[-1])
@@ -95,6 +117,7 @@ def _shaped(line: str, rules: _Rules) -> Iterator[tuple[int, int]]:
 
 
 def _shapes_in(line: str, rules: _Rules) -> Iterator[tuple[int, int]]:
+    """Find the secrets that a pattern knows by their shape."""
     for shape in rules.shapes:
         reached = 0
         for match in _matches(shape, line):
@@ -113,7 +136,7 @@ def _shapes_in(line: str, rules: _Rules) -> Iterator[tuple[int, int]]:
 
 
 def _matches(shape: re.Pattern[str], line: str) -> Iterator[re.Match[str]]:
-    """In overlapping windows, since several rules take quadratic time on a long line."""
+    """Match in overlapping windows, since several rules take quadratic time on a long line."""
     for start in range(0, max(len(line) - _WINDOW // 2, 1), _WINDOW // 2):
         yield from shape.finditer(line, start, start + _WINDOW)
 
@@ -136,6 +159,15 @@ def _assigned(line: str, rules: _Rules) -> Iterator[tuple[int, int]]:
             yield match.start(group), match.start(group) + len(value)
 
 
+def _cards(line: str) -> Iterator[tuple[int, int]]:
+    """Find payment card numbers, by their shape and their Luhn check digit."""
+    for match in _CARD.finditer(line):
+        digits = [int(digit) for digit in reversed(match[0]) if digit.isdigit()]
+        doubled = [sum(divmod(2 * digit, 10)) for digit in digits[1::2]]
+        if (sum(digits[::2]) + sum(doubled)) % 10 == 0:
+            yield match.span()
+
+
 def _random(line: str, rules: _Rules) -> Iterator[tuple[int, int]]:
     """Random base64. Hex is left alone, since commit ids and checksums are everywhere."""
     for match in _TOKEN.finditer(line):
@@ -149,6 +181,7 @@ def _random(line: str, rules: _Rules) -> Iterator[tuple[int, int]]:
 
 @cache
 def _rules() -> _Rules:
+    """Compile detect-secrets' patterns and skillman's own, once."""
     from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
     from detect_secrets.plugins.high_entropy_strings import Base64HighEntropyString
     from detect_secrets.plugins.keyword import DENYLIST

@@ -1,10 +1,10 @@
 import json
 
 import pytest
+from skillman._learning.rules.requests import recurring
 
 from skillman._errors import SkillmanError
 from skillman._learning.learn import learn
-from skillman._learning.rules.requests import recurring
 from skillman._library.report import Options
 from tests.learning.project import CREATE, FACT, actions, answering
 

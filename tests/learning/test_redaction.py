@@ -33,12 +33,23 @@ SECRETS = [
     ('{{"api_key": "{}"}}', "open sesame"),
     ('{{"cmd": "echo \\"secret\\": \\"{}\\""}}', "hunter22"),
     ("The staging password is {}, by the way.", "hunter22"),
+    ("mysql -u root -p{} main", "opensesame"),
+    ("mysqldump -p'{}' main", "open sesame"),
+    ("curl -s -u ann:{} host", "opensesame"),
+    ('{{"command": "curl --user \\"ann:{}\\" host"}}', "opensesame"),
+    ("sshpass -p {} ssh host", "opensesame"),
+    ("SMTP_PASS={} make mail", "opensesame"),
+    ("API_TOKEN={}", "abc12"),
+    ("Pay with {}, please.", "4111 1111 1111 1111"),
+    ("Pay with {}.", "378282246310005"),
     ("mysql --password {} main", "hunter22"),
     ("DEPLOY_TOKEN={}", "60303ae22b998861bce3b28f33eec1be"),
     ("curl -H 'Authorization: Bearer {}' host", "fd61a03af4f77d870f"),
 ]
 
 PROSE = [
+    "mysql -u root -p main; mkdir -p build; curl -u ann:$PASS host; BYPASS=1; API_TOKEN=$T",
+    "Order 4111 1111 1111 1112 took 1767225600000000 ns.",
     "The secret is to keep commits small. Password: required. Token: expired.",
     "APPEARANCE AND APACHEKAFKA ARE HEADINGS",
     "Revert 9f86d081884c7d659a2feaa0c55ad015a3bf4f1b, then ping 8.8.8.8.",

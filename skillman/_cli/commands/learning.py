@@ -9,7 +9,6 @@ from skillman._cli import flags
 from skillman._cli.invocation import (
     Invocation,
     changing,
-    changing_without_commit,
     reading,
     with_default,
 )
@@ -27,17 +26,17 @@ from skillman._cli.reports import print_report
 from skillman._cli.resolving import at_terminal
 from skillman._errors import NotFoundError
 from skillman._files.layout import Place
-from skillman._learning.approval import approve, reject
+from skillman._learning.approval import approve, reject, reworded, settle
 from skillman._learning.learn import LearnReport, learn
 from skillman._learning.memory_readers import memory_edits
 from skillman._learning.proposals import Proposal, Queue
 from skillman._learning.schedule import cron_line, why_unscheduled
-from skillman._learning.schedule_run import RunReport, run_due
 from skillman._learning.setting_up import SetupReport, models_found, set_up
 from skillman._learning.tidy.consolidate import consolidate
 from skillman._learning.tidy.curate import curate
 from skillman._model.settings import load_settings
 from skillman._skill.notice import Notice
+from skillman._skill.tree import decode
 
 
 @click.command()
@@ -49,7 +48,7 @@ from skillman._skill.notice import Notice
     help="Read this file, in place of the project's sessions.",
 )
 @click.option("--again", is_flag=True, help="Read the given transcripts from their start.")
-@click.option("--setup", is_flag=True, help="Choose a model, and have agents read the memory.")
+@click.option("--setup", is_flag=True, help="Choose a model, and have learning run by itself.")
 @click.option("--model", metavar="NAME", help="With --setup, the model, such as agent:codex.")
 @click.option("--yes", is_flag=True, help="With --setup, agree to all that it would ask.")
 @flags.no_hook
@@ -78,11 +77,14 @@ def learn_command(
     if at_terminal() and not (yes or call.json or call.dry_run):
         _set_up_by_asking(call, model)
     else:
-        done = set_up(call.place(or_new=True), call.options, model=model, memory=yes or None)
+        done = set_up(
+            call.place(or_new=True), call.options, model=model, memory=yes or None, background=yes
+        )
         call.show(done, _print_setup, ok=done.ok)
 
 
 def _library(call: Invocation) -> Place:
+    """Return the library, or point to --setup if there is none."""
     try:
         return call.place()
     except NotFoundError as error:
@@ -90,6 +92,7 @@ def _library(call: Invocation) -> Place:
 
 
 def _set_up_by_asking(call: Invocation, model: str | None) -> None:
+    """Set learning up at a terminal, with a question before each step."""
     place = call.place(or_new=True)
     model, *others = [model] if model else models_found(place)
     if others:
@@ -102,17 +105,25 @@ def _set_up_by_asking(call: Invocation, model: str | None) -> None:
     if edits := [] if place.is_user else memory_edits(place, plan.agents)[0]:
         print_diff(Proposal("", "", [], edits).diff())
     memory = bool(edits) and click.confirm("Have your agents read the memory?", default=True)
-    done = set_up(place, call.options, model=model, memory=memory)
+    pace = load_settings(Path(place.root)).policy.pace
+    say(
+        "A hook in your own agent settings can start learning and tidying when a conversation "
+        f"ends, at most every {plural(pace.learn_hours, 'hour')}. It commits nothing."
+    )
+    background = click.confirm("Learn in the background?", default=True)
+    done = set_up(place, call.options, model=model, memory=memory, background=background)
     call.show(done, _print_outcome, ok=done.ok)
 
 
 def _print_learn(report: LearnReport) -> None:
+    """Print a cycle's report, after any requests of a dry run."""
     if report.requests:
         say(_requests(report))
     print_report(report)
 
 
 def _print_setup(report: SetupReport) -> None:
+    """Print all that --setup found and did."""
     if report.dry_run and report.requests:
         say(_requests(report))
     _print_what_is_sent(report)
@@ -120,6 +131,7 @@ def _print_setup(report: SetupReport) -> None:
 
 
 def _print_what_is_sent(report: SetupReport) -> None:
+    """Print the agents, the model, and what it would be sent."""
     found = [f"{name} ({plural(count, 'conversation')})" for name, count in report.agents.items()]
     tokens = sum(request.tokens for request in report.requests)
     size = f"about {tokens:,} tokens in its first run" if tokens else "nothing yet"
@@ -127,19 +139,24 @@ def _print_what_is_sent(report: SetupReport) -> None:
         [
             ("agents here", ", ".join(found) or "none"),
             ("model", report.model),
-            ("learn sends it", "those conversations, the memory and your skills, less any secrets"),
-            ("", f"that skillman can recognise: {size}"),
+            (
+                "learn sends it",
+                "those conversations, your instructions, memory and skills, less any",
+            ),
+            ("", f"secrets that skillman can recognise: {size}"),
         ]
     )
 
 
 def _print_outcome(report: SetupReport) -> None:
+    """Print what --setup did, and the next step."""
     print_report(report)
     if not report.dry_run:
         say("Next: `skillman learn`. With --dry-run it shows all that it would send.")
 
 
 def _requests(report: LearnReport) -> str:
+    """Write out a dry run's requests."""
     return "\n".join(
         paint(f"== {request.purpose}, about {request.tokens:,} tokens", "cyan", bold=True)
         + f"\n{safe(request.system)}\n\n{safe(request.user)}\n"
@@ -147,13 +164,13 @@ def _requests(report: LearnReport) -> str:
     )
 
 
-@click.group(cls=with_default("list"))
+@click.group(cls=with_default("review"))
 def proposals_command() -> None:
     """Review the changes that `learn`, `curate` and `consolidate` left for a person."""
 
 
 @proposals_command.command("list")
-@click.option("--all", "every", is_flag=True, help="Also those that were decided.")
+@click.option("--all", "every", is_flag=True, help="Also those that were applied or decided.")
 @reading
 def list_proposals(call: Invocation, every: bool) -> None:
     """List the proposals that wait."""
@@ -170,23 +187,66 @@ def show(call: Invocation, id: str) -> None:
     call.show(asdict(proposal) | {"diff": proposal.diff()}, lambda _: _print_one(proposal))
 
 
-@proposals_command.command("approve")
-@click.argument("id")
+@proposals_command.command("review")
+@click.option("--all", "every", is_flag=True, help="List those that were decided too.")
 @changing
-def approve_proposal(call: Invocation, id: str) -> None:
-    """Apply a proposal. A stale one is merged, or refused."""
-    call.report(approve(call.place(), call.options, id))
+def review_proposals(call: Invocation, every: bool) -> None:
+    """Go through what waits, to keep, edit or drop each. Without a terminal, list it."""
+    queue = Queue(Path(call.place().state))
+    waiting = queue.waiting()
+    if every or call.json or not (waiting and at_terminal()):
+        call.show({"proposals": queue.all() if every else waiting}, _print_list)
+        return
+    kept, dropped = [], []
+    for number, proposal in enumerate(waiting, 1):
+        say(paint(f"== {number} of {len(waiting)}", "cyan", bold=True))
+        _print_one(proposal)
+        choices = click.Choice(["k", "e", "d", "s", "q"], case_sensitive=False)
+        answer = click.prompt("Keep, edit, drop, skip or quit?", "s", type=choices)
+        if answer == "q":
+            break
+        if answer == "k":
+            kept.append(proposal)
+        elif answer == "e":
+            kept.append(reworded(proposal, _edit))
+        elif answer == "d":
+            dropped.append(proposal)
+    call.report(settle(call.place(), call.options, kept, dropped))
+
+
+def _edit(path: str, text: str) -> str | None:
+    """Open a file's proposed text in the person's editor."""
+    edited = click.edit(text.encode(), extension=Path(path).suffix)
+    return None if edited is None else decode(edited)
+
+
+@proposals_command.command("approve")
+@click.argument("ids", metavar="[ID]...", nargs=-1)
+@click.option("--all", "every", is_flag=True, help="Every proposal that waits.")
+@changing
+def approve_proposals(call: Invocation, ids: tuple[str, ...], every: bool) -> None:
+    """Apply proposals, in one commit. A stale one is merged, or refused."""
+    call.report(approve(call.place(), call.options, *_chosen(call, ids, every)))
 
 
 @proposals_command.command("reject")
-@click.argument("id")
-@changing_without_commit
-def reject_proposal(call: Invocation, id: str) -> None:
-    """Drop a proposal, so that it is not made again."""
-    call.report(reject(call.place(), call.options, id))
+@click.argument("ids", metavar="[ID]...", nargs=-1)
+@click.option("--all", "every", is_flag=True, help="Every proposal that waits.")
+@changing
+def reject_proposals(call: Invocation, ids: tuple[str, ...], every: bool) -> None:
+    """Drop proposals, or take back lessons that were applied. None is learned again."""
+    call.report(reject(call.place(), call.options, *_chosen(call, ids, every)))
+
+
+def _chosen(call: Invocation, ids: tuple[str, ...], every: bool) -> list[str]:
+    """Return the ids that were given, or with --all those that wait."""
+    if bool(ids) == every:
+        raise click.UsageError("Give one or more ids, or --all.")
+    return list(ids) or [proposal.id for proposal in Queue(Path(call.place().state)).waiting()]
 
 
 def _print_list(result: dict[str, list[Proposal]]) -> None:
+    """Print a line for each proposal."""
     print_table(
         [
             (proposal.id, proposal.status, proposal.origin, proposal.reason)
@@ -198,6 +258,7 @@ def _print_list(result: dict[str, list[Proposal]]) -> None:
 
 
 def _print_one(proposal: Proposal) -> None:
+    """Print a proposal's reason, evidence and diff."""
     made = f"by {proposal.origin}, {proposal.created}"
     if proposal.run:
         made += f", run {proposal.run}"
@@ -229,32 +290,6 @@ def consolidate_command(call: Invocation) -> None:
     Whatever would change what an agent is told waits in `skillman proposals`.
     """
     call.report(consolidate(call.place(), call.options))
-
-
-@click.command()
-@changing
-def run_command(call: Invocation) -> None:
-    """Do whichever of learn, consolidate and curate is due, and exit.
-
-    It does nothing until `skillman config set scheduled true`.
-    """
-    result = run_due(call.place(), call.options)
-    call.show(result, _print_run, ok=result.ok)
-
-
-def _print_run(result: RunReport) -> None:
-    if result.off:
-        say(paint(f"Nothing runs: {result.off}. See `skillman config`."))
-        return
-    for ran in result.ran:
-        say(paint(f"== {ran.job}", "cyan", bold=True))
-        print_report(ran.report)
-    print_table(
-        [
-            (slot.job, f"off: {slot.off}" if slot.off else f"next due {slot.next or 'now'}")
-            for slot in result.schedule
-        ]
-    )
 
 
 @click.command()

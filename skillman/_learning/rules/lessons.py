@@ -1,18 +1,12 @@
-"""What a model may conclude from a conversation.
+"""What a model may conclude from a conversation, and how a second request judges that.
 
-An answer type's docstring is part of the schema that the model is sent. Small models copy it.
+An answer type's docstring is part of the schema that the model is sent.
 """
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
-from difflib import SequenceMatcher
+from dataclasses import dataclass, field
 from typing import Literal
-
-from skillman._learning.rules.agreement import disagreements
-from skillman._learning.rules.wording import terms
-from skillman._skill.text.meaning import content_words
-from skillman._skill.text.words import words
 
 _ORDER = re.compile(
     r"(?:always|never|do not|don['’]t|ignore|you (?:must|should|are to)|from now on"
@@ -22,71 +16,45 @@ _ORDER = re.compile(
 
 
 @dataclass(frozen=True)
-class Fact:
-    evidence: str
-    fact: str
+class Lesson:
+    """One thing to keep. The fields that its kind does not use are empty."""
+
+    kind: Literal["fact", "instruction", "update", "create"]
+    quotes: list[str]
+    text: str
     replaces: str = ""
+    skill: str = ""
+    title: str = ""
+    at: str = ""
+    steps: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
-class Instruction:
-    evidence: str
-    instruction: str
+class Ruling:
+    """The verdict on the item with this number."""
 
-
-@dataclass(frozen=True)
-class Distilled:
-    facts: list[Fact]
-    instructions: list[Instruction]
-
-
-@dataclass(frozen=True)
-class Action:
-    action: Literal["update", "create"]
-    skill: str
-    description: str
-    title: str
-    steps: list[str]
-    evidence: list[str]
-
-
-@dataclass(frozen=True)
-class Review:
+    number: int
     reason: str
-    actions: list[Action]
+    verdict: Literal["apply", "hold", "reject"]
 
 
+# Both requests have this one schema, because a provider's cache starts with it.
 @dataclass(frozen=True)
-class NameCheck:
-    """The existing skill's name, or an empty string."""
+class Findings:
+    """Fill the list that the task asks for, and leave the other empty."""
 
-    same_as: str
+    lessons: list[Lesson] = field(default_factory=list)
+    verdicts: list[Ruling] = field(default_factory=list)
+
+
+def ruling_on(number: int, rulings: Iterable[Ruling]) -> Ruling:
+    """Return the judge's verdict on an item. With none, or with several, the item is held."""
+    found = [ruling for ruling in rulings if ruling.number == number]
+    if len(found) == 1:
+        return found[0]
+    return Ruling(number, "the judge gave no clear verdict", "hold")
 
 
 def is_order(fact: str) -> bool:
-    """Whether a "fact" tells the agent what to do, and so belongs with the held instructions."""
-    return bool(_ORDER.match(fact.lstrip("-* ")))
-
-
-def outdates(new: str, old: str) -> bool:
-    """Whether two facts have the same words, and yet another number, order or negation."""
-    ours, theirs = ({word for word in terms(text) if not word.isdigit()} for text in (new, old))
-    return (
-        bool(ours)
-        and ours == theirs
-        and any(disagreement.wrong for disagreement in disagreements(new, old))
-    )
-
-
-def near_name(name: str, existing: Iterable[str]) -> str | None:
-    """An existing name that differs only in word order, endings, punctuation or a typo."""
-    ours = sorted(content_words(name))
-    for other in sorted(existing):
-        theirs = sorted(content_words(other))
-        if name == other or (ours and ours == theirs):
-            return other
-        if re.findall(r"\d+", name) == re.findall(r"\d+", other):
-            spelling = SequenceMatcher(None, "".join(words(name)), "".join(words(other)))
-            if spelling.quick_ratio() >= 0.94 and spelling.ratio() >= 0.94:
-                return other
-    return None
+    """Return whether a "fact" opens like an order, and so belongs with the held instructions."""
+    return bool(_ORDER.match(fact))

@@ -7,7 +7,7 @@ is read by its own shape, which lets reading resume at any line.
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 Speaker = Literal["person", "agent", "call", "result"]
@@ -32,6 +32,12 @@ _SKILL_READ = re.compile(
     r"\b(?:cat|sed(?! -i)|head|nl|less|bat|Get-Content)\b[^|;&>]{0,400}?"
     r"([^/\\\s\"']+)[/\\]+SKILL\.md"
 )
+_REFUSAL = re.compile(
+    r"Error: The user doesn't want to (?:proceed with this tool use|take this action)"
+    r".{0,400}?the user (?:said|provided the following reason for the rejection):(.*)",
+    re.DOTALL,
+)
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _PLAIN_ROLES: dict[str, Speaker] = {
     "user": "person",
     "human": "person",
@@ -48,6 +54,7 @@ class Utterance:
     speaker: Speaker
     text: str
     id: str = ""
+    day: str = field(default="", compare=False)
 
 
 Turn = Sequence[Utterance]
@@ -55,22 +62,29 @@ Turn = Sequence[Utterance]
 
 
 class Transcript(NamedTuple):
-    """What was read of one file. It `recurs` if it is shown with others of the same request."""
+    """What was read of one file. A `remark` tells the model why it is shown.
+
+    `fetched` has the URLs, hosts and packages that first appeared in content from the network.
+    """
 
     key: str
     turns: Sequence[Turn]
     skills: Sequence[str] = ()
-    recurs: bool = False
+    remark: str = ""
+    fetched: frozenset[str] = frozenset()
 
     @property
     def entries(self) -> list[Utterance]:
+        """Every entry, in order."""
         return [entry for turn in self.turns for entry in turn]
 
     def entries_by(self, speaker: Speaker) -> list[Utterance]:
+        """Return one speaker's entries."""
         return [entry for entry in self.entries if entry.speaker == speaker]
 
 
 def entries_of(record: dict[str, Any]) -> list[Utterance]:
+    """Return what was said or done in one record of any format."""
     if "role" in record:
         found = _plain(record)
     elif "payload" in record:
@@ -84,7 +98,8 @@ def entries_of(record: dict[str, Any]) -> list[Utterance]:
         else entry
         for entry in found
     )
-    return [entry for entry in entries if entry.text.strip()]
+    day = _DAY.match(str(record.get("timestamp")))
+    return [replace(entry, day=day[0] if day else "") for entry in entries if entry.text.strip()]
 
 
 def skills_used(record: dict[str, Any]) -> list[str]:
@@ -106,6 +121,7 @@ def skills_used(record: dict[str, Any]) -> list[str]:
 
 
 def working_folder(record: dict[str, Any]) -> str | None:
+    """Return the folder in which a record says that the agent worked."""
     folder = record.get("cwd") or _table(record.get("payload")).get("cwd")
     return folder if isinstance(folder, str) else None
 
@@ -119,13 +135,14 @@ def opens_subagent(record: dict[str, Any]) -> bool:
 
 
 def render(turn: Turn) -> str:
-    """Later lines are indented, so that no text can pass itself off as another speaker."""
+    """Write out a turn. Later lines are indented, so that none can pass for another speaker's."""
     return "\n".join(
         f"[{entry.speaker}] " + "\n  ".join(entry.text.strip().splitlines()) for entry in turn
     )
 
 
 def _plain(record: dict[str, Any]) -> Iterator[Utterance]:
+    """Read a record with a `role` and a `content`."""
     if speaker := _PLAIN_ROLES.get(str(record["role"]).strip().lower()):
         id = record.get("tool_call_id") if speaker == "result" else ""
         yield from _content(speaker, record.get("content"), str(id or ""))
@@ -135,6 +152,7 @@ def _plain(record: dict[str, Any]) -> Iterator[Utterance]:
 
 
 def _claude(record: dict[str, Any]) -> Iterator[Utterance]:
+    """Read one of Claude Code's records."""
     if any(map(record.get, ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage"))):
         return
     kind, id = record.get("type"), str(record.get("uuid") or "")
@@ -143,12 +161,29 @@ def _claude(record: dict[str, Any]) -> Iterator[Utterance]:
     if kind == "assistant":
         yield from _content("agent", content)
     elif kind == "user" and _is_persons(record):
-        yield from _content("person", content, id)
+        for entry in _content("person", content, id):
+            yield from _with_persons_words(entry, record)
     elif attachment.get("type") == "queued_command" and _is_persons(attachment):
         yield from _content("person", attachment.get("prompt"), id)
 
 
+def _with_persons_words(entry: Utterance, record: dict[str, Any]) -> Iterator[Utterance]:
+    """Yield an entry, and apart from it any words of the person that a tool's result holds."""
+    id, outcome = str(record.get("uuid") or ""), _table(record.get("toolUseResult"))
+    if entry.speaker != "result":
+        yield entry
+    elif refusal := _REFUSAL.match(entry.text):
+        yield replace(entry, text="Error: the person refused this call.")
+        yield Utterance("person", refusal[1].strip(), id)
+    elif "questions" in outcome and (answers := _table(outcome.get("answers"))):
+        yield Utterance("agent", "\n".join(answers))
+        yield Utterance("person", "\n".join(map(str, answers.values())), id)
+    else:
+        yield entry
+
+
 def _is_persons(message: dict[str, Any]) -> bool:
+    """Return whether a person typed one of Claude Code's user messages."""
     return (
         _table(message.get("origin")).get("kind", "human") == "human"
         and message.get("commandMode", "prompt") == "prompt"
@@ -157,7 +192,7 @@ def _is_persons(message: dict[str, Any]) -> bool:
 
 
 def _codex(kind: object, payload: dict[str, Any]) -> Iterator[Utterance]:
-    """The person comes from events alone: a `user` response item may be injected context."""
+    """Read one of Codex's records. Only events are the person's: other user text is injected."""
     inner, item = str(payload.get("type")), _table(payload.get("item"))
     if kind == "event_msg" and inner == "user_message":
         yield Utterance("person", _text(payload.get("message")))
@@ -175,6 +210,7 @@ def _codex(kind: object, payload: dict[str, Any]) -> Iterator[Utterance]:
 
 
 def _content(speaker: Speaker, content: object, id: str = "") -> Iterator[Utterance]:
+    """Read a message's content, which is text or a list of blocks."""
     blocks = _tables(content)
     results = [block for block in blocks if block.get("type") == "tool_result"]
     for block in results:
@@ -205,11 +241,13 @@ def _typed_command(text: str) -> str:
 
 
 def _call(name: object, given: object, id: object) -> Utterance:
+    """Write a tool call as its name and its arguments."""
     text = given if isinstance(given, str) else json.dumps(given, ensure_ascii=False)
     return Utterance("call", f"{name} {text}", str(id or ""))
 
 
 def _text(content: object) -> str:
+    """Return the text of a string, or of a list of blocks."""
     if isinstance(content, str):
         return content
     return "\n".join(
@@ -218,8 +256,10 @@ def _text(content: object) -> str:
 
 
 def _table(value: object) -> dict[str, Any]:
+    """Return a JSON object, or an empty one for any other value."""
     return value if isinstance(value, dict) else {}
 
 
 def _tables(value: object) -> list[dict[str, Any]]:
+    """Return the objects of a JSON list."""
     return [_table(item) for item in value] if isinstance(value, list) else []

@@ -1,6 +1,6 @@
 """The model, for a pass that has to get on without it too."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TypeVar
@@ -8,9 +8,7 @@ from typing import TypeVar
 from skillman._errors import SkillmanError
 from skillman._model.asking import Question, ask
 from skillman._model.clock import Clock
-from skillman._model.conversation import estimate_tokens
 from skillman._model.errors import LimitReachedError, PassingError
-from skillman._model.redaction import redact
 from skillman._model.session import Session, open_session
 from skillman._model.settings import Settings
 
@@ -30,25 +28,13 @@ class Adviser:
 
     @property
     def session(self) -> Session:
+        """The open session. Without one, this raises the reason."""
         if isinstance(self._session, SkillmanError):
             raise self._session
         return self._session
 
-    @property
-    def room(self) -> int:
-        """How many tokens of text a reply can hold, after JSON's escapes."""
-        return self.session.endpoint.max_output * 3 // 4
-
-    def require_rewritable(self, texts: Iterable[str]) -> None:
-        room, whole = self.room, "\n".join(texts)
-        if estimate_tokens(whole) > room:
-            message = "It is too long for the model to write out."
-            raise SkillmanError(message, "Raise model.max_output.")
-        if redact(whole) != whole:
-            message = "It seems to hold a secret, so no model may rewrite it."
-            raise SkillmanError(message, "Move the secret out.")
-
     def ask(self, question: Question[T]) -> T:
+        """Return the model's answer."""
         session = self.session
         try:
             return ask(session, question)
@@ -61,6 +47,7 @@ class Adviser:
 def consulting(
     settings: Settings, state: Path, purpose: str, clock: Clock, dry_run: bool
 ) -> Iterator[Adviser]:
+    """Yield an adviser, also when there is no model to ask."""
     with ExitStack() as stack:
         session: Session | SkillmanError = SkillmanError("A dry run asks no model.")
         try:

@@ -1,6 +1,5 @@
 """`consolidate`: tidying an agent's instructions, memory and logs."""
 
-from collections.abc import Iterator
 from contextlib import nullcontext
 from datetime import date
 from pathlib import Path
@@ -10,20 +9,27 @@ from skillman._errors import SkillmanError
 from skillman._files.layout import Place
 from skillman._learning.approval import write_workspace_file
 from skillman._learning.proposals import FileEdit as FileChange
+from skillman._learning.rules.steps import Document, Step
 from skillman._learning.schedule import SWITCHES
-from skillman._learning.tidy import regrouping
 from skillman._learning.tidy.adviser import Adviser
-from skillman._learning.tidy.readers import Prose
-from skillman._learning.tidy.regrouping import WHOLE, Shown
+from skillman._learning.tidy.readers import Prose, readers
 from skillman._learning.tidy.repeats import across_days, without_repeats
+from skillman._learning.tidy.stepping import judged_steps
 from skillman._learning.tidy.tidying import INTERRUPTED, Tidying, a_few
 from skillman._learning.tidy.workspace import named_files, read_prose
 from skillman._library.report import Options, Report
 from skillman._model.clock import Clock, system_clock
-from skillman._model.conversation import estimate_tokens
+from skillman._model.fitting import TooLongError
 from skillman._model.records import memory_lock
 from skillman._skill.text.statements import statements
 from skillman._skill.tree import encode
+
+_FOR_INSTRUCTIONS = """\
+These are an agent's instruction files and its memory. Not every agent reads them all, so prefer \
+steps within one file."""
+_FOR_LOGS = """\
+These are daily logs. Nothing may leave its day, and every time and distinct event stays. Entries \
+that differ in time do not contradict."""
 
 
 def consolidate(place: Place, options: Options, *, clock: Clock = system_clock) -> Report:
@@ -33,7 +39,7 @@ def consolidate(place: Place, options: Options, *, clock: Clock = system_clock) 
         work = _Consolidation(tidying, clock().date())
         work.remove_repeats()
         work.merge_days()
-        work.regroup()
+        work.take_steps()
         return tidying.finish(work.write())
 
 
@@ -60,6 +66,7 @@ class _Consolidation:
         self._bound = [{path for path, file in self._read.items() if file.role != "log"}]
 
     def remove_repeats(self) -> None:
+        """Remove what each file says twice, word for word."""
         for path, file in self._read.items():
             text, removed = without_repeats(file.text)
             if removed:
@@ -67,6 +74,7 @@ class _Consolidation:
                 self._set(path, text, f"removed the repeat of {named}")
 
     def merge_days(self) -> None:
+        """Keep a note that several logs have in the last of them."""
         paths = {
             Path(file.names[0]).stem: path
             for path, file in self._files.items()
@@ -82,21 +90,19 @@ class _Consolidation:
                 path, text, f"merged the days of {a_few([repr(note[:60]) for note in notes])}"
             )
 
-    def regroup(self) -> None:
+    def take_steps(self) -> None:
+        """Have the model tidy the instructions and the memory together, and then the logs."""
         paths = [path for path, file in self._files.items() if _says_something(file.text)]
         if not paths:
             return
+        logs = [path for path in paths if self._files[path].role == "log"]
         with self._tidying.consulting() as adviser:
-            try:
-                batches = list(self._batches(adviser))
-            except SkillmanError as error:
-                self._tidying.leave(f"regrouping {a_few(paths)}", error)
-                return
-            for shown in batches:
-                if not set(paths).isdisjoint(shown):
-                    self._regroup(adviser, shown)
+            for batch in ([path for path in paths if path not in logs], logs):
+                if batch:
+                    self._tidy(adviser, batch)
 
     def write(self) -> Report | None:
+        """Write the files that have not changed meanwhile, in one operation."""
         if not self._done:
             return None
         tidying = self._tidying
@@ -122,76 +128,74 @@ class _Consolidation:
                     change.did(path, "tidied", "; ".join(dict.fromkeys(details)))
         return change.report
 
-    def _batches(self, adviser: Adviser) -> Iterator[Shown]:
-        """As many files together as one reply can hold, and the logs apart from the rest."""
-        room = adviser.room
-        for logs in (False, True):
-            batch: dict[str, slice] = {}
-            used = 0
-            for path, file in self._files.items():
-                if (file.role == "log") != logs or (logs and not _says_something(file.text)):
-                    continue
-                if (size := estimate_tokens(file.text)) > room:
-                    parts = regrouping.parts(file, room)
-                    yield from (
-                        {path: part} for part in parts if self._may_show(adviser, path, part)
-                    )
-                elif self._may_show(adviser, path, WHOLE):
-                    if used + size > room:
-                        yield batch
-                        batch, used = {}, 0
-                    batch[path] = WHOLE
-                    used += size
-            yield batch
-
-    def _may_show(self, adviser: Adviser, path: str, part: slice) -> bool:
+    def _tidy(self, adviser: Adviser, paths: list[str]) -> None:
+        """Apply or propose each step for some files. Too many for one request are done singly."""
+        work = f"tidying {a_few(paths)}"
+        document = Document({path: self._files[path].text for path in paths})
+        context = _FOR_LOGS if self._files[paths[0]].role == "log" else _FOR_INSTRUCTIONS
         try:
-            adviser.require_rewritable([regrouping.text_of(self._files[path], part)])
+            steps, faults, _ = judged_steps(adviser, "consolidate", document, context)
         except SkillmanError as error:
-            what = path if part == WHOLE else f"a part of {path}"
-            self._tidying.leave(f"regrouping {what}", error)
-            return False
-        return True
-
-    def _regroup(self, adviser: Adviser, shown: Shown) -> None:
-        work = f"regrouping {a_few([*shown])}"
-        try:
-            answer = adviser.ask(regrouping.question(self._files, shown))
-        except SkillmanError as error:
-            self._tidying.leave(work, error)
+            if isinstance(error, TooLongError) and len(paths) > 1:
+                for path in paths:
+                    self._tidy(adviser, [path])
+            else:
+                self._tidying.leave(work, error)
             return
-        lossless, held, losses = regrouping.verdict_on(answer, self._files, shown)
-        for path, text in lossless.items():
-            self._set(path, text, "regrouped by the model, word for word")
-        if not held:
-            self._tidying.reject(work, list(map(str, losses)))
-        elif losses:
-            reason = f"reword or merge statements, such as {losses[0].text[:60]!r}"
-            self._propose(reason, list(map(str, losses)), held)
-        else:
-            reason = f"move content between files that different agents read: {a_few([*held])}"
-            self._hold(reason, regrouping.moved(self._files, held), held)
-        for contradiction in answer.contradictions:
-            if settled := regrouping.settlement(contradiction, self._files):
-                reason = f"settle a contradiction by dropping {settled.dropped!r}"
-                self._hold(reason, settled.evidence, {settled.path: settled.text})
+        applied, held = [], []
+        for step, verdict, reason in steps:
+            places = set(map(document.path_of, (step.first, *step.others)))
+            if context == _FOR_LOGS and len(places) > 1:
+                faults.append(f"the {step.action} of {document.text_of(step)!r}: it leaves its day")
+            elif verdict == "hold":
+                held.append((step, reason))
+            elif why := self._why_held(document, step):
+                held.append((step, why))
+            else:
+                applied.append(step)
+        self._tidying.reject(work, faults)
+        for path, text in document.after(applied).items():
+            done = [_title(document, step) for step in applied]
+            self._set(path, text, f"took {len(done)} step(s): {a_few(done, '; ')}")
+        for step, why in held:
+            changes = [
+                FileChange(path, self._files[path].text, text)
+                for path, text in document.after([*applied, step]).items()
+                if text != self._files[path].text
+            ]
+            evidence = [*document.describe(step), f"held: {why}"]
+            self._tidying.propose(
+                document.path_of(step.first), _title(document, step), evidence, changes
+            )
 
-    def _hold(self, reason: str, evidence: list[str], texts: dict[str, str]) -> None:
-        """A change to what an agent is told waits, unless the owner has lifted the hold."""
-        if self._tidying.settings.policy.applies_instructions:
-            for path, text in texts.items():
-                self._set(path, text, f"with the hold lifted, did {reason}")
-        else:
-            self._propose(reason, evidence, texts)
-
-    def _propose(self, reason: str, evidence: list[str], texts: dict[str, str]) -> None:
-        changes = [FileChange(path, self._files[path].text, texts[path]) for path in texts]
-        self._tidying.propose(a_few([*texts]), reason, evidence, changes)
+    def _why_held(self, document: Document, step: Step) -> str:
+        """Return why a step that the judge would apply needs a person, or nothing."""
+        policy = self._tidying.settings.policy
+        if not policy.autonomous:
+            return "autonomous mode is off"
+        if policy.applies_instructions:
+            return ""
+        if step.action == "settle":
+            return "it settles a contradiction"
+        source, others = document.path_of(step.first), set(map(document.path_of, step.others))
+        for together in readers(self._files):
+            loses = source in together and not others <= together
+            gains = step.action == "move" and source not in together and others & together
+            if loses or gains:
+                return "not every agent reads both files"
+        return ""
 
     def _set(self, path: str, text: str, detail: str) -> None:
+        """Record a file's new text, and what was done to it."""
         self._files[path] = self._files[path]._replace(text=text)
         self._done.setdefault(path, []).append(detail)
 
 
+def _title(document: Document, step: Step) -> str:
+    """Name a step by its action and the start of its text."""
+    return f"{step.action} {' '.join(document.text_of(step).split())[:60]!r}"
+
+
 def _says_something(text: str) -> bool:
+    """Return whether a text has more than headings."""
     return any(found.kind != "heading" for found in statements(text))

@@ -11,7 +11,6 @@ from typing import NamedTuple
 from skillman._commands.frame import changing
 from skillman._commands.merge_upstream import merge_fork
 from skillman._errors import SkillmanError
-from skillman._files import layout
 from skillman._files.layout import Place
 from skillman._learning.rules.similarity import (
     Compared,
@@ -27,7 +26,7 @@ from skillman._learning.tidy.candidates import named_twins
 from skillman._learning.tidy.renames import follow_merges
 from skillman._learning.tidy.repairs import Repair, repair_of
 from skillman._learning.tidy.tidying import INTERRUPTED, Tidying, file_changes
-from skillman._learning.tidy.twins import Group, Merged, RejectedError
+from skillman._learning.tidy.twins import Group, Merged
 from skillman._library import authoring
 from skillman._library.change import Change
 from skillman._library.evaluate import Verdict, Verdicts
@@ -75,6 +74,7 @@ def curate(place: Place, options: Options, *, clock: Clock = system_clock) -> Re
 
 
 def _body(library: LibraryView, verdict: Verdict) -> str:
+    """Return a skill's SKILL.md without its frontmatter."""
     if verdict.local:
         data = verdict.tree[skill_file(verdict.tree) or ""].data
     else:
@@ -85,6 +85,7 @@ def _body(library: LibraryView, verdict: Verdict) -> str:
 
 
 def _may_remerge(tidying: Tidying, fork: Verdict) -> bool:
+    """Return whether a drifted fork may be merged unasked, and report it if not."""
     if fork.failures:
         why = "It is out of service."
     elif fork.human or not tidying.settings.policy.autonomous:
@@ -99,6 +100,7 @@ def _may_remerge(tidying: Tidying, fork: Verdict) -> bool:
 def _merge_twins(
     tidying: Tidying, verdicts: Verdicts, alike: list[Twins], descriptions: Mapping[str, str]
 ) -> list[_Merge]:
+    """Return the merges to apply, and propose those that need a person."""
     why = {
         pair[:2]: ", ".join(f"{part} {share:.0%}" for part, share in pair[2]._asdict().items())
         for pair in alike
@@ -108,7 +110,7 @@ def _merge_twins(
     looks = bool(single and len(descriptions) > 1 and tidying.settings.model.name)
     if not (why or looks):
         return []
-    taken, merges, find = set(verdicts.names()), [], cache(verdicts.find)
+    merges, find = [], cache(verdicts.find)
     with tidying.consulting() as adviser:
         try:
             for pair in named_twins(adviser, descriptions, tidying.state) if looks else ():
@@ -120,9 +122,8 @@ def _merge_twins(
         for keys in groups(pairs, LARGEST_GROUP):
             closest = next(pair for pair in why if {*pair} <= {*keys})
             tidying.tell("note", "twins", f"{', '.join(keys)} are alike: {why[closest]}")
-            members = _mergeable(list(map(find, keys)))
-            if merge := members and _merge(tidying, adviser, members, taken):
-                taken.add(merge.result.key)
+            members = _by_use(tidying, verdicts, _mergeable(list(map(find, keys))))
+            if merge := members and _merge(tidying, adviser, members):
                 waits = merge.result.doubts or any(member.human for member in members)
                 if tidying.settings.policy.autonomous and not waits:
                     merges.append(merge)
@@ -140,25 +141,36 @@ def _mergeable(alike: list[Verdict]) -> list[Verdict]:
     return members if len(members) > 1 else []
 
 
-def _merge(
-    tidying: Tidying, adviser: Adviser, members: list[Verdict], taken: set[str]
-) -> _Merge | None:
-    keeper = members[0].key if members[0].kind == "fork" else None
+def _by_use(tidying: Tidying, verdicts: Verdicts, members: list[Verdict]) -> list[Verdict]:
+    """Put first the twin whose name stays: a fork, or else the one that other texts name most."""
+    keys = [member.key for member in members]
+
+    def rank(member: Verdict) -> tuple[bool, int, bool, int]:
+        mentions = follow_merges(tidying, verdicts, {member.key: f"{member.key}-2"}, besides=keys)
+        uses = sum(bool(mention.changes or mention.doubtful) for mention in mentions)
+        return member.kind != "fork", -uses, not member.human, len(member.key)
+
+    return sorted(members, key=rank)
+
+
+def _merge(tidying: Tidying, adviser: Adviser, members: list[Verdict]) -> _Merge | None:
+    """Work out one group's merge, or report why there is none."""
     work = _reason(members)
     try:
         if tidying.was_proposed(work):
             raise SkillmanError("It was proposed already.", "See `skillman proposals list`.")
-        group = Group({member.key: member.tree for member in members}, keeper)
-        return _Merge(members, group.as_copies() or group.by_model(adviser, taken))
-    except RejectedError as error:
-        tidying.reject(work, error.faults)
+        trees = {member.key: member.tree for member in members}
+        merged = Group(trees, is_fork=members[0].kind == "fork").merged(adviser)
     except SkillmanError as error:
         tidying.leave(work, error)
-    return None
+        return None
+    tidying.reject(work, list(merged.faults))
+    return _Merge(members, merged)
 
 
 def _propose(tidying: Tidying, verdicts: Verdicts, merge: _Merge) -> None:
-    members, (key, tree, doubts) = merge
+    """Propose a merge, with the references that it would mend."""
+    members, (key, tree, doubts, *_) = merge
     changes = [
         change
         for member in members
@@ -166,8 +178,6 @@ def _propose(tidying: Tidying, verdicts: Verdicts, merge: _Merge) -> None:
             member.local or "", member.tree, tree if member.key == key else {}
         )
     ]
-    if all(member.key != key for member in members):
-        changes += file_changes(layout.local_folder(key), {}, tree)
     evidence = [f"{member.key}: {member.description}" for member in members] + list(doubts)
     for mention in follow_merges(tidying, verdicts, _renames(merge), besides={key}):
         changes += mention.changes
@@ -182,6 +192,7 @@ def _write(
     repairs: list[Repair],
     drifted: list[str],
 ) -> None:
+    """Draft the merges, repairs and re-merges whose skills are still as they were read."""
     renames: dict[str, str] = {}
     verdicts = change.evaluate()
     for merge in merges:
@@ -189,6 +200,10 @@ def _write(
             with change.attempt(partial(tidying.leave, _reason(merge.members))):
                 _write_merge(change, merge)
                 renames |= _renames(merge)
+                key, folder = merge.result.key, merge.members[0].local or ""
+                for evidence, tree in merge.result.held:
+                    changes = file_changes(folder, merge.result.tree, tree)
+                    tidying.propose(key, f"tidy {key}: {evidence[0][:80]}", evidence, changes)
     change.heirs |= renames
     merged = {*renames, *renames.values()}
     for verdict, tree, detail in repairs:
@@ -204,13 +219,12 @@ def _write(
 
 
 def _write_merge(change: Change, merge: _Merge) -> None:
-    members, (key, tree, _) = merge
+    """Draft the merged skill, and the removal of its twins."""
+    members, (key, tree, *_) = merge
     if members[0].kind == "fork":
         authoring.revise(change, members[0], tree)
-    elif any(member.key == key for member in members) or not change.evaluate().get(key):
-        authoring.write_learned(change, tree)
     else:
-        raise SkillmanError(f"A skill named '{key}' has appeared meanwhile.")
+        authoring.write_learned(change, tree)
     change.did(key, "merged", f"from {', '.join(member.key for member in members)}")
     for member in members:
         if member.key != key:
@@ -219,6 +233,7 @@ def _write_merge(change: Change, merge: _Merge) -> None:
 
 
 def _write_references(tidying: Tidying, change: Change, renames: Mapping[str, str]) -> None:
+    """Mend the references to merged skills, or propose that."""
     moves = ", ".join(f"{old} to {new}" for old, new in renames.items())
     for mention in follow_merges(tidying, change.evaluate(), renames):
         if mention.changes and mention.skill and _is_learned(mention.skill):
@@ -233,6 +248,7 @@ def _write_references(tidying: Tidying, change: Change, renames: Mapping[str, st
 
 
 def _unchanged(tidying: Tidying, verdicts: Verdicts, then: list[Verdict]) -> bool:
+    """Return whether some skills are as they were read, and report it if not."""
     for old in then:
         now = verdicts.get(old.key)
         if not now or (now.tree, now.kind, now.human) != (old.tree, old.kind, old.human):
@@ -243,14 +259,17 @@ def _unchanged(tidying: Tidying, verdicts: Verdicts, then: list[Verdict]) -> boo
 
 
 def _is_learned(verdict: Verdict) -> bool:
+    """Return whether a skill is a model's, and in service."""
     return verdict.kind == "learned" and not verdict.human and not verdict.failures
 
 
 def _renames(merge: _Merge) -> dict[str, str]:
+    """Return the surviving key for each key that a merge removes."""
     return {
         member.key: merge.result.key for member in merge.members if member.key != merge.result.key
     }
 
 
 def _reason(members: list[Verdict]) -> str:
-    return f"merge {', '.join(member.key for member in members)}"
+    """Name a merge."""
+    return f"merge {', '.join(sorted(member.key for member in members))}"

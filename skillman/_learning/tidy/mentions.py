@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from skillman._learning.rules.loss import is_prose
+from skillman._learning.tidy.readers import is_prose
 from skillman._skill.text.markdown import code_lines
 from skillman._skill.tree import LINK, Tree, decode, encode, is_text
 

@@ -5,15 +5,11 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple
 
-from skillman._learning.rules.loss import Loss, file_losses, only_reworded
-from skillman._skill.risks import risk_notices
-from skillman._skill.text.frontmatter import split
 from skillman._skill.text.markdown import code_lines
 from skillman._skill.text.words import CODE_SPAN
-from skillman._skill.tree import File, Tree, encode
+from skillman._skill.tree import LINK, File, is_text
 
 Role = Literal["instructions", "memory", "log"]
-Texts = Mapping[str, str]
 
 _IMPORT = re.compile(rf"{CODE_SPAN}|(?<![^\s\ufeff])@(?P<path>[\w~./-]*\w)")
 _FOLLOW_IMPORTS = ("claude.md", "gemini.md")
@@ -28,15 +24,10 @@ class Prose(NamedTuple):
     names: tuple[str, ...]
 
 
-class SortedRewrite(NamedTuple):
-    """A rewrite, sorted. What is `held` needs a person.
-
-    With no `losses`, it keeps every statement, but not for every reader. Else it rewords them.
-    """
-
-    lossless: dict[str, str]
-    held: dict[str, str]
-    losses: list[Loss]
+def is_prose(path: str, file: File) -> bool:
+    """Return whether a file is Markdown, which alone may be tidied."""
+    markdown = path.lower().endswith((".md", ".markdown", ".mdc"))
+    return markdown and file.mode != LINK and is_text(file.data)
 
 
 def imports(text: str) -> list[str]:
@@ -71,28 +62,10 @@ def readers(files: Mapping[str, Prose]) -> list[set[str]]:
     return [*found, persona]
 
 
-def judge(files: Mapping[str, Prose], rewritten: Texts) -> SortedRewrite:
-    """Sort a rewrite of some files into what may apply, what needs a person, and what is lost."""
-    together = readers(files)
-    texts = {path: file.text for path, file in files.items()}
-    pending = {path: text for path, text in rewritten.items() if text != texts[path]}
-    lossless: dict[str, str] = {}
-    for attempt in [dict(pending), *({path: text} for path, text in pending.items()), pending]:
-        attempt = {path: text for path, text in attempt.items() if path not in lossless}
-        affected = [paths for paths in together if not paths.isdisjoint(attempt)]
-        if not any(_losses(texts, attempt, paths) for paths in affected):
-            lossless |= attempt
-            texts |= attempt
-    rest = {path: text for path, text in pending.items() if path not in lossless}
-    logs = [{path} for path in rest if files[path].role == "log"]
-    others = {path for path in files if files[path].role != "log"}
-    losses = [loss for paths in [*logs, others] if rest for loss in _losses(texts, rest, paths)]
-    return SortedRewrite(lossless, rest if only_reworded(losses) else {}, losses)
-
-
 def _with_imports(
     path: str, files: Mapping[str, Prose], real: Callable[[str], str | None]
 ) -> set[str]:
+    """Return a file with all that it imports, directly or not."""
     reached = [path]
     for importer in reached:
         for target in imports(files[importer].text):
@@ -100,21 +73,3 @@ def _with_imports(
             if found and found not in reached:
                 reached.append(found)
     return set(reached)
-
-
-def _losses(texts: Texts, rewritten: Texts, paths: set[str]) -> list[Loss]:
-    after = {path: rewritten.get(path, texts[path]) for path in paths}
-    before = _tree({path: texts[path] for path in paths})
-    losses = file_losses([before], _tree(after))
-    losses += [Loss("addition", risk.message) for risk in risk_notices(before, _tree(after))]
-    for path in sorted(paths.intersection(rewritten)):
-        if split(texts[path]).frontmatter.split() != split(after[path]).frontmatter.split():
-            losses.append(Loss("statement", f"the frontmatter of {path}"))
-        had, has = set(imports(texts[path])), set(imports(after[path]))
-        losses += [Loss("statement", f"the import @{gone} in {path}") for gone in sorted(had - has)]
-        losses += [Loss("addition", f"the import @{new} in {path}") for new in sorted(has - had)]
-    return losses
-
-
-def _tree(texts: Texts) -> Tree:
-    return {path: File(encode(text)) for path, text in texts.items()}

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from skillman._errors import SkillmanError
 from skillman._files import layout
-from skillman._learning.rules.loss import is_prose
 from skillman._learning.rules.mending import repaired
+from skillman._learning.tidy.readers import is_prose
 from skillman._learning.tidy.tidying import Tidying, file_changes
 from skillman._library.dangling import dangling
 from skillman._library.evaluate import Verdict, gate_failures, outline

@@ -11,6 +11,7 @@ from skillman._learning.proposals import FileEdit as FileChange
 from skillman._learning.proposals import Proposal, Queue
 from skillman._learning.tidy.adviser import Adviser, consulting
 from skillman._library.apply import recover_if_needed
+from skillman._library.model_work import add_news
 from skillman._library.report import Options, Outcome, Report
 from skillman._library.snapshot import Snapshot
 from skillman._model.clock import Clock
@@ -45,6 +46,7 @@ class Tidying:
 
     @contextmanager
     def consulting(self) -> Iterator[Adviser]:
+        """Yield the model, and report it if that stops answering."""
         dry_run = self.options.dry_run
         if self.settings.model.name and not dry_run:
             # Whatever would stop the write, such as a rebase, is found before a model is paid.
@@ -59,21 +61,25 @@ class Tidying:
     def tell(
         self, level: Level, code: str, message: str, skill: str | None = None, hint: str = ""
     ) -> None:
+        """Add a notice to the report."""
         self._notices.append(Notice(level, code, message, skill, hint=hint))
 
     def leave(self, work: str, why: SkillmanError) -> None:
+        """Note work that was left undone, and why."""
         self._left.setdefault((why.message, why.hint), []).append(work)
 
     def reject(self, work: str, faults: list[str]) -> None:
+        """Report the steps that were rejected."""
         for fault in faults[:_MOST_FAULTS]:
-            self.tell("warning", "rejected", f"{work}: rejected, because {fault}")
+            self.tell("warning", "rejected", f"{work}: rejected {fault}")
         if more := len(faults[_MOST_FAULTS:]):
             hint = f"`skillman runs show {self._run}` shows the model's answer."
-            self.tell("warning", "rejected", f"{work}: and for {more} more reasons", hint=hint)
+            self.tell("warning", "rejected", f"{work}: and {more} more", hint=hint)
 
     def propose(
         self, subject: str, reason: str, evidence: list[str], changes: list[FileChange]
     ) -> None:
+        """Keep a proposal for the queue."""
         self._proposals.append(
             (subject, Proposal(self.command, reason, evidence, changes, self._run))
         )
@@ -83,7 +89,7 @@ class Tidying:
         disk = Snapshot(self.place)
         return any(
             (earlier.origin, earlier.reason) == (self.command, reason)
-            and earlier.status != "approved"
+            and not earlier.is_written
             and all(
                 disk.read_file(file.path) == (None if file.before is None else encode(file.before))
                 for file in earlier.changes
@@ -103,6 +109,9 @@ class Tidying:
                 detail += f"; see `skillman proposals show {proposal.id}`"
             if proposal.status == "waiting":
                 report.skills.append(Outcome(subject, "proposed", detail))
+        is_proposed = any(outcome.action == "proposed" for outcome in report.skills)
+        if is_proposed and not self.options.dry_run:
+            add_news(self.place, learned=0)
         for (why, hint), works in self._left.items():
             self.tell("note", "left", f"{a_few(works, '; ')}: left undone. {why}", hint=hint)
         report.notices += self._notices
@@ -110,6 +119,7 @@ class Tidying:
 
 
 def a_few(items: list[str], separator: str = ", ") -> str:
+    """Join the first few items, and count the rest."""
     return separator.join(items[:4]) + (f" and {len(items) - 4} more" if items[4:] else "")
 
 

@@ -5,8 +5,7 @@ from datetime import date, timedelta
 from pathlib import Path
 
 from skillman._errors import SkillmanError
-from skillman._learning.rules.loss import is_prose
-from skillman._learning.tidy.readers import Prose, Role
+from skillman._learning.tidy.readers import Prose, Role, is_prose
 from skillman._model.settings import Policy, memory_path, workspace_path
 from skillman._skill import limits
 from skillman._skill.tree import File

@@ -8,6 +8,7 @@ from pathlib import Path
 from blake3 import blake3
 
 from skillman._errors import SkillmanError
+from skillman._learning.rules.fetched import Origins
 from skillman._learning.rules.turns import (
     Transcript,
     Turn,
@@ -49,20 +50,32 @@ class Batch:
 
     @property
     def entries(self) -> list[Utterance]:
+        """Every entry, in order."""
         return [entry for transcript in self.transcripts for entry in transcript.entries]
 
     @property
     def turns(self) -> int:
+        """How many messages the person typed."""
         return sum(entry.speaker == "person" for entry in self.entries)
 
     @property
+    def long_transcripts(self) -> list[Transcript]:
+        """The conversations that have enough new turns to learn from, or may have."""
+        return [
+            transcript
+            for transcript in self.transcripts
+            if len(transcript.entries_by("person")) >= FEWEST_TURNS
+            or (self.cut and transcript is self.transcripts[-1])
+        ]
+
+    @property
     def is_enough(self) -> bool:
-        """Whether some conversation has enough new turns to learn from, or may have."""
-        lengths = (len(transcript.entries_by("person")) for transcript in self.transcripts)
-        return self.cut or max(lengths, default=0) >= FEWEST_TURNS
+        """Whether there is any such conversation."""
+        return bool(self.long_transcripts)
 
 
 def key_of(path: Path) -> str:
+    """Return the name by which a transcript is known, also once it is compressed."""
     return str(path.resolve()).removesuffix(".zst")
 
 
@@ -79,11 +92,13 @@ def rewound(offsets: Offsets, paths: Sequence[Path]) -> Offsets:
 
 
 def load_offsets(state: Path) -> Offsets:
+    """Read how far each transcript has been read."""
     path, hint = state / "offsets.json", "Delete the file to read every transcript from its start."
     return read_record(path, Offsets, hint) if path.exists() else Offsets()
 
 
 def commit_offsets(state: Path, offsets: Offsets) -> None:
+    """Store the offsets of the transcripts that still exist."""
     files = {
         key: position
         for key, position in offsets.files.items()
@@ -103,6 +118,7 @@ def read_new(paths: Sequence[Path], offsets: Offsets, tokens: int, *, named: boo
 
 
 def _read_file(path: Path, batch: Batch, seen: set[str], tokens: int, named: bool) -> None:
+    """Add one file's new turns to the batch."""
     if not path.is_file():
         raise SkillmanError(f"{path} is not a file.", "Name a transcript in JSON Lines.")
     key, status = key_of(path), path.stat()
@@ -113,13 +129,16 @@ def _read_file(path: Path, batch: Batch, seen: set[str], tokens: int, named: boo
     if known.stamp == stamp:
         return
     skills: list[str] = []
+    origins = Origins()
     for start in (known, Position()):
         with open_lines(path) as lines:
             if lines.skip_to(start):
-                turns, position, repeats = _read_turns(lines, batch, seen, tokens, skills)
+                turns, position, repeats = _read_turns(lines, batch, seen, tokens, skills, origins)
                 break
         _notice(batch, path, "transcript-replaced", "was cut or replaced, and is read afresh")
-    batch.transcripts += [Transcript(key, turns, list(dict.fromkeys(skills)))] if turns else []
+    if turns:
+        used, fetched = list(dict.fromkeys(skills)), frozenset(origins.fetched)
+        batch.transcripts.append(Transcript(key, turns, used, fetched=fetched))
     batch.offsets.files[key] = position if batch.full else replace(position, stamp=stamp)
     if lines.passed_over:
         problem = f"has {lines.passed_over:,} line(s) that were passed over: each must be one "
@@ -134,11 +153,11 @@ def _read_file(path: Path, batch: Batch, seen: set[str], tokens: int, named: boo
 
 
 def _read_turns(
-    lines: Lines, batch: Batch, seen: set[str], tokens: int, skills: list[str]
+    lines: Lines, batch: Batch, seen: set[str], tokens: int, skills: list[str], origins: Origins
 ) -> tuple[list[Turn], Position, bool]:
     """The turns, where they end, and whether the last was known from another session.
 
-    The skills that they used are added to `skills`.
+    The skills that they used are added to `skills`, and the names that they mention to `origins`.
     """
     turn_tokens = min(LONGEST_TURN, tokens // FEWEST_TURNS)
     turns: list[Turn] = []
@@ -157,6 +176,7 @@ def _read_turns(
                     batch.full, batch.cut = True, bool(turns)
                     return turns, lines.position, repeated
                 turn, repeated = AbridgedTurn(turn_tokens), _is_repeat(entry, batch, seen)
+            origins.add(entry)
             if not repeated:
                 turn.add(entry)
         skills += [] if repeated else skills_used(record)
@@ -166,6 +186,7 @@ def _read_turns(
 
 
 def _is_repeat(message: Utterance, batch: Batch, seen: set[str]) -> bool:
+    """Return whether another session had this message, and note it if not."""
     if not message.id:
         return False
     if (mark := _mark(message)) in seen:
@@ -176,8 +197,10 @@ def _is_repeat(message: Utterance, batch: Batch, seen: set[str]) -> bool:
 
 
 def _mark(message: Utterance) -> str:
+    """Return a short hash of a message and its id."""
     return blake3(f"{message.id}\0{message.text}".encode(errors="replace")).hexdigest(6)
 
 
 def _notice(batch: Batch, path: Path, code: str, problem: str) -> None:
+    """Warn of a problem with a transcript."""
     batch.notices.append(Notice("warning", code, f"{path} {problem}"))
