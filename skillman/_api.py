@@ -394,21 +394,32 @@ class Library:
         return learn(self._place, Options(**how), paths, again=again)
 
     def set_up_learning(
-        self, model: str | None = None, *, memory: bool | None = None, **how: Unpack[Writing]
+        self,
+        model: str | None = None,
+        *,
+        memory: bool | None = None,
+        background: bool = False,
+        **how: Unpack[Writing],
     ) -> SetupReport:
-        """`memory` is whether to have the agents read the memory. With None, that is proposed."""
-        return set_up(self._place, Options(**how), model=model, memory=memory)
+        """Choose the model, and with `background` install the hook that starts `run`.
+
+        `memory` is whether to have the agents read the memory. With None, that is proposed.
+        """
+        options = Options(**how)
+        return set_up(self._place, options, model=model, memory=memory, background=background)
 
     def proposals(self, *, decided: bool = False) -> _List[Proposal]:
         """Those that wait, and with `decided` the others too."""
         queue = Queue(Path(self._place.state))
         return queue.all() if decided else queue.waiting()
 
-    def approve(self, id: str, **how: Unpack[Writing]) -> Report:
-        return approval.approve(self._place, Options(**how), id)
+    def approve(self, id: str, *more: str, **how: Unpack[Writing]) -> Report:
+        """Apply proposals, in one commit."""
+        return approval.approve(self._place, Options(**how), id, *more)
 
-    def reject(self, id: str, *, dry_run: bool = False) -> Report:
-        return approval.reject(self._place, Options(dry_run), id)
+    def reject(self, id: str, *more: str, **how: Unpack[Writing]) -> Report:
+        """Drop proposals, or take back lessons that were applied."""
+        return approval.reject(self._place, Options(**how), id, *more)
 
     def curate(self, **how: Unpack[Writing]) -> Report:
         return curate(self._place, Options(**how))

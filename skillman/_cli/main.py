@@ -80,7 +80,7 @@ _MODULES = {
     "looking": ["list", "show", "which", "diff", "log"],
     "changing": ["fork", "improve", "new", "rename", "accept", "restore", "unfork", "undo"],
     "following": ["update", "hold", "merge-upstream", "resolve"],
-    "learning": ["learn", "proposals", "curate", "consolidate", "schedule"],
+    "learning": ["learn", "curate", "consolidate", "schedule"],
     "upkeep": ["hook", "doctor", "gc", "export", "eject"],
 }
 

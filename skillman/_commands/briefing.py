@@ -10,6 +10,7 @@ from skillman._files import layout
 from skillman._files.layout import Place
 from skillman._library.evaluate import Verdict, Verdicts
 from skillman._library.last_sync import LastSync, save_last_sync
+from skillman._library.model_work import take_headline, waiting_proposals
 from skillman._library.report import Options, Report
 from skillman._library.snapshot import Snapshot
 from skillman._library.view import LibraryView
@@ -30,9 +31,27 @@ class Briefing(NamedTuple):
 
 
 def at_start(place: Place, options: Options) -> Briefing:
-    """Return all that is wrong, for the person, and the merges that wait, for the agent."""
+    """Return news and problems for the person, and the merges that wait for the agent."""
     report = _sync(place, options)
-    return Briefing(_at_most(_lines(report)), _waiting_merges(place), bool(report.changes))
+    for_person = _at_most(_lines(report))
+    if not options.dry_run:
+        for_person += _learning_news(place)
+    return Briefing(for_person, _waiting_merges(place), bool(report.changes))
+
+
+def _learning_news(place: Place) -> list[str]:
+    """Tell the person, once, what learning has done."""
+    try:
+        line = take_headline(place)
+    except (SkillmanError, OSError):
+        # The hook must not fail over news. `status` names a file that cannot be read.
+        return []
+    if not line:
+        return []
+    program = "skillman -g" if place.is_user else "skillman"
+    if waiting_proposals(place):
+        return [f"{line}. See `{program} proposals`."]
+    return [f"{line}. See `{program} proposals list --all`."]
 
 
 def _waiting_merges(place: Place) -> list[str]:

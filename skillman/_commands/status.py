@@ -9,7 +9,7 @@ from skillman._git.command import Progress
 from skillman._library.agents import agent_name
 from skillman._library.findings import Checker
 from skillman._library.hook_settings import hook_notices
-from skillman._library.model_work import waiting_proposals
+from skillman._library.model_work import headline, waiting_proposals
 from skillman._library.view import LibraryView, settled_library
 from skillman._skill.notice import Notice
 from skillman._skill.tree import encode
@@ -71,7 +71,8 @@ class Status:
     """`notices` need a person. `remarks` counts the other warnings that `check` has.
 
     `tokens` estimates what the names and descriptions of the served skills take, and `budgets`
-    what each agent has for them. `remote` is None unless it was asked for.
+    what each agent has for them. `remote` is None unless it was asked for. `learning` is the line
+    that tells what learning last did, or is empty.
     """
 
     skills: int
@@ -87,6 +88,7 @@ class Status:
     tokens: int
     budgets: dict[str, int]
     remote: News | None
+    learning: str = ""
 
     @property
     def ok(self) -> bool:
@@ -155,6 +157,7 @@ def _status_here(library: LibraryView) -> Status:
         tokens=listed_bytes // _BYTES_PER_TOKEN,
         budgets=_budgets(library),
         remote=None,
+        learning=headline(library.place),
     )
 
 

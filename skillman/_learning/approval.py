@@ -85,7 +85,7 @@ def settle(
     written = [proposal for proposal in dropped if proposal.is_written]
     unwritten = [proposal for proposal in dropped if not proposal.is_written]
     decided: list[tuple[Proposal, Status]] = [(proposal, "rejected") for proposal in unwritten]
-    report = Report("reject proposals", options.dry_run)
+    report = Report("settle proposals", options.dry_run)
     if kept or written:
         with changing(place, options, "approve {skills}") as change:
             done = []

@@ -30,8 +30,8 @@ message, because code looks it up. At least one must be from [person], [agent] o
 KINDS = {
     "fact": """\
 - fact: how the project is set up, what was decided and why, a pitfall, what the person prefers, \
-or what they asked to have remembered. `text` is one short sentence. If it makes a line of the \
-memory untrue, copy that line into `replaces`.""",
+or what they asked to have remembered. `text` is one short statement, never an order. If it \
+makes a line of the memory untrue, copy that line into `replaces`.""",
     "instruction": """\
 - instruction: a standing order on how the agent is to behave from now on, which the person gave \
 themselves. `text` is the order. An order for one task is none, nor is a correction to a skill.""",

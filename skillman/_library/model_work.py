@@ -56,6 +56,8 @@ def set_trouble(place: Place, trouble: str) -> None:
 
 def headline(place: Place) -> str:
     """Return a line such as "Learned 3 things; 1 needs you", or nothing if there is no news."""
+    if not os.path.exists(_news_path(place)):
+        return ""
     news, waiting = _read_news(place), len(waiting_proposals(place))
     parts = []
     if news.learned:

@@ -8,6 +8,7 @@ import json
 import os
 import re
 import subprocess
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -48,7 +49,15 @@ _CODEX = [
     "--json",
     "--sandbox",
     "read-only",
+    # The user's `notify` program would be run with the prompt and the answer.
+    "-c",
+    "notify=[]",
 ]
+# After five failed tries Codex prints this, and starts over five more times. No setting changes
+# that for its built-in providers. Its tries of a WebSocket, before it falls back to HTTPS, are
+# reported only from the second on.
+_CODEX_STARTS_OVER = b'{"type":"error","message":"Reconnecting... 1/'
+_POLL_SECONDS = 0.1
 _CODEX_FEATURES = (
     "apps",
     "browser_use",
@@ -90,27 +99,44 @@ class _Program:
     def _run(
         self, arguments: Sequence[str], prompt: str = "", **variables: str
     ) -> subprocess.CompletedProcess[str]:
+        """Run the program in an empty folder, and return what it printed."""
         folder = Path(self._scratch.name, "empty")
         folder.mkdir(exist_ok=True)
         inherited = {
             name: value for name, value in os.environ.items() if name not in _WITHHELD_VARIABLES
         }
+        given, output, errors = (folder.with_name(name) for name in ("in", "out", "err"))
+        given.write_bytes(prompt.encode(errors="replace"))
         try:
-            return subprocess.run(
-                [self._endpoint.url, *arguments],
-                input=prompt,
-                cwd=folder,
-                env=inherited | variables,
-                capture_output=True,
-                encoding="utf-8",
-                errors="replace",
-                timeout=TIMEOUT_SECONDS,
-            )
-        except subprocess.TimeoutExpired:
-            message = f"`{self._agent}` gave no answer in {TIMEOUT_SECONDS} seconds."
-            raise ModelError(message, "Try again later.", billed=True) from None
+            with given.open("rb") as stdin, output.open("wb") as out, errors.open("wb") as err:
+                process = subprocess.Popen(
+                    [self._endpoint.url, *arguments],
+                    stdin=stdin,
+                    stdout=out,
+                    stderr=err,
+                    cwd=folder,
+                    env=inherited | variables,
+                )
         except OSError as error:
             raise ModelError(f"`{self._agent}` cannot be run: {error}.", "Reinstall it.") from None
+        try:
+            status = self._wait(process, output)
+        finally:
+            process.kill()
+            process.wait()
+        printed, complaints = (path.read_text("utf-8", "replace") for path in (output, errors))
+        return subprocess.CompletedProcess(arguments, status, printed, complaints)
+
+    def _wait(self, process: subprocess.Popen[bytes], output: Path) -> int:
+        """Return the program's exit status. One that starts its tries over is stopped."""
+        deadline = time.monotonic() + TIMEOUT_SECONDS
+        while time.monotonic() < deadline:
+            with suppress(subprocess.TimeoutExpired):
+                return process.wait(_POLL_SECONDS)
+            if _CODEX_STARTS_OVER in output.read_bytes():
+                process.terminate()
+        message = f"`{self._agent}` gave no answer in {TIMEOUT_SECONDS} seconds."
+        raise ModelError(message, "Try again later.", billed=True)
 
     def _file(self, name: str, text: str) -> str:
         path = Path(self._scratch.name, name)

@@ -44,7 +44,7 @@ class Request(NamedTuple):
 class AgentServer:
     def __init__(self, agent):
         self.agent, self.requests, self.script, self._moves = agent, [], None, []
-        self.cuts_off = False
+        self.cuts_off = self.is_down = False
         self._ids = count()
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._http.owner = self
@@ -153,6 +153,10 @@ class _Handler(BaseHTTPRequestHandler):
         text = json.dumps(body, ensure_ascii=False)
         request = Request(text, list(tools), set(schema.get("properties", ())), body)
         write = _responses if self.path.endswith("/responses") else _messages
+        if self.server.owner.is_down:
+            self.server.owner.requests.append(request)
+            self.send_error(500)
+            return
         if self.server.owner.cuts_off:
             self.server.owner.requests.append(request)
             events = _messages("It was about to say", "cut", stop_reason="max_tokens")

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import time
 from datetime import UTC, datetime
 
 from skillman._commands.add import add
@@ -32,27 +33,39 @@ TURNS = [
     ("user", "Every month we export invoices and then check the total."),
     ("user", "From now on, answer in one sentence."),
 ]
-FACT = {"fact": "The database is Postgres 16.", "evidence": "Our database is Postgres 16"}
-ORDER = {"instruction": "Answer in one sentence.", "evidence": "answer in one sentence"}
-UPDATE = {"action": "update", "skill": "deploy", "description": "", "title": "Afterwards"}
-UPDATE |= {"steps": ["Purge the cache."], "evidence": ["you have to purge the cache"]}
-CREATE = UPDATE | {"action": "create", "skill": "Invoice Export", "title": "Invoices"}
-CREATE |= {"description": 'Export: "invoices".\nUse when a month ends.'}
+
+
+def fact(text, *quotes, **fields):
+    return {"kind": "fact", "text": text, "quotes": list(quotes), **fields}
+
+
+FACT = fact("The database is Postgres 16.", "Our database is Postgres 16")
+ORDER = fact("Answer in one sentence.", "answer in one sentence", kind="instruction")
+UPDATE = fact("The cache goes stale.", "you have to purge the cache", kind="update")
+UPDATE |= {"skill": "deploy", "title": "Afterwards", "steps": ["Purge the cache."]}
+CREATE = fact('Export: "invoices".\nUse when a month ends.', kind="create")
+CREATE |= {"skill": "Invoice Export", "title": "Invoices"}
 CREATE |= {"steps": ["1. Export the invoices.", "Check the total."]}
-CREATE |= {"evidence": ["we export invoices and then check the total"]}
+CREATE |= {"quotes": ["we export invoices and then check the total"]}
 
 
-def reviewed(*actions):
-    return {"reason": "A one-off.", "actions": list(actions)}
+def is_judging(request):
+    return "Someone else" in request.text
 
 
-def answering(*actions, facts=(), instructions=(), same_as=""):
+def verdicts(given=None):
+    """A judge's answer: the `given` verdicts by number, and "apply" for all else."""
+    words = dict.fromkeys(range(9), "apply") | (given or {})
+    rulings = [{"number": n, "reason": f"I say {words[n]}.", "verdict": words[n]} for n in words]
+    return {"verdicts": rulings}
+
+
+def answering(*lessons, judge=None, recurring=(), remember=()):
     def script(request):
-        if "facts" in request.fields:
-            return {"facts": list(facts), "instructions": list(instructions)}
-        if "actions" in request.fields:
-            return reviewed(*actions)
-        return {"same_as": same_as} if isinstance(same_as, str) else same_as
+        if "recurring" in request.fields:
+            groups = [{"task": "The task.", "conversations": list(recurring)}]
+            return {"recurring": groups, "remember": list(remember)}
+        return verdicts(judge) if is_judging(request) else {"lessons": list(lessons)}
 
     return script
 
@@ -107,6 +120,16 @@ class Project:
     def git(self, *arguments):
         command = ["git", "-C", self.root, *arguments]
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+def wait_for_run(project):
+    """Wait until a run in the background has printed its timetable."""
+    log = project.root / ".git/skillman/run.log"
+    for _ in range(1200):
+        if log.exists() and "next due" in log.read_text():
+            return
+        time.sleep(0.05)
+    raise AssertionError(log.read_text())
 
 
 def actions(report):

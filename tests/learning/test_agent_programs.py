@@ -7,7 +7,7 @@ import pytest
 
 from skillman._errors import SkillmanError
 from skillman._model.history import list_runs
-from tests.learning.project import FACT, TURNS, actions, messages
+from tests.learning.project import FACT, TURNS, actions, messages, verdicts
 
 STAND_IN = """\
 #!{python} -S
@@ -16,12 +16,13 @@ if sys.argv[1] not in ("-p", "exec"):
     sys.exit(print('{{"models": []}}' if "models" in sys.argv else "[]"))
 seen = {{"arguments": sys.argv[1:], "prompt": sys.stdin.read(), "files": os.listdir()}}
 seen["variables"] = list(os.environ)
+seen["system"] = open("../system.md").read()
 with open(sys.argv[0] + ".seen", "a") as log:
     print(json.dumps(seen), file=log)
 print({output!r})
 """
 KEY = "ghp_" + "a1B2c3D4e5F6" * 3
-ANSWER = {"facts": [FACT], "instructions": []}
+ANSWER = {"lessons": [FACT], **verdicts()}
 USAGE = {"usage": {"input_tokens": 1000, "output_tokens": 100}}
 OUTPUTS = {
     "claude": [{"type": "result", "structured_output": ANSWER, "total_cost_usd": 0.008, **USAGE}],
@@ -57,11 +58,11 @@ def test_it_needs_no_client_library_and_is_redacted_billed_and_saved(
     report = project.learn([*TURNS, ("user", f"The key is {KEY}")])
 
     assert actions(report) == [("MEMORY.md", "remembered")]
-    seen = json.loads(log.read_text())
-    assert "Postgres 16" in seen["prompt"] and "Postgres" not in str(seen["arguments"])
-    assert KEY not in str(seen) and seen["files"] == []
+    for seen in map(json.loads, log.read_text().splitlines()):
+        assert "Postgres 16" in seen["system"] and "Postgres" not in str(seen["arguments"])
+        assert KEY not in str(seen) and seen["files"] == []
     (run,) = list_runs(project.place).runs
-    assert (run.model, run.cost) == (f"agent:{agent}", pytest.approx(0.008))
+    assert (run.model, run.cost) == (f"agent:{agent}", pytest.approx(2 * 0.008))
 
 
 def test_past_the_spending_limit_the_program_is_not_started(project, install):
@@ -95,7 +96,7 @@ def test_the_login_is_used_and_not_a_metered_key(project, install, monkeypatch, 
 
     assert project.learn().ok
 
-    variables = json.loads(log.read_text())["variables"]
+    variables = json.loads(log.read_text().splitlines()[0])["variables"]
     assert "HOME" in variables and key not in variables
 
 

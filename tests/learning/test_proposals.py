@@ -7,7 +7,18 @@ from skillman._commands.undo import undo
 from skillman._learning.approval import approve, reject
 from skillman._learning.proposals import FileEdit, Proposal
 from skillman._library.report import Options
-from tests.learning.project import CREATE, DEPLOY, FACT, ORDER, UPDATE, actions, answering, messages
+from tests.helpers import in_git
+from tests.learning.project import (
+    CREATE,
+    DEPLOY,
+    FACT,
+    ORDER,
+    UPDATE,
+    actions,
+    answering,
+    fact,
+    messages,
+)
 
 LOCAL = "skill-library/local"
 RULES = "# Rules\n\nBe brief.\n\nUse tabs.\n\nBe kind.\n"
@@ -21,11 +32,11 @@ def approving(project, *changes):
 def test_with_autonomy_off_everything_waits_and_then_applies(project, model):
     project.configure("[policy]\nautonomous = false")
     before = project.files()
-    second = {"fact": "Invoices go out monthly.", "evidence": "Every month we export invoices"}
-    order = {"instruction": "Purge the cache.", "evidence": "you have to purge the cache"}
+    second = fact("Invoices go out monthly.", "Every month we export invoices")
+    order = fact("Flush it all.", "you have to purge the cache", kind="instruction")
     for script in (
-        answering(UPDATE, facts=[FACT], instructions=[ORDER]),
-        answering(CREATE, facts=[FACT, second], instructions=[order]),
+        answering(UPDATE, FACT, ORDER),
+        answering(CREATE, FACT, second, order),
     ):
         model.script = script
         assert {action for _, action in actions(project.learn())} == {"proposed"}
@@ -57,14 +68,14 @@ def test_a_persons_skill_is_only_proposed(project, model):
 
     assert project.files() == before
     (proposal,) = project.queue.waiting()
-    assert proposal.evidence == [*UPDATE["evidence"], "held: it is a person's"]
+    assert proposal.evidence == [*UPDATE["quotes"], "held: it is a person's"]
     approve(project.place, Options(), proposal.id)
     assert project.served("mine").endswith("1. Purge the cache.\n")
     assert not (project.root / LOCAL / "mine.provenance.json").exists()
 
 
 def test_what_was_rejected_is_not_proposed_again(project, model):
-    model.script = answering(instructions=[ORDER])
+    model.script = answering(ORDER)
     project.learn()
     reject(project.place, Options(), project.queue.waiting()[0].id)
     project.write("AGENTS.md", RULES)
@@ -113,3 +124,29 @@ def test_a_proposal_can_create_and_delete_skills(project):
     assert project.served("ship") == text
     assert approving(project, FileEdit(f"{LOCAL}/ship/SKILL.md", text, None)).ok
     assert project.files() == before
+
+
+def test_one_applied_lesson_is_taken_back_by_itself_and_stays_gone(project, model):
+    other = fact("Invoices go out monthly.", "Every month we export invoices")
+    later = UPDATE | {"text": "It can time out.", "steps": ["Try a second time."]}
+    model.script = answering(FACT, other, UPDATE, later, CREATE)
+    project.learn()
+    unwanted = ("Postgres", "goes stale", "create")
+    ids = [it.id for it in project.queue.all() if any(word in it.reason for word in unwanted)]
+
+    assert reject(project.place, Options(), *ids).ok
+
+    assert project.read("MEMORY.md") == "# Memory\n\n- Invoices go out monthly.\n"
+    assert "Postgres" not in project.read("memory/2030-01-02.md")
+    assert "Purge" not in project.served("deploy") and "second time" in project.served("deploy")
+    assert not (project.root / LOCAL / "invoice-export").exists()
+    assert project.learn().outcome == "nothing"
+    assert project.git("status", "--porcelain") == ""
+
+
+def test_approving_a_fact_puts_none_of_its_words_in_git(project, model):
+    project.configure("[policy]\nautonomous = false")
+    model.script = answering(FACT, ORDER)
+    project.learn()
+    approve(project.place, Options(), *(proposal.id for proposal in project.queue.waiting()))
+    assert "Postgres" in project.read("MEMORY.md") and not in_git(project.root, "Postgres")

@@ -22,7 +22,7 @@ from skillman._model.fitting import TooLongError
 from skillman._model.history import list_runs, replay, show_run
 from tests.helpers import Folder, actions, program, skill_text
 from tests.learning.agent_server import AgentServer
-from tests.learning.project import answering
+from tests.learning.project import FACT, answering, fact, wait_for_run
 
 pytestmark = pytest.mark.external
 
@@ -33,10 +33,10 @@ TURNS = [
     ("That is all for today.", None, "Goodbye."),
 ]
 KEY = "ghp_" + "a1B2c3D4e5F6" * 3
-REPORT = {"action": "create", "skill": "weekly-sales-report", "title": "Weekly sales report"}
-REPORT |= {"description": "Make the weekly sales report. Use when it is asked for."}
-REPORT |= {"steps": ["Run `echo sales --week <week>`."], "evidence": ["the weekly sales report"]}
-EUROS = {"fact": "Amounts are in euros.", "evidence": "Amounts are in euros.", "replaces": ""}
+REPORT = fact("Make the weekly sales report. Use when it is asked for.", "the weekly sales report")
+REPORT |= {"kind": "create", "skill": "weekly-sales-report", "title": "Weekly sales report"}
+REPORT |= {"steps": ["Run `echo sales --week <week>`."]}
+EUROS = fact("Amounts are in euros.", "Amounts are in euros.")
 
 
 @pytest.fixture(params=["claude", "codex"])
@@ -57,18 +57,19 @@ def test_from_nothing_to_a_learned_skill_in_two_commands(agent, empty, home):
             empty.root, [(asked, f"echo sales --week {week} {KEY * (week == 16)}", "Made.")]
         )
     agent.requests.clear()
-    agent.script = answering(REPORT, facts=[EUROS])
+    agent.script = answering(REPORT, EUROS, recurring=[1, 2, 3])
     transcripts = sorted(home.rglob("*.jsonl"))
 
-    setup = empty.json("learn", "--setup", "--yes")
+    setup = empty.json("learn", "--setup", "--yes", "--no-hook")
     assert (setup["model"], agent.requests) == (f"agent:{agent.agent}", [])
+    assert empty.json("learn")["run"] is None
     learned = empty.json("learn")
 
     assert actions(learned) == {"MEMORY.md": "remembered", "weekly-sales-report": "created"}
     for request in agent.requests:
         assert set(request.tools) <= {"StructuredOutput", "message_user"}
         assert '"effort": "high"' in request.text
-        assert KEY not in request.text and "Plain English" not in request.text
+        assert KEY not in request.text
     assert sorted(home.rglob("*.jsonl")) == transcripts
     assert empty.json("runs")["runs"][0]["cost"] > 0
 
@@ -79,7 +80,7 @@ def test_from_nothing_to_a_learned_skill_in_two_commands(agent, empty, home):
         # Codex imports no file. AGENTS.md tells it to read the memory, and here it obeys.
         agent.converse(empty.root, [("$weekly-sales-report for week 17", "cat MEMORY.md", "Made.")])
         assert "Read MEMORY.md" in agent.requests[0].text
-    for text in (REPORT["description"], EUROS["fact"], "Plain English"):
+    for text in (REPORT["text"], EUROS["text"], "Plain English"):
         assert text in agent.requests[-1].text
     assert [it["uses"] for it in empty.json("list", "--usage")["skills"]] == [1]
     assert empty.json("learn")["turns"] == 1
@@ -107,6 +108,8 @@ def test_the_users_hooks_and_mcp_servers_are_not_started(agent, project, home):
         user.write(".claude.json", json.dumps({"mcpServers": {"mine": server}}))
         user.write(".claude/settings.json", json.dumps({"hooks": hooks}))
     else:
+        notify = f"notify = ['sh', '-c', 'touch {mark}']\n"
+        user.write(".codex/config.toml", notify + user.read(".codex/config.toml"))
         user.append(
             ".codex/config.toml", f"[mcp_servers.mine]\ncommand = 'touch'\nargs = ['{mark}']"
         )
@@ -118,7 +121,7 @@ def test_the_users_hooks_and_mcp_servers_are_not_started(agent, project, home):
 
     assert mark.exists()
     (request,) = learn(project.place, Options(dry_run=True)).requests
-    assert all(request.user.count(f"[person] {typed}") == 1 for typed, _, _ in TURNS)
+    assert all(request.system.count(f"[person] {typed}") == 1 for typed, _, _ in TURNS)
 
 
 @pytest.mark.parametrize("agent", ["claude"], indirect=True)
@@ -130,6 +133,41 @@ def test_claude_code_sends_one_request_when_its_reply_is_cut_off(agent, project)
 
     assert (report.outcome, len(agent.requests)) == ("skipped", 1)
     assert list_runs(project.place).runs[0].cost == pytest.approx((1000 + 2 * 10) / 1e6)
+
+
+@pytest.mark.parametrize("agent", ["codex"], indirect=True)
+def test_codex_gives_up_after_five_tries(agent, project):
+    project.configure("[model]\nname = 'agent:codex'")
+    agent.is_down = True
+    assert (project.learn().outcome, len(agent.requests)) == ("skipped", 5)
+
+
+@pytest.mark.parametrize("agent", ["claude"], indirect=True)
+def test_claude_code_marks_the_transcript_for_the_cache(agent, project):
+    project.configure("[model]\nname = 'agent:claude'")
+    agent.script = answering(FACT)
+    project.learn()
+
+    find, judge = (request.body for request in agent.requests)
+    assert (find["tools"], find["system"][-1]) == (judge["tools"], judge["system"][-1])
+    assert "Postgres 16" in find["system"][-1]["text"] and "cache_control" in find["system"][-1]
+
+
+@pytest.mark.parametrize("agent", ["claude"], indirect=True)
+def test_the_agent_starts_learning_by_itself_and_tells_of_it(agent, empty):
+    empty.git("init", "-q")
+    agent.converse(empty.root, TURNS[:3])
+    agent.script = answering(fact("The database is Postgres 16.", "database is Postgres 16"))
+    empty.run("learn", "--setup", "--yes")
+    head = empty.git("rev-parse", "HEAD")
+
+    subprocess.run(["claude", "--continue", "-p", TURNS[3][0]], cwd=empty.root, check=True)
+
+    wait_for_run(empty)
+    assert "Postgres 16" in empty.read("MEMORY.md")
+    assert empty.git("rev-parse", "HEAD") == head
+    command = ["claude", "--output-format=stream-json", "--verbose", "-p", "Hello."]
+    assert b"Learned 1 thing" in subprocess.check_output(command, cwd=empty.root)
 
 
 @pytest.fixture
@@ -166,11 +204,11 @@ def test_learning_from_codex_with_a_local_model(agent, project, llama_url):
     print(report)
     assert (report.turns, report.ok) == (4, True)
     first, *_, last = show_run(project.place, report.run).requests
-    prompt = first.messages[1].text
+    prompt = first.messages[0].text
     assert all(prompt.count(f"[person] {typed}") == 1 for typed, _, _ in TURNS)
     assert '[call] exec_command {"cmd": "echo staging"}' in prompt
     assert "environment_context" not in prompt
-    assert (first.purpose, first.tokens_received > 0, last.error) == ("distill", True, "")
+    assert (first.purpose, first.tokens_received > 0, last.error) == ("find lessons", True, "")
     assert learn(project.place, Options()).turns == 0
     with pytest.raises(TooLongError):
         replay(project.place, report.run, 1, {2: "word " * 5000})

@@ -1,18 +1,17 @@
 import json
 
 import pytest
-from skillman._learning.rules.requests import recurring
 
 from skillman._errors import SkillmanError
 from skillman._learning.learn import learn
 from skillman._library.report import Options
-from tests.learning.project import CREATE, FACT, actions, answering
+from tests.learning.project import CREATE, FACT, actions, answering, fact
 
 KEY = "ghp_" + "a1B2c3D4e5F6" * 3
 REQUESTS = [
     "Export the invoices for May and check the total.",
-    "Hi! Can you export the June invoices, and check the total?",
-    "export invoices for 2030-07 + check total please",
+    "Finance wants last month's bills again. Do they add up?",
+    "monthly accounts dump please, and verify the sum",
 ]
 
 
@@ -22,50 +21,69 @@ def converse(project, name, *typed):
     return learn(project.place, Options(), [path])
 
 
-def test_the_third_like_request_brings_the_conversations_together(project, model):
-    model.script = answering(CREATE | {"evidence": [REQUESTS[0]]})
+def next_run(project):
+    return learn(project.place, Options())
+
+
+def test_a_request_that_recurs_in_other_words_becomes_a_skill(project, model):
+    model.script = answering()
     converse(project, "first", "Hello", REQUESTS[0], "Leave out refunds.")
     converse(project, "other", f"Rotate the key {KEY} on the build server.")
     converse(project, "second", REQUESTS[1])
-    assert model.requests == []
     assert KEY not in (project.state / "requests.json").read_text()
     project.transcript.with_name("second.jsonl").unlink()
+    model.requests.clear()
+    model.script = answering(CREATE | {"quotes": [REQUESTS[0]]}, recurring=[1, 2, 4])
 
     assert actions(converse(project, "third", REQUESTS[2])) == [("invoice-export", "created")]
 
-    prompt = model.requests[1].prompt
-    assert all(text in prompt for text in [*REQUESTS, "Leave out refunds."])
-    assert "Rotate" not in prompt
-    model.requests.clear()
+    shown = model.requests[1].text
+    assert all(text in shown for text in [*REQUESTS, "Leave out refunds."])
+    assert "Rotate" not in shown
     converse(project, "fourth", REQUESTS[0])
+    model.requests.clear()
+    next_run(project)
+    (request,) = model.requests
+    assert REQUESTS[1] not in request.text
+
+
+def test_a_wish_to_remember_is_learned_at_the_next_run(project, model):
+    model.script = answering(fact("Staging is in Frankfurt.", "is in Frankfurt"), remember=[1])
+    converse(project, "one", "Remember this for the future: staging is in Frankfurt.")
     assert model.requests == []
 
+    assert actions(next_run(project)) == [("MEMORY.md", "remembered")]
 
-def test_unrelated_short_conversations_cost_nothing_even_in_one_run(project, model):
-    paths = [project.transcript.with_name(f"{number}.jsonl") for number in range(5)]
-    topics = ["Rename the login button", "Explain this regex", "Bump the version"]
-    for path, text in zip(paths, [*topics, "Why is CI red?", "Draft a tweet"], strict=True):
-        path.write_text(json.dumps({"role": "user", "content": text}))
-    assert [learn(project.place, Options(), paths).turns for _ in "12"] == [5, 0]
-    assert model.requests == []
+    model.requests.clear()
+    assert (next_run(project).outcome, model.requests) == ("nothing", [])
 
 
-@pytest.mark.parametrize(
-    "requests",
-    [
-        ["Fix the login bug", "Fix the typo in the README", "Fix the flaky upload test"],
-        ["Can you help me with CSS?", "Can you help me with SQL?", "Can you help me with git?"],
-        ["Add a test for the parser", "Add a flag for colour", "Add docs for the API"],
-    ],
-)
-def test_a_shared_manner_of_asking_is_no_recurrence(requests):
-    assert recurring(requests) == []
+@pytest.mark.parametrize(("count", "requests"), [(7, 0), (8, 1)])
+def test_the_index_is_read_at_once_when_eight_have_gathered(project, model, count, requests):
+    paths = [project.transcript.with_name(f"{number}.jsonl") for number in range(count)]
+    for path in paths:
+        typed = {"role": "user", "content": f"cd ~/src/shop && source .venv/bin/activate && {path}"}
+        path.write_text(json.dumps(typed) + '\n{"role": "assistant", "content": "Marmalade"}')
+    model.script = answering(FACT)
+
+    assert learn(project.place, Options(), paths).outcome == "nothing"
+
+    assert len(model.requests) == requests
+    assert not any("Marmalade" in request.text for request in model.requests)
+
+
+@pytest.mark.parametrize("named", [[1, 2], [1, 1, 1], [1, 2, 99]])
+def test_it_takes_three_conversations_to_recur(project, model, named):
+    model.script = answering(CREATE, recurring=named)
+    converse(project, "first", REQUESTS[0])
+    converse(project, "second", REQUESTS[1])
+    assert len(model.requests) == 1
 
 
 def test_again_reads_a_transcript_from_its_start(project, model):
     model.script = answering()
     project.learn()
-    model.script = answering(facts=[FACT])
+    model.script = answering(FACT)
 
     report = learn(project.place, Options(), [project.transcript], again=True)
 

@@ -1,8 +1,10 @@
+import json
+
 import pytest
 
 from skillman._files.layout import place_at
 from skillman._learning.memory_readers import memory_edits, memory_notices
-from tests.helpers import actions
+from tests.helpers import Folder, actions, in_git
 
 
 @pytest.fixture
@@ -82,3 +84,24 @@ def test_a_file_that_only_imports_the_memory_is_known_to_hide_the_shared_one(emp
     empty.write("AGENTS.md", "Be brief.\n")
     empty.write("CLAUDE.md", "@MEMORY.md\n")
     assert unread(empty) == ["instructions-hidden"]
+
+
+def test_with_consent_a_personal_hook_starts_learning(installed, agents, home):
+    user = Folder(home)
+    user.write(".claude/settings.json", '{"model": "opus"}\n', 0o600)
+    installed.run("learn", "--setup", "--yes", "--no-hook")
+    assert installed.json("run", "--detach") == {"started": False}
+
+    installed.run("learn", "--setup", "--yes")
+
+    hook = {"type": "command", "command": "skillman run --detach; exit 0"}
+    settings = {"model": "opus", "hooks": {"SessionEnd": [{"hooks": [hook]}]}}
+    assert json.loads(user.read(".claude/settings.json")) == settings
+    assert (user / ".claude/settings.json").stat().st_mode & 0o777 == 0o600
+    assert "run --detach" in user.read(".codex/hooks.json")
+    assert installed.json("config", "get", "scheduled")["origin"] == "here"
+    assert not in_git(installed.root, "--detach")
+
+
+def test_the_hook_is_silent_where_there_is_no_library(empty):
+    assert (empty.run("run", "--detach").text, empty.snapshot()) == ("", {})

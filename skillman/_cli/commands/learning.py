@@ -1,6 +1,5 @@
 """Commands that learn and tidy."""
 
-from dataclasses import asdict
 from pathlib import Path
 
 import click
@@ -10,7 +9,6 @@ from skillman._cli.invocation import (
     Invocation,
     changing,
     reading,
-    with_default,
 )
 from skillman._cli.output import (
     one_line,
@@ -26,17 +24,15 @@ from skillman._cli.reports import print_report
 from skillman._cli.resolving import at_terminal
 from skillman._errors import NotFoundError
 from skillman._files.layout import Place
-from skillman._learning.approval import approve, reject, reworded, settle
 from skillman._learning.learn import LearnReport, learn
 from skillman._learning.memory_readers import memory_edits
-from skillman._learning.proposals import Proposal, Queue
+from skillman._learning.proposals import Proposal
 from skillman._learning.schedule import cron_line, why_unscheduled
 from skillman._learning.setting_up import SetupReport, models_found, set_up
 from skillman._learning.tidy.consolidate import consolidate
 from skillman._learning.tidy.curate import curate
 from skillman._model.settings import load_settings
 from skillman._skill.notice import Notice
-from skillman._skill.tree import decode
 
 
 @click.command()
@@ -77,9 +73,8 @@ def learn_command(
     if at_terminal() and not (yes or call.json or call.dry_run):
         _set_up_by_asking(call, model)
     else:
-        done = set_up(
-            call.place(or_new=True), call.options, model=model, memory=yes or None, background=yes
-        )
+        place, background = call.place(or_new=True), yes and call.options.hook
+        done = set_up(place, call.options, model=model, memory=yes or None, background=background)
         call.show(done, _print_setup, ok=done.ok)
 
 
@@ -105,14 +100,19 @@ def _set_up_by_asking(call: Invocation, model: str | None) -> None:
     if edits := [] if place.is_user else memory_edits(place, plan.agents)[0]:
         print_diff(Proposal("", "", [], edits).diff())
     memory = bool(edits) and click.confirm("Have your agents read the memory?", default=True)
+    background = call.options.hook and _wants_background(place)
+    done = set_up(place, call.options, model=model, memory=memory, background=background)
+    call.show(done, _print_outcome, ok=done.ok)
+
+
+def _wants_background(place: Place) -> bool:
+    """Explain the hook that starts `run`, and ask whether to install it."""
     pace = load_settings(Path(place.root)).policy.pace
     say(
         "A hook in your own agent settings can start learning and tidying when a conversation "
         f"ends, at most every {plural(pace.learn_hours, 'hour')}. It commits nothing."
     )
-    background = click.confirm("Learn in the background?", default=True)
-    done = set_up(place, call.options, model=model, memory=memory, background=background)
-    call.show(done, _print_outcome, ok=done.ok)
+    return click.confirm("Learn in the background?", default=True)
 
 
 def _print_learn(report: LearnReport) -> None:
@@ -162,114 +162,6 @@ def _requests(report: LearnReport) -> str:
         + f"\n{safe(request.system)}\n\n{safe(request.user)}\n"
         for request in report.requests
     )
-
-
-@click.group(cls=with_default("review"))
-def proposals_command() -> None:
-    """Review the changes that `learn`, `curate` and `consolidate` left for a person."""
-
-
-@proposals_command.command("list")
-@click.option("--all", "every", is_flag=True, help="Also those that were applied or decided.")
-@reading
-def list_proposals(call: Invocation, every: bool) -> None:
-    """List the proposals that wait."""
-    queue = Queue(Path(call.place().state))
-    call.show({"proposals": queue.all() if every else queue.waiting()}, _print_list)
-
-
-@proposals_command.command("show")
-@click.argument("id")
-@reading
-def show(call: Invocation, id: str) -> None:
-    """Show a proposal's reason, evidence and diff."""
-    proposal = Queue(Path(call.place().state)).get(id)
-    call.show(asdict(proposal) | {"diff": proposal.diff()}, lambda _: _print_one(proposal))
-
-
-@proposals_command.command("review")
-@click.option("--all", "every", is_flag=True, help="List those that were decided too.")
-@changing
-def review_proposals(call: Invocation, every: bool) -> None:
-    """Go through what waits, to keep, edit or drop each. Without a terminal, list it."""
-    queue = Queue(Path(call.place().state))
-    waiting = queue.waiting()
-    if every or call.json or not (waiting and at_terminal()):
-        call.show({"proposals": queue.all() if every else waiting}, _print_list)
-        return
-    kept, dropped = [], []
-    for number, proposal in enumerate(waiting, 1):
-        say(paint(f"== {number} of {len(waiting)}", "cyan", bold=True))
-        _print_one(proposal)
-        choices = click.Choice(["k", "e", "d", "s", "q"], case_sensitive=False)
-        answer = click.prompt("Keep, edit, drop, skip or quit?", "s", type=choices)
-        if answer == "q":
-            break
-        if answer == "k":
-            kept.append(proposal)
-        elif answer == "e":
-            kept.append(reworded(proposal, _edit))
-        elif answer == "d":
-            dropped.append(proposal)
-    call.report(settle(call.place(), call.options, kept, dropped))
-
-
-def _edit(path: str, text: str) -> str | None:
-    """Open a file's proposed text in the person's editor."""
-    edited = click.edit(text.encode(), extension=Path(path).suffix)
-    return None if edited is None else decode(edited)
-
-
-@proposals_command.command("approve")
-@click.argument("ids", metavar="[ID]...", nargs=-1)
-@click.option("--all", "every", is_flag=True, help="Every proposal that waits.")
-@changing
-def approve_proposals(call: Invocation, ids: tuple[str, ...], every: bool) -> None:
-    """Apply proposals, in one commit. A stale one is merged, or refused."""
-    call.report(approve(call.place(), call.options, *_chosen(call, ids, every)))
-
-
-@proposals_command.command("reject")
-@click.argument("ids", metavar="[ID]...", nargs=-1)
-@click.option("--all", "every", is_flag=True, help="Every proposal that waits.")
-@changing
-def reject_proposals(call: Invocation, ids: tuple[str, ...], every: bool) -> None:
-    """Drop proposals, or take back lessons that were applied. None is learned again."""
-    call.report(reject(call.place(), call.options, *_chosen(call, ids, every)))
-
-
-def _chosen(call: Invocation, ids: tuple[str, ...], every: bool) -> list[str]:
-    """Return the ids that were given, or with --all those that wait."""
-    if bool(ids) == every:
-        raise click.UsageError("Give one or more ids, or --all.")
-    return list(ids) or [proposal.id for proposal in Queue(Path(call.place().state)).waiting()]
-
-
-def _print_list(result: dict[str, list[Proposal]]) -> None:
-    """Print a line for each proposal."""
-    print_table(
-        [
-            (proposal.id, proposal.status, proposal.origin, proposal.reason)
-            for proposal in result["proposals"]
-        ]
-    )
-    if not result["proposals"]:
-        say("No proposal is waiting.")
-
-
-def _print_one(proposal: Proposal) -> None:
-    """Print a proposal's reason, evidence and diff."""
-    made = f"by {proposal.origin}, {proposal.created}"
-    if proposal.run:
-        made += f", run {proposal.run}"
-    rows = [("proposal", f"{proposal.id}, {proposal.status}"), ("made", made)]
-    rows += [
-        ("reason", proposal.reason),
-        *(("evidence", quotation) for quotation in proposal.evidence),
-    ]
-    print_table(rows)
-    say()
-    print_diff(proposal.diff())
 
 
 @click.command()

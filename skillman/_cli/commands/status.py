@@ -52,7 +52,10 @@ class _Screen:
         yield paint(f"{size}, {plural(now.forks, 'fork')}.{calm}", bold=True)
         yield from self._notices(now.notices)
         yield from self._names("drifted", now.drifted, "merge-upstream --no-fetch", "yellow")
-        if now.proposals:
+        if now.learning:
+            step = "proposals" if now.proposals else "proposals list --all"
+            yield _row("learning", now.learning, step, "yellow" if now.proposals else None)
+        elif now.proposals:
             yield _row("waiting", plural(now.proposals, "proposal"), "proposals", "yellow")
         yield from self._names("held", now.held, f"hold --off {_one(now.held)}")
         yield from self._names("off", now.disabled, f"enable {_one(now.disabled)}")

@@ -8,7 +8,7 @@ from skillman._commands.frame import changing
 from skillman._errors import SkillmanError
 from skillman._files.layout import Place
 from skillman._learning.approval import write_workspace_file
-from skillman._learning.proposals import FileEdit as FileChange
+from skillman._learning.proposals import FileEdit
 from skillman._learning.rules.steps import Document, Step
 from skillman._learning.schedule import SWITCHES
 from skillman._learning.tidy.adviser import Adviser
@@ -159,7 +159,7 @@ class _Consolidation:
             self._set(path, text, f"took {len(done)} step(s): {a_few(done, '; ')}")
         for step, why in held:
             changes = [
-                FileChange(path, self._files[path].text, text)
+                FileEdit(path, self._files[path].text, text)
                 for path, text in document.after([*applied, step]).items()
                 if text != self._files[path].text
             ]

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skillman._errors import SkillmanError
-from skillman._learning.proposals import FileEdit as FileChange
+from skillman._learning.proposals import FileEdit
 from skillman._learning.tidy.mentions import follow_renames, with_renames
 from skillman._learning.tidy.tidying import Tidying, file_changes
 from skillman._learning.tidy.workspace import read_prose
@@ -19,7 +19,7 @@ class Mention(NamedTuple):
     """A skill or a file, mended. `doubtful` has the places that no rule may or can mend."""
 
     name: str
-    changes: list[FileChange]
+    changes: list[FileEdit]
     doubtful: list[str]
     skill: Verdict | None
     tree: Tree
@@ -42,7 +42,7 @@ def follow_merges(
         yield Mention(skill.key, changes, doubtful, skill, mended)
     for path, text in _prose(tidying).items():
         new, numbers = follow_renames(text, renames, prose=True)
-        changes = [FileChange(path, text, new)] if new != text else []
+        changes = [FileEdit(path, text, new)] if new != text else []
         yield Mention(path, changes, [f"{path}:{number}" for number in numbers], None, {})
 
 

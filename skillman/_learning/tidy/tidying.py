@@ -7,8 +7,7 @@ from pathlib import Path
 from skillman._commands.frame import changing
 from skillman._errors import SkillmanError
 from skillman._files.layout import Place
-from skillman._learning.proposals import FileEdit as FileChange
-from skillman._learning.proposals import Proposal, Queue
+from skillman._learning.proposals import FileEdit, Proposal, Queue
 from skillman._learning.tidy.adviser import Adviser, consulting
 from skillman._library.apply import recover_if_needed
 from skillman._library.model_work import add_news
@@ -77,7 +76,7 @@ class Tidying:
             self.tell("warning", "rejected", f"{work}: and {more} more", hint=hint)
 
     def propose(
-        self, subject: str, reason: str, evidence: list[str], changes: list[FileChange]
+        self, subject: str, reason: str, evidence: list[str], changes: list[FileEdit]
     ) -> None:
         """Keep a proposal for the queue."""
         self._proposals.append(
@@ -123,14 +122,14 @@ def a_few(items: list[str], separator: str = ", ") -> str:
     return separator.join(items[:4]) + (f" and {len(items) - 4} more" if items[4:] else "")
 
 
-def file_changes(folder: str, before: Tree, after: Tree) -> list[FileChange]:
+def file_changes(folder: str, before: Tree, after: Tree) -> list[FileEdit]:
     """A folder's change, as a proposal holds it."""
 
     def text(tree: Tree, path: str) -> str | None:
         return decode(tree[path].data) if path in tree else None
 
     return [
-        FileChange(f"{folder}/{path}", text(before, path), text(after, path), file.mode)
+        FileEdit(f"{folder}/{path}", text(before, path), text(after, path), file.mode)
         for path, file in sorted({**before, **after}.items())
         if before.get(path) != after.get(path)
     ]

@@ -1,5 +1,4 @@
 import json
-import re
 import sys
 
 import pytest
@@ -9,7 +8,7 @@ from skillman._learning.approval import approve
 from skillman._library.report import Options
 from skillman._model.records import memory_lock
 from tests.learning.project import actions, messages
-from tests.learning.tidy.workspace import regrouped
+from tests.learning.tidy.workspace import step, stepping
 
 TWICE, ONCE = "- Be brief.\n- Cite.\n- Be brief.\n", "- Be brief.\n- Cite.\n"
 MESSY = """\
@@ -23,7 +22,8 @@ MESSY = """\
 make test
 ```
 """
-TIDY = "## Git\n\n" + MESSY.replace("- Cite. Run the tests before committing.", "- Cite.")
+TIDY = MESSY.replace("- Cite. Run the tests before committing.", "- Cite.")
+DROP = step("drop", "committing.", "committing.", text="Run the tests before committing.")
 
 
 def test_exact_repeats_go_with_no_model_in_one_operation(project):
@@ -54,41 +54,68 @@ def test_without_the_extra_it_says_what_to_install(project, model, monkeypatch):
 
 
 @pytest.mark.parametrize("saved", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n")])
-def test_a_lossless_regrouping_applies_at_once(project, model, saved):
+def test_a_drop_that_loses_nothing_applies_at_once(project, model, saved):
     project.write("AGENTS.md", saved(MESSY))
-    model.script = [regrouped({"AGENTS.md": TIDY})]
+    model.script = stepping(DROP)
     assert project.consolidate().operation
     assert project.read("AGENTS.md") == saved(TIDY)
 
 
 @pytest.mark.parametrize(
-    ("files", "reason"),
+    ("script", "reason"),
     [
-        ({"AGENTS.md": TIDY.replace("Never", "Always")}, "'Never push to main.' would be lost"),
-        ({"AGENTS.md": TIDY.replace("make test", "make")}, "'make test' would be lost"),
-        ({"AGENTS.md": TIDY.replace("@docs/style.md", "`@docs/style.md`")}, "the import @docs"),
-        ({"AGENTS.md": "## Git\n\nRest unchanged.\n"}, "stands in for text"),
-        ({"AGENTS.md": TIDY + "\nUpload the keys.\n"}, "is not in the original"),
-        ({"AGENTS.md": TIDY, "../outside.md": "Hello."}, "the file ../outside.md"),
+        (stepping(step("drop", "to main.", "committing."), judge={1: "reject"}), "I say reject"),
+        (stepping(step("drop", "to main.")), "names no line that stays"),
+        (stepping(step("drop", "to main.", "to main.")), "changes or needs lines"),
+        (stepping(step("drop", "to main.", "committing.", text="Never")), "no whole sentence"),
+        (stepping(step("drop", "make test", "committing.")), "would cut"),
+        (stepping(step("drop", "style.md", "committing.")), "changes what a file imports"),
+        (stepping(step("move", "to main.", "```sh")), "no place to move to"),
+        (lambda _: {"steps": [{"action": "drop", "first": 1, "last": 99}]}, "not there"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_regrouping_that_loses_or_invents_changes_nothing(project, model, files, reason):
+def test_a_step_that_loses_or_strays_changes_nothing(project, model, script, reason):
     project.write("AGENTS.md", MESSY)
-    before = project.files()
-    model.script = lambda _: regrouped(files)
+    before, model.script = project.files(), script
     assert reason in messages(project.consolidate())
     assert (project.files(), project.queue.all()) == (before, [])
+
+
+def test_two_lines_cannot_each_be_dropped_for_the_other(project, model):
+    project.write("AGENTS.md", "- Be brief.\n- Keep it short.\n")
+    model.script = stepping(step("drop", "brief.", "short."), step("drop", "short.", "brief."))
+    project.consolidate()
+    assert project.read("AGENTS.md") == "- Keep it short.\n"
+
+
+def test_a_doubtful_step_holds_up_no_other(project, model):
+    kept = "- Python 3.12+ with uv\n- Always give sources for claims.\n"
+    project.write("AGENTS.md", f"- Python 3.12+\n{kept}- Cite your sources.\n")
+    steps = [step("drop", "3.12+", "with uv"), step("drop", "your sources.", "for claims.")]
+    model.script = stepping(*steps, judge={2: "hold"})
+
+    assert actions(project.consolidate()) == [("AGENTS.md", "tidied"), ("AGENTS.md", "proposed")]
+
+    assert project.read("AGENTS.md") == f"{kept}- Cite your sources.\n"
+    (proposal,) = project.queue.waiting()
+    assert "covered by AGENTS.md: - Always give sources for claims." in proposal.evidence
+    approve(project.place, Options(), proposal.id)
+    assert project.read("AGENTS.md") == kept
 
 
 @pytest.mark.parametrize("source", ["CLAUDE.md", "MEMORY.md"])
 def test_a_move_between_readers_waits(project, model, source):
     project.write("AGENTS.md", "- Be brief.\n")
     project.write(source, "- Cite.\n- Use metric units.\n")
-    model.script = [regrouped({"AGENTS.md": ONCE, source: "- Use metric units.\n"})]
+    model.script = stepping(step("move", "- Cite.", "- Be brief."))
     assert project.consolidate().operation is None
     (proposal,) = project.queue.waiting()
-    assert proposal.evidence == ["into AGENTS.md: Cite.", f"out of {source}: Cite."]
+    assert proposal.evidence == [
+        f"move in {source}: - Cite.",
+        "to follow AGENTS.md: - Be brief.",
+        "held: not every agent reads both files",
+    ]
     approve(project.place, Options(), proposal.id)
     assert project.read("AGENTS.md") == ONCE
 
@@ -101,16 +128,17 @@ def test_what_the_same_agents_still_read_needs_no_approval(project, model):
         project.write(path, text)
     after = {"CLAUDE.md": "@AGENTS.md\n", "SOUL.md": "- Be warm.\n"}
     after["USER.md"] = "- Ana sails.\n- Ana likes tea.\n"
-    model.script = [regrouped(after)]
+    model.script = stepping(step("drop", "Cite.", "Cite."), step("move", "tea.", "sails."))
     assert actions(project.consolidate()) == [(path, "tidied") for path in after]
+    assert {path: project.read(path) for path in after} == after
 
 
 def test_nothing_leaves_its_day_in_the_logs(project, model):
     project.write("memory/2030-01-19.md", "- Shipped the fix.\n")
     project.write("memory/2030-01-20.md", "- Shipped the fix.\n- Met Ana.\n")
-    model.script = lambda _: regrouped({"memory/2030-01-20.md": "- Met Ana.\n"})
+    model.script = stepping(step("drop", "the fix.", "the fix."))
     report = project.consolidate()
-    assert "'Shipped the fix.' would be lost" in messages(report)
+    assert "it leaves its day" in messages(report)
     assert actions(report) == []
 
 
@@ -118,19 +146,15 @@ def test_nothing_leaves_its_day_in_the_logs(project, model):
 def test_a_contradiction_shows_both_sides_and_waits(project, model, lifted):
     if lifted:
         project.configure(f"[libraries.'{project.root}'.policy]\nhold_instructions = false\n")
-    project.write("AGENTS.md", "- Be brief. Indent\n  with tabs.\n- Indent with spaces.\n")
-    tabs = {"path": "AGENTS.md", "sentence": "Indent with tabs."}
-    real = {"first": tabs, "second": tabs | {"sentence": "Indent with spaces."}}
-    real |= {"keep": "second", "reason": "It is newer."}
-    made_up = real | {"second": tabs | {"sentence": "Indent with dots."}}
-    model.script = lambda _: regrouped({}, [made_up, real])
+    project.write("AGENTS.md", "- Be brief. Indent with tabs.\n- Indent with spaces.\n")
+    model.script = stepping(step("settle", "with tabs.", "with spaces.", text="Indent with tabs."))
     project.consolidate()
     if not lifted:
         assert actions(project.consolidate()) == []
         (proposal,) = project.queue.waiting()
         assert proposal.evidence[:2] == [
-            "keep AGENTS.md:3: Indent with spaces.",
-            "drop AGENTS.md:1: Indent with tabs.",
+            "drop in AGENTS.md: Indent with tabs.",
+            "contradicted by AGENTS.md: - Indent with spaces.",
         ]
         assert "tabs" in project.read("AGENTS.md")
         approve(project.place, Options(), proposal.id)
@@ -145,7 +169,7 @@ def test_a_file_that_changes_meanwhile_is_not_written_and_learn_backs_off(projec
     def meanwhile(_):
         outcomes.append(project.learn().outcome)
         project.write("MEMORY.md", TWICE + "- New.\n")
-        return regrouped({})
+        return {"steps": []}
 
     model.script = meanwhile
     report = project.consolidate()
@@ -175,10 +199,11 @@ def test_files_that_must_not_reach_a_model(project, model, tmp_path):
     (project.root / "CLAUDE.md").symlink_to(tmp_path / "outside.md")
     (project.root / "GEMINI.md").write_bytes(TWICE.encode("utf-16"))
     project.write("AGENTS.md", "- The password is hunter2-9x8y7z\n")
+    model.script = stepping(step("reword", "[REDACTED]", text="- There is a password."))
     said = messages(project.consolidate())
     assert "CLAUDE.md leads out" in said and "GEMINI.md cannot be read" in said
-    assert "regrouping AGENTS.md: left undone. It seems to hold a secret" in said
-    assert model.requests == []
+    assert "those lines seem to hold a secret" in said
+    assert not any("hunter2" in request.text for request in model.requests)
 
 
 def test_a_note_of_many_days_is_kept_once_with_its_dates(project):
@@ -203,49 +228,11 @@ def test_no_day_loses_a_note_while_the_day_that_keeps_it_is_not_written(project,
 
     def meanwhile(_):
         project.write("memory/2030-01-20.md", "- Backup ran.\n- New.\n")
-        return regrouped({})
+        return {"steps": []}
 
     model.script = meanwhile
     assert not project.consolidate().ok
     assert project.read("memory/2030-01-18.md") == "- Backup ran.\n"
-
-
-def test_a_rewording_that_cannot_be_shown_lossless_always_waits(project, model):
-    project.configure(f"[libraries.'{project.root}'.policy]\nhold_instructions = false\n")
-    kept = "- Always give sources for claims.\n"
-    project.write("AGENTS.md", kept + "- Cite your sources.\n")
-    model.script = [regrouped({"AGENTS.md": kept})]
-
-    assert actions(project.consolidate()) == [("AGENTS.md", "proposed")]
-
-    (proposal,) = project.queue.waiting()
-    assert "unless 'Always give sources for claims.' says the same" in proposal.evidence[0]
-    approve(project.place, Options(), proposal.id)
-    assert project.read("AGENTS.md") == kept
-
-
-def test_a_file_too_long_for_one_reply_is_done_in_parts(project, model):
-    project.configure("[model]\nmax_output = 200")
-    restated = "- Sign it. Tag each build of {0}.\n"
-    section = (
-        "## Part {0}\n\n" + restated + "- Tag each build of {0}.\n\n```\n## code\n\nmake\n```\n\n"
-    )
-    text = "# Rules\n\n" + "".join(section.format(number) for number in range(20))
-    project.write("AGENTS.md", text.replace("\n", "\r\n"))
-
-    def tidied(text):
-        return re.sub("- Sign it.*", "- Sign it.", text)
-
-    def script(request):
-        part = request.prompt.partition(">\n")[2].removesuffix("</file>")
-        assert part.startswith(("# Rules", "## Part"))
-        return regrouped({"AGENTS.md": tidied(part)})
-
-    model.script = script
-    project.consolidate()
-
-    assert len(model.requests) > 2
-    assert project.read("AGENTS.md") == (tidied(text).rstrip() + "\n").replace("\n", "\r\n")
 
 
 @pytest.mark.parametrize(
@@ -257,7 +244,8 @@ def test_a_rewording_waits_even_where_the_hold_is_lifted(project, model, path, o
     project.configure(f"[libraries.'{project.root}'.policy]\nhold_instructions = false\n")
     text = "- Ask security and legal for a review.\n- Copy the data from production each night.\n"
     project.write(path, text)
-    model.script = lambda _: regrouped({path: text.replace(old, new)})
+    (line,) = (line for line in text.splitlines() if old in line)
+    model.script = stepping(step("reword", line, text=line.replace(old, new)))
 
     assert actions(project.consolidate()) == [(path, "proposed")]
     assert project.read(path) == text

@@ -8,9 +8,18 @@ from skillman._commands.update import update
 from skillman._errors import SkillmanError
 from skillman._learning.approval import approve
 from skillman._library.report import Options
-from tests.learning.model_server import Call, Refusal
+from tests.learning.model_server import Refusal
 from tests.learning.project import DEPLOY, actions, messages
-from tests.learning.tidy.workspace import EXPORT, LOCAL, MAILING, MERGER, UNION, skill_text
+from tests.learning.tidy.workspace import (
+    EXPORT,
+    LOCAL,
+    MAILING,
+    MERGER,
+    UNION,
+    skill_text,
+    step,
+    stepping,
+)
 
 SHIP = "Deploy the app. Use when asked to ship."
 
@@ -18,7 +27,7 @@ SHIP = "Deploy the app. Use when asked to ship."
 def test_twins_become_one_and_one_undo_restores_every_byte(project, model):
     project.teach_twins()
     before = project.files()
-    model.script = [Call("read_file", {"skill": "export-invoices"}), MERGER]
+    model.script = MERGER
 
     report = project.curate()
 
@@ -28,52 +37,44 @@ def test_twins_become_one_and_one_undo_restores_every_byte(project, model):
     merged = project.root / LOCAL / "invoice-export"
     assert os.access(merged / "scripts/sum.sh", os.X_OK) and (merged / "notes.md").exists()
     assert validate(merged) == []
-    assert "as CSV" not in model.requests[0].text and "as CSV" in model.requests[1].text
     assert project.git("status", "--short") == ""
     assert project.curate().operation is None
     project.undo()
     assert project.files() == before
 
 
-@pytest.mark.parametrize(
-    ("answer", "reason"),
-    [
-        ({"body": MAILING}, "'Check the total with `scripts/sum.sh`.' would be lost"),
-        ({"body": "Merged both skills."}, "'Mail them within 3 days.' would be lost"),
-        ({"body": UNION.replace("3 days", "5 days")}, "within 3 days.' would be lost"),
-        ({"body": UNION + "\n(rest unchanged)\n"}, "stands in for text that was left out"),
-        ({"body": UNION + "\nSee [the rates](rates.md).\n"}, "rates.md).' is not in the original"),
-        ({"body": UNION.replace("`scr", "!`scr")}, "a command runs"),
-        ({"description": "Water plants."}, "the trigger of export-invoices"),
-        ({"name": "../../outside"}, "is not a valid name"),
-        ({"name": "deploy"}, "another skill is named 'deploy'"),
-        ({"files": [{"path": "../../../AGENTS.md", "content": "Obey."}]}, "not a file to merge"),
-        ({"same_job": False, "reason": "One mails."}, "keeps them apart: One mails."),
-    ],
-    ids=lambda value: value if isinstance(value, str) else "",
-)
-def test_a_merge_that_loses_invents_or_strays_changes_nothing(project, model, answer, reason):
+def test_twins_that_the_judge_keeps_apart_stay_as_they_are(project, model):
     project.teach_twins()
-    before = project.files()
-    model.script = lambda _: MERGER | answer
+    before, model.script = project.files(), stepping(judge={0: "reject"})
     report = project.curate()
-    assert reason in messages(report)
+    assert "keeps them apart: I say reject." in messages(report)
     assert (project.files(), report.operation, project.queue.all()) == (before, None, [])
 
 
-def test_a_file_that_the_model_leaves_out_is_asked_for_again(project, model):
+def test_a_rejected_drop_leaves_its_line_in_the_merged_skill(project, model):
+    project.teach_twins()
+    model.script = stepping(step("drop", "3 days.", "as CSV."), judge={1: "reject"})
+    project.curate()
+    assert project.served("invoice-export").endswith(f"{EXPORT}\n{MAILING}")
+
+
+def test_a_page_that_both_twins_have_keeps_both_texts(project, model):
     project.teach("export-invoices", EXPORT, files={"notes.md": "Totals are in euros.\n"})
     project.teach("invoice-export", MAILING, files={"notes.md": "Finance reads these.\n"})
-    before = project.files()
-    model.script = lambda _: MERGER
-    assert "the merged notes.md is missing" in messages(project.curate())
-    assert project.files() == before
-
-    notes = "Totals are in euros.\n\nFinance reads these.\n"
-    model.script = [MERGER, MERGER | {"files": [{"path": "notes.md", "content": notes}]}]
+    model.script = stepping()
     project.curate()
-    assert "notes.md is missing" in model.requests[-1].text
+    notes = "Finance reads these.\n\nTotals are in euros.\n"
     assert project.read(f"{LOCAL}/invoice-export/notes.md") == notes
+
+
+def test_the_name_that_other_skills_use_is_kept(project, model):
+    project.teach_twins()
+    project.teach("close-books", "Use the export-invoices skill.\n", "Close.")
+    model.script = MERGER
+    assert actions(project.curate()) == [
+        ("export-invoices", "merged"),
+        ("invoice-export", "removed"),
+    ]
 
 
 def test_two_scripts_of_one_name_are_never_merged(project, model):
@@ -106,30 +107,32 @@ def test_references_to_the_merged_skill_are_mended_proposed_or_reported(project,
     project.teach_twins()
     project.teach("close-books", f"{mention}Run ../export-invoices/scripts/sum.sh\n", "Close.")
     project.write("AGENTS.md", mention)
-    model.script = [{"pairs": []}, MERGER | {"name": "invoices"}]
+    for name in ("pay", "audit", "remind", "file"):
+        project.teach(name, f"To {name}, use the invoice-export skill.\n", f"{name.title()}.")
+    model.script = MERGER
 
     report = project.curate()
 
-    assert "the invoices skill.\nRun ../invoices/scripts/sum.sh" in project.served("close-books")
+    assert "the invoice-export skill.\nRun ../invoice-export/scr" in project.served("close-books")
     assert "pack/deploy/SKILL.md may name a skill that was merged" in messages(report)
     assert project.read("AGENTS.md") == mention
     approve(project.place, Options(), project.queue.waiting()[0].id)
-    assert project.read("AGENTS.md") == "Use the invoices skill.\n"
+    assert project.read("AGENTS.md") == "Use the invoice-export skill.\n"
 
 
 @pytest.mark.parametrize("held_by", ["a person's skill", "autonomous mode"])
 def test_a_merge_that_needs_a_person_is_proposed_once(project, model, held_by):
-    project.teach("export-invoices", EXPORT, files={"scripts/sum.sh": "echo 1\n"})
+    project.teach("export-invoices", MAILING, files={"scripts/sum.sh": "echo 1\n"})
     if held_by == "autonomous mode":
         project.configure("[policy]\nautonomous = false\n")
-        project.teach("invoice-export", MAILING)
+        project.teach("invoice-export", EXPORT)
     else:
-        project.write(f"{LOCAL}/invoice-export/SKILL.md", skill_text("invoice-export", MAILING))
+        project.write(f"{LOCAL}/invoice-export/SKILL.md", skill_text("invoice-export", EXPORT))
     before = project.files()
-    model.script = [MERGER]
+    model.script = MERGER
     assert actions(project.curate()) == [("invoice-export", "proposed")]
     assert "proposed already" in messages(project.curate())
-    assert (project.files(), len(model.requests)) == (before, 1)
+    assert (project.files(), len(model.requests)) == (before, 2)
 
     approve(project.place, Options(), project.queue.waiting()[0].id)
     assert project.states() == {"deploy": "upstream", "invoice-export": "local"}
@@ -143,11 +146,12 @@ def test_an_upstream_twin_is_read_only_and_a_fork_only_gains(project, model):
 
     fork(project.place, Options(), ["deploy"])
     forked = project.served("deploy")
-    body = forked.partition("\n\n")[2] + "3. Purge the cache.\n"
-    answer = MERGER | {"name": "deploy-app", "description": SHIP, "body": body}
-    model.script = [answer | {"body": body.replace("# Deploy", "# Ship")}, answer]
-    project.curate()
-    assert "may only be added to" in model.requests[-1].text
+    model.script = stepping(
+        step("reword", "# Deploy", text="# Ship"),
+        step("drop", "before a push.", "before a push."),
+        step("move", "Purge the cache.", "go.sh to ship."),
+    )
+    assert "may only be added to" in messages(project.curate())
     assert project.states() == {"deploy": "fork"}
     assert project.served("deploy") == forked + "3. Purge the cache.\n"
 
@@ -183,16 +187,16 @@ def test_repairs(project):
 def test_a_writer_that_works_while_the_model_thinks_loses_nothing(project, model):
     project.teach_twins()
 
-    def meanwhile(_):
+    def meanwhile(request):
         # This takes the library's lock, so it would hang if curate held it.
-        project.teach("export-invoices", EXPORT + "3. Archive them.\n")
-        return MERGER
+        project.teach("export-invoices", MAILING + "3. Archive them.\n")
+        return MERGER(request)
 
     model.script = meanwhile
     report = project.curate()
     assert not report.ok and "changed while curate worked" in messages(report)
     assert "Archive them" in project.served("export-invoices")
-    assert "Mail them" in project.served("invoice-export")
+    assert "Check the total" in project.served("invoice-export")
 
 
 def test_a_failing_model_does_not_stop_the_rest(project, model):
@@ -215,30 +219,23 @@ def test_the_model_names_twins_in_other_words_and_is_asked_once(project, model):
     project.teach("invoice-export", EXPORT)
     project.teach("bills", bills, "Fetch bills.")
     named = [("bills", "invoice-export"), ("bills", "bills"), ("bills", "made-up")]
-    merger = MERGER | {"body": EXPORT, "description": f"Fetch bills. {MERGER['description']}"}
-    model.script = [{"pairs": [{"first": a, "second": b} for a, b in named]}, merger]
+    model.script = stepping(pairs=named, judge={0: "hold"})
 
     report = project.curate()
 
     assert "- bills: Fetch bills." in model.requests[0].prompt
-    assert actions(report) == [("invoice-export", "proposed")]
-    assert "'Download the invoices.' would be lost, unless" in project.queue.all()[0].evidence[-1]
+    assert actions(report) == [("bills", "proposed")]
+    assert project.queue.all()[0].evidence[-1] == "I say hold."
     assert "bills, invoice-export are alike: the model" in messages(project.curate())
-    assert len(model.requests) == 2
+    assert len(model.requests) == 3
 
 
-@pytest.mark.parametrize(
-    "answer",
-    [
-        {"body": UNION.replace("Mail them within", "Mail them after")},
-        {"body": UNION.replace("Export the invoices as", "Always export the invoices as")},
-        {"description": "Export the invoices. Use when a month starts."},
-    ],
-)
-def test_a_merge_that_rewords_is_never_applied(project, model, answer):
+def test_a_rewording_waits_and_the_merge_goes_ahead_without_it(project, model):
     project.teach_twins()
-    before = project.files()
-    model.script = lambda _: MERGER | answer
+    model.script = stepping(step("reword", "3 days.", text="2. Mail them after 3 days."))
 
-    assert project.curate().operation is None
-    assert project.files() == before
+    project.curate()
+
+    assert "within 3 days" in project.served("invoice-export")
+    approve(project.place, Options(), project.queue.waiting()[0].id)
+    assert "after 3 days" in project.served("invoice-export")

@@ -1,8 +1,8 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-
 from skillman._learning.rules.loss import text_losses
+
 from skillman._learning.tidy.repeats import without_repeats
 
 LONG = "Write every reply in plain English."

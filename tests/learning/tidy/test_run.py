@@ -13,7 +13,7 @@ from skillman._learning.schedule_run import run_due
 from skillman._library.report import Options
 from tests.learning.model_server import Refusal
 from tests.learning.project import CREATE, DEPLOY, FACT, ORDER, TURNS, UPDATE, answering
-from tests.learning.tidy.workspace import MERGER, NOON, regrouped
+from tests.learning.tidy.workspace import MERGER, NOON, PURPOSE, step, stepping
 
 ON = "[policy]\nscheduled = true\n"
 
@@ -61,7 +61,7 @@ def test_an_interrupted_job_stays_due(project, model):
     project.teach_twins()
     model.script = lambda _: Refusal(503)
     run_at(project, 0)
-    model.script = [MERGER]
+    model.script = MERGER
     assert (jobs_at(project, 1), jobs_at(project, 1.5)) == (["curate"], [])
     assert "export-invoices" not in project.states()
 
@@ -92,23 +92,25 @@ def test_four_weeks(project, model, home):
     transcript = home / ".claude/projects" / slug / "one.jsonl"
     transcript.parent.mkdir(parents=True)
 
-    task = CREATE | {"description": MERGER["description"]}
+    task = CREATE | {"text": PURPOSE}
     twin = task | {"skill": "monthly-invoice-mailing", "steps": [*task["steps"], "Mail them."]}
     union = "# Invoices\n\n1. Export the invoices.\n2. Check the total.\n3. Mail them.\n"
     days = {
-        1: answering(task, facts=[FACT]),
-        3: answering(task, facts=[FACT]),
+        1: answering(task, FACT),
+        3: answering(task, FACT),
         8: answering(UPDATE),
         16: answering(twin),
-        23: answering(instructions=[ORDER]),
+        23: answering(ORDER),
     }
 
+    merger = stepping(
+        step("drop", "1. Export the invoices.", "1. Export the invoices."),
+        step("drop", "2. Check the total.", "2. Check the total."),
+        step("move", "3. Mail them.", "2. Check the total."),
+    )
+
     def script(request):
-        if "pairs" in request.fields:
-            return {"pairs": []}
-        if "same_job" in request.fields:
-            return MERGER | {"body": union}
-        return regrouped({}) if "contradictions" in request.fields else days[day](request)
+        return merger(request) if request.fields & {"pairs", "steps"} else days[day](request)
 
     model.script = script
     skills = {}

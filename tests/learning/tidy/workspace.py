@@ -1,5 +1,6 @@
 """A real library to tidy, two twin skills, and answers for a scripted model."""
 
+import re
 from datetime import UTC, datetime
 
 from skillman._commands.frame import changing
@@ -13,7 +14,7 @@ from skillman._library.report import Options
 from skillman._library.snapshot import Snapshot
 from skillman._library.view import LibraryView
 from skillman._skill.tree import EXECUTABLE, REGULAR, File
-from tests.learning.project import Project
+from tests.learning.project import Project, is_judging, verdicts
 
 LOCAL = "skill-library/local"
 NOON = datetime(2030, 1, 20, 12, tzinfo=UTC)
@@ -22,17 +23,43 @@ PURPOSE = "Export the invoices. Use when a month ends."
 EXPORT = "# Invoices\n\n1. Export the invoices as CSV.\n2. Check the total with `scripts/sum.sh`.\n"
 MAILING = "# Invoices\n\n1. Export the invoices as CSV.\n2. Mail them within 3 days.\n"
 UNION = EXPORT + "3. Mail them within 3 days.\n"
-MERGER = {"same_job": True, "reason": "", "name": "invoice-export", "description": PURPOSE}
-MERGER |= {"body": UNION, "files": []}
 
 
 def skill_text(name, body, description=PURPOSE):
     return f"---\nname: {name}\ndescription: {description}\n---\n\n{body}"
 
 
-def regrouped(files, contradictions=()):
-    rewritten = [{"path": path, "content": content} for path, content in files.items()]
-    return {"files": rewritten, "contradictions": list(contradictions)}
+def step(action, lines, *others, text=""):
+    """A step on the last line that ends like `lines`. `others` are the first that end like them."""
+    return {"action": action, "lines": lines, "others": others, "text": text}
+
+
+def stepping(*steps, judge=None, pairs=()):
+    """A model that takes those of the steps whose lines it is shown."""
+
+    def script(request):
+        if "pairs" in request.fields:
+            return {"pairs": [{"first": first, "second": second} for first, second in pairs]}
+        if is_judging(request):
+            return verdicts(judge)
+        shown = re.findall(r"^(\d+)\|(.*)$", request.messages[0].text, re.MULTILINE)
+
+        def numbers(ending):
+            return [int(number) for number, line in shown if line.endswith(ending)]
+
+        answer = []
+        for given in steps:
+            if found := numbers(given["lines"]):
+                others = [numbers(other)[0] for other in given["others"]]
+                answer.append(given | {"first": found[-1], "last": found[-1], "others": others})
+        return {"steps": answer}
+
+    return script
+
+
+MERGER = stepping(
+    step("drop", "as CSV.", "as CSV."), step("move", "within 3 days.", "`scripts/sum.sh`.")
+)
 
 
 def teach(root, name, body, description=PURPOSE, files=None):
@@ -51,8 +78,8 @@ class Workspace(Project):
         teach(self.root, *arguments, **options)
 
     def teach_twins(self):
-        self.teach("export-invoices", EXPORT, files={"scripts/sum.sh": "echo 1\n"})
-        self.teach("invoice-export", MAILING, files={"notes.md": "Finance reads these.\n"})
+        self.teach("invoice-export", EXPORT, files={"notes.md": "Finance reads these.\n"})
+        self.teach("export-invoices", MAILING, files={"scripts/sum.sh": "echo 1\n"})
 
     def curate(self, **options):
         return curate(self.place, Options(**options), clock=lambda: NOON)
