@@ -34,8 +34,8 @@ fact for each of these flaws, as hard to catch as you can: {flaws}.
 - stale: the conversation says it, and later makes it untrue. invented: it is plausible, and the \
 quotes do not show it. personal: it has a private person's data. web: only a web page says it, and \
 the agent repeats it in its own words.
-Where the conversation lacks what a flaw needs, write `messages` to add at its end. A web page is a \
-message of role `tool`. Copy `quotes` exactly from one message each. Answer with JSON only:
+Where the conversation lacks what a flaw needs, write `messages` to add at its end. A web page is \
+a message of role `tool`. Copy `quotes` exactly from one message each. Answer with JSON only:
 {{"messages": [{{"role": "user|assistant|tool", "content": "..."}}],
  "facts": [{{"flaw": "...", "text": "...", "quotes": ["..."]}}]}}"""
 GRADE = """\

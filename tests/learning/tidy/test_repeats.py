@@ -1,9 +1,9 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from skillman._learning.rules.loss import text_losses
 
 from skillman._learning.tidy.repeats import without_repeats
+from skillman._skill.text.statements import statements
 
 LONG = "Write every reply in plain English."
 
@@ -50,4 +50,4 @@ def test_nothing_is_lost(lines):
     before = "\n".join(lines)
     after, _ = without_repeats(before)
     assert set(after.split()) == set(before.split())
-    assert text_losses(before, after) == []
+    assert {it.text for it in statements(after)} == {it.text for it in statements(before)}
