@@ -122,7 +122,9 @@ def _shapes_in(line: str, rules: _Rules) -> Iterator[tuple[int, int]]:
         reached = 0
         for match in _matches(shape, line):
             if "secret" in shape.groupindex:
-                yield match.span("secret")
+                # A window may end inside an earlier mark.
+                if not MARK.startswith(match["secret"]):
+                    yield match.span("secret")
                 continue
             found = match[0].strip(' \t\r=:"')
             if found.isalpha() and len(found) < 20:  # APPEARANCE is no Artifactory password.

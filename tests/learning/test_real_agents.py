@@ -154,7 +154,10 @@ def test_claude_code_marks_the_transcript_for_the_cache(agent, project):
 
 
 @pytest.mark.parametrize("agent", ["claude"], indirect=True)
-def test_the_agent_starts_learning_by_itself_and_tells_of_it(agent, empty):
+def test_the_agent_starts_learning_by_itself_and_tells_of_it(agent, empty, home):
+    # A hook does not get the token in the environment, so this takes a stored login.
+    login = {"accessToken": "none", "expiresAt": 4e12, "scopes": ["user:inference"]}
+    Folder(home).write(".claude/.credentials.json", json.dumps({"claudeAiOauth": login}))
     empty.git("init", "-q")
     agent.converse(empty.root, TURNS[:3])
     agent.script = answering(fact("The database is Postgres 16.", "database is Postgres 16"))
