@@ -33,7 +33,7 @@ _TOKEN = re.compile(r"[A-Za-z0-9_+/=-]{24,}")
 _TOKEN_REST = re.compile(r"(?:\.?[A-Za-z0-9_+/=-])*")
 # One word of a shell line, unless it names a variable, a placeholder or a file.
 _ARGUMENT = (
-    r"""(?:\\?["'])?(?P<secret>(?![$<{%*/~-]|\[REDACTED)"""
+    r"""(?:\\?["'])?(?P<secret>(?![$<{%*/~-])"""
     r"""(?:(?<=["'])[^"'\\]{1,200}|[^\s"'`\\]{1,200}))"""
 )
 _SAME_COMMAND = r"\b[^|;&]{0,300}?\s"
@@ -47,7 +47,8 @@ _MORE_SHAPES = (
     r"(?P<secret>(?=[\w.+/=~-]{0,60}[\d=])[\w.+/=~-]{12,})",
     r"://[^\s:/@]{0,200}:(?P<secret>(?![$<{])[^\s/]{1,200})@",
     rf"\b(?:mysql\w*|mariadb){_SAME_COMMAND}-p{_ARGUMENT}",
-    rf"\b(?:sshpass|(?:docker|podman|az|registry) login){_SAME_COMMAND}-p ?{_ARGUMENT}",
+    rf"\bsshpass (?:-v )?-p ?{_ARGUMENT}",
+    rf"\b(?:docker|podman|az|registry) login{_SAME_COMMAND}-p ?{_ARGUMENT}",
     rf"\bredis-cli{_SAME_COMMAND}-a {_ARGUMENT}",
     rf"""\bcurl{_SAME_COMMAND}(?:-[a-zA-Z]{{0,5}}[uU] ?|--(?:proxy-)?user[ =])"""
     rf"""[^\s:]{{0,200}}:{_ARGUMENT}""",
@@ -122,8 +123,7 @@ def _shapes_in(line: str, rules: _Rules) -> Iterator[tuple[int, int]]:
         reached = 0
         for match in _matches(shape, line):
             if "secret" in shape.groupindex:
-                # A window may end inside an earlier mark.
-                if not MARK.startswith(match["secret"]):
+                if not line.startswith(MARK, match.start("secret")):
                     yield match.span("secret")
                 continue
             found = match[0].strip(' \t\r=:"')

@@ -49,6 +49,7 @@ SECRETS = [
 
 PROSE = [
     "mysql -u root -p main; mkdir -p build; curl -u ann:$PASS host; BYPASS=1; API_TOKEN=$T",
+    "sshpass -p $PASS ssh -p 2222 host",
     "Order 4111 1111 1111 1112 took 1767225600000000 ns.",
     "The secret is to keep commits small. Password: required. Token: expired.",
     "APPEARANCE AND APACHEKAFKA ARE HEADINGS",
