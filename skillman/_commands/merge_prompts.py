@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from skillman._merge.answers import SkillAnswer
 from skillman._merge.edits import Edit, Hunk, hunks_between, place_of
+from skillman._merge.files import is_markdown
 from skillman._model.conversation import estimate_tokens, shorten
 from skillman._skill.header import skill_file
 from skillman._skill.tree import Tree, changed_paths, text_of
@@ -102,27 +103,29 @@ def repair_request(request: str, answer: str, objections: list[str]) -> str:
 def _fitted(
     brief: Brief, label: str, tree: Tree, parts: list[str], budget: int, also: Collection[str] = ()
 ) -> str:
-    """Return the fullest request that is of a comfortable size, or else the smallest."""
+    """Return the fullest request that is small enough, or else the smallest."""
     base, upstream = brief.sides.base, brief.sides.upstream
     commits = _tagged("upstream-commits", "\n".join(brief.waiting.notes.commits[:_MOST_COMMITS]))
     request = ""
-    for paths in _selections(brief, tree, also):
+    for paths, most_tokens in _selections(brief, tree, also, budget):
         files = [
             _tagged(label, text_of(tree[path]), f'path="{path}"') for path in paths if path in tree
         ]
         if others := sorted(tree.keys() - set(paths)):
             files.append(_tagged(f"other-{label}-files", "\n".join(others)))
         # All that upstream added is in the files, so a long diff need only say what it removed.
-        for with_added in (True, False):
+        for with_added, limit in ((True, _COMFORTABLE_TOKENS), (False, most_tokens)):
             diff = _tagged("upstream-diff", _diff(base, upstream, paths, with_added=with_added))
             request = "\n\n".join([*files, _NOTATION, diff, commits, *parts])
-            if estimate_tokens(request) <= min(budget, _COMFORTABLE_TOKENS):
+            if estimate_tokens(request) <= min(limit, budget):
                 return request
     return request
 
 
-def _selections(brief: Brief, tree: Tree, also: Collection[str]) -> Iterator[list[str]]:
-    """Yield ever fewer paths to send: all, those that either side changed, those that both did."""
+def _selections(
+    brief: Brief, tree: Tree, also: Collection[str], budget: int
+) -> Iterator[tuple[list[str], int]]:
+    """Yield ever fewer paths to send, each with the most tokens that their request may take."""
     base, fork, upstream, _ = brief.sides
     ours, theirs = set(changed_paths(base, fork)), set(changed_paths(base, upstream))
     needed = {skill_file(tree) or "", *also, *(ours & theirs)} - {""}
@@ -131,8 +134,11 @@ def _selections(brief: Brief, tree: Tree, also: Collection[str]) -> Iterator[lis
         if question.counterpart:
             needed.add(question.counterpart.path)
     changed = needed | ours | theirs
-    for paths in (changed.union(tree), changed, needed):
-        yield sorted(paths)
+    yield sorted(changed.union(tree)), _COMFORTABLE_TOKENS
+    yield sorted(changed), _COMFORTABLE_TOKENS
+    # An edit may belong in any prose that upstream wrote, so only the budget keeps that out.
+    yield sorted(needed.union(filter(is_markdown, theirs))), budget
+    yield sorted(needed), budget
 
 
 def _diff(old: Tree, new: Tree, paths: Collection[str], *, with_added: bool = True) -> str:

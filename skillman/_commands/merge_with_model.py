@@ -71,7 +71,8 @@ def answer_with_model(
     """
     waiting = [outcome.name for outcome in report.skills if outcome.waiting]
     with open_session(settings, Path(place.state), "merge") as session:
-        budget = session.endpoint.budget
+        # The rest is room for the instructions, and for an earlier answer that must be repaired.
+        budget = session.endpoint.budget * 3 // 4
     jobs = _prepare(place, waiting, budget, again=again)
     if not jobs:
         return report

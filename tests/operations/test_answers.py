@@ -325,6 +325,20 @@ def test_a_large_skill_is_sent_by_the_files_that_changed(forked, pack, model):
     assert all("manual.md" in r.prompt and "long manual" not in r.prompt for r in model.requests)
 
 
+@pytest.mark.parametrize(("lines", "is_sent"), [(2000, True), (4000, False)])
+def test_upstreams_new_prose_is_sent_while_the_budget_has_room(behind, pack, model, lines, is_sent):
+    pack.write("skills/pdf/manual.md", "A line of a long manual.\n" * lines)
+    pack.write("skills/pdf/table.csv", "A row of a long table.\n" * 4000)
+    pack.commit()
+    model.script = scripted()
+
+    behind.run("merge-upstream", "--model")
+
+    asked, review = model.requests
+    assert ("long manual" in asked.prompt) == ("long manual" in review.prompt) == is_sent
+    assert "long table" not in asked.prompt
+
+
 def test_a_stop_at_a_terminal_offers_the_model_and_can_remember(behind, model):
     model.script = scripted()
 
