@@ -125,7 +125,10 @@ def _passed_over(catalog: Catalog) -> list[Notice]:
     keys = [key for key, offer in catalog.offers.items() if offer.optional]
     if not keys:
         return []
-    message = f"examples, fixtures and internal skills are not installed: {a_few(keys, 8)}"
+    message = (
+        "examples, fixtures, internal skills and those that a library does not serve are not "
+        f"installed: {a_few(keys, 8)}"
+    )
     return [Notice("note", "optional", message, hint="Ask for one with --skill.")]
 
 

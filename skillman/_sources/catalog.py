@@ -99,7 +99,7 @@ def read_catalog(
 ) -> Catalog:
     """`source` has the names that were given to its skills, and the plugins that are wanted."""
     pinned = {pin.path: pin for pin in pins.values()}
-    skills, plugins, elsewhere, notices = discover(contents, start, pinned)
+    contents, skills, plugins, elsewhere, notices = discover(contents, start, pinned)
     catalog = Catalog(contents, {}, {}, notices, [], plugins, {}, elsewhere)
     names = _names_followed(source.names if source else {}, skills, pinned)
     wanted = [

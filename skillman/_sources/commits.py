@@ -1,13 +1,19 @@
 """What a source's commits did to a skill."""
 
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from skillman._files import layout
+
 if TYPE_CHECKING:
     from skillman._sources.mirror import Mirror
+
+# A library offers a skill at the place where it is served, and keeps its copies in these folders.
+_COPY_IN_LIBRARY = re.compile(rf"(?:{layout.LOCAL}|{layout.UPSTREAM}/[^/]+)(?=/[^/]+$)")
 
 
 @dataclass(frozen=True)
@@ -33,7 +39,8 @@ class Commits:
             folder = field.removeprefix("\n")
             while folder:
                 folder = folder.rpartition("/")[0]
-                self._by_folder[folder].add(len(self._all) - 1)
+                for place in (folder, _COPY_IN_LIBRARY.sub(layout.SERVED, folder)):
+                    self._by_folder[place].add(len(self._all) - 1)
 
     def __len__(self) -> int:
         return len(self._all)

@@ -40,8 +40,12 @@ class Found(NamedTuple):
 
 
 class Discovery(NamedTuple):
-    """`skills` are in order of precedence: those in plain view first, then the shallowest."""
+    """`skills` are in order of precedence: those in plain view first, then the shallowest.
 
+    `contents` are the source's, with what its libraries serve laid over them.
+    """
+
+    contents: Contents
     skills: list[Found]
     plugins: dict[str, Plugin]
     elsewhere: dict[str, Notice]
@@ -49,13 +53,16 @@ class Discovery(NamedTuple):
 
 
 def discover(contents: Contents, start: str, pinned: Collection[str] = ()) -> Discovery:
-    """A `pinned` folder is found while it has a SKILL.md, whatever has come to be around it."""
+    """Find the skills and plugins at or below the folder `start`.
+
+    A `pinned` folder is found while it has a SKILL.md, whatever has come to be around it.
+    """
     top = contents.resolve(start)
     if top is None or top[1].mode != FOLDER:
         raise SkillmanError(f"The source has no folder '{start}'.", "Check the path and the ref.")
     found: dict[str, Found] = {}
     notices: list[Notice] = []
-    manifests = []
+    manifests, libraries = [], []
     pending, visited, entries = deque([top]), {top[0]}, 0
     while pending:
         folder, node = pending.popleft()
@@ -72,13 +79,19 @@ def discover(contents: Contents, start: str, pinned: Collection[str] = ()) -> Di
             found[folder] = Found(folder, node.id, aside)
             if folder:
                 continue
+        if layout.LOCK in children and not _is_for_show(f"{folder[len(top[0]) :]}/{layout.LOCK}"):
+            libraries.append(folder)
         for name, child in sorted(children.items()):
             path = posixpath.join(folder, name)
             if name in _NEVER_SEARCHED or name in (".", "..") or _is_a_librarys_own(path):
                 continue
+            if _is_managed(path, libraries):
+                continue
             target = contents.resolve(path) if child.mode == LINK else (path, child)
             if target is None:
                 notices.append(_passed_over(path, "is a link that leaves the source or loops"))
+            elif _is_managed(target[0], libraries):
+                continue
             elif target[1].mode == SUBMODULE:
                 notices.append(_passed_over(path, "is a submodule; add its own URL as a source"))
             elif target[1].mode == FOLDER and path.count("/") >= limits.FOLDER_DEPTH:
@@ -91,23 +104,50 @@ def discover(contents: Contents, start: str, pinned: Collection[str] = ()) -> Di
         there = contents.resolve(path)
         if (
             there
+            and not _is_managed(path, libraries)
             and there[0] == path
             and there[1].mode == FOLDER
             and _is_skill(contents.children(path))
         ):
             found[path] = Found(path, there[1].id)
+    plugins, elsewhere, of_plugins = read_plugins(contents, top[0], manifests)
+    for library in libraries:
+        contents = _offer_served(contents, library, found)
     skills = sorted(found.values(), key=_precedence)
     if all(skill.aside for skill in skills):
         skills = [skill._replace(aside=False) for skill in skills]
-    plugins, elsewhere, of_plugins = read_plugins(contents, top[0], manifests)
-    return Discovery(skills, plugins, elsewhere, of_plugins + notices)
+    return Discovery(contents, skills, plugins, elsewhere, of_plugins + notices)
+
+
+def _offer_served(contents: Contents, library: str, found: dict[str, Found]) -> Contents:
+    """Add what a library serves to `found`, and set the other skills in its folder aside.
+
+    Return the contents in which the served skills can be read.
+    """
+    from skillman._sources.libraries import ServedContents
+
+    served = ServedContents(contents, library)
+    for path, skill in found.items():
+        if not library or path.startswith(f"{library}/"):
+            found[path] = skill._replace(aside=True)
+    found |= {path: Found(path, tree="") for path in served.skills}
+    return served
+
+
+def _is_managed(path: str, libraries: list[str]) -> bool:
+    """Return whether a path lies among a library's copies, of which only some serve."""
+    return any(
+        f"{path}/".startswith(posixpath.join(library, folder, ""))
+        for library in libraries
+        for folder in (layout.STORE, ".agents")
+    )
 
 
 def _is_skill(children: dict[str, Node]) -> bool:
     return (file := skill_file(children)) is not None and children[file].mode != FOLDER
 
 
-def _is_for_show(path: str, *, in_skill: bool) -> bool:
+def _is_for_show(path: str, *, in_skill: bool = False) -> bool:
     """By the folders above it. Below `skills/`, a folder named `tests` is a subject."""
     above = takewhile("skills".__ne__, path.lower().strip("/").split("/")[:-1])
     return not (_FOR_SHOW | _PARTS_OF_A_SKILL if in_skill else _FOR_SHOW).isdisjoint(above)
