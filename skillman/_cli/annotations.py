@@ -30,17 +30,20 @@ _RULES = {
     "private-file": ("Git tracks a file that it ignores.", "Untrack it, and change any secret."),
     "quarantined": ("A skill fails the gate.", "Run `skillman restore` or `skillman accept`."),
     "replaced": ("Most of a fork's text was replaced.", _RESTORE),
+    "secret": ("A skill holds what looks like a secret.", "Take it out, and revoke it."),
     "source-failed": ("A source could not be fetched.", "Check its address and the network."),
     "spec": ("A skill departs from the Agent Skills specification.", "Mend its frontmatter."),
     "stale-link": ("An agent's folder serves the wrong copy of a skill.", _SYNC),
     "still-tracked": ("`ignore` names a file that stays in its skill.", "Untrack it, if yours."),
     "stray": ("A folder among the upstream copies is not in the lock.", "Move or delete it."),
+    "template": ("A skill still has the text that `new` wrote.", "Replace it."),
     "unloadable": ("A skill does not load.", "Mend its SKILL.md."),
+    "upstream-text": ("Upstream's own text has faults.", "See `skillman check NAME`."),
 }
 
 
 def print_github(notices: list[Notice], prefix: str) -> None:
-    """`prefix` is the library's path in its repository."""
+    """Print notices as workflow commands. `prefix` leads from the repository to their paths."""
     for notice in notices:
         properties = {
             "file": prefix + (notice.path or layout.CONFIG),
@@ -53,6 +56,7 @@ def print_github(notices: list[Notice], prefix: str) -> None:
 
 
 def print_sarif(notices: list[Notice], prefix: str) -> None:
+    """Print notices as a SARIF log. `prefix` leads from the repository to their paths."""
     rules = [_rule(code) for code in sorted({notice.code for notice in notices})]
     driver = {"name": "skillman", "version": version("skillman"), "rules": rules}
     run = {"tool": {"driver": driver}, "results": [_result(notice, prefix) for notice in notices]}
@@ -61,7 +65,7 @@ def print_sarif(notices: list[Notice], prefix: str) -> None:
 
 
 def _rule(code: str) -> dict[str, Any]:
-    """GitHub's code scanning requires both descriptions, and the help."""
+    """Describe one code in SARIF, with all that GitHub's code scanning requires."""
     summary, remedy = _RULES.get(code, (f"skillman reports `{code}`.", "Follow the alert's hint."))
     return {
         "id": code,
@@ -73,6 +77,7 @@ def _rule(code: str) -> dict[str, Any]:
 
 
 def _result(notice: Notice, prefix: str) -> dict[str, Any]:
+    """Describe one notice in SARIF."""
     location = {
         "artifactLocation": {"uri": quote(encode(prefix + (notice.path or layout.CONFIG)))},
         "region": {"startLine": notice.line or 1},
@@ -90,10 +95,12 @@ def _result(notice: Notice, prefix: str) -> dict[str, Any]:
 
 
 def _text(notice: Notice) -> str:
+    """Return a notice's skill, message and hint as one text."""
     subject = f"{notice.skill}: " if notice.skill else ""
     return f"{subject}{notice.message}\n{notice.hint}".strip()
 
 
 def _escaped(text: str, separators: str = "") -> str:
+    """Return text that cannot end a workflow command, or a property with these separators."""
     special, text = "%\n" + separators, text.replace("\r\n", "\n")
     return safe("".join(f"%{ord(c):02X}" if c in special else c for c in text))

@@ -7,7 +7,7 @@ from skillman._library.config import add_command
 from skillman._library.view import LibraryView
 from skillman._skill.references import Reference, is_example, references
 from skillman._skill.relocation import has_path
-from skillman._skill.tree import Tree
+from skillman._skill.tree import Tree, text_of
 
 
 def dangling(
@@ -27,6 +27,17 @@ def leaving_references(tree: Tree, path: str, text: str) -> list[Reference]:
         and not has_path(tree, posixpath.join(posixpath.dirname(path), found.path))
         and not is_example(text, found)
     ]
+
+
+def references_leaving(tree: Tree) -> list[tuple[str, int, str]]:
+    """Return the file, the line and the path of each reference that leaves a skill's Markdown."""
+    found = []
+    for path, file in sorted(tree.items()):
+        if path.lower().endswith(".md"):
+            text = text_of(file)
+            for reference in leaving_references(tree, path, text):
+                found.append((path, text.count("\n", 0, reference.start) + 1, reference.path))
+    return found
 
 
 def exists_elsewhere(library: LibraryView, folder: str, path: str, target: str) -> bool:

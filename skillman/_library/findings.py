@@ -4,6 +4,7 @@ import os
 import posixpath
 import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ from skillman._git.command import ask_git
 from skillman._git.privacy import is_secret
 from skillman._library.agents import served_folders, support_folders
 from skillman._library.copies import Copy, read_copies
-from skillman._library.dangling import exists_elsewhere, install_hint, leaving_references
+from skillman._library.dangling import exists_elsewhere, install_hint, references_leaving
 from skillman._library.evaluate import Verdict, Verdicts, inputs_of
 from skillman._library.links import (
     Entry,
@@ -38,7 +39,10 @@ from skillman._library.report import placed
 from skillman._library.view import LibraryView, Original
 from skillman._skill.notice import Level, Notice
 from skillman._skill.rewrite import apply_rewrites
-from skillman._skill.tree import LINK, File, Tree, changed_paths, decode, fingerprint, fingerprints
+from skillman._skill.tree import File, Tree, changed_paths, decode, fingerprint, fingerprints
+
+UPSTREAMS_TEXT = "upstream-text"
+"""The code of a remark on text that upstream wrote, which is not the library's to mend."""
 
 _SYNC = "Run `skillman sync`."
 
@@ -47,7 +51,7 @@ class _Remarks(NamedTuple):
     """What follows from a skill's own files, as plain JSON for the cache.
 
     `notices` are lists of a Notice's fields. `references` leave the skill: each has its file, its
-    line and its path. `own_files` are those that upstream does not ship.
+    line, its path, and whether upstream wrote it. Upstream does not ship the `own_files`.
     """
 
     notices: list[list[Any]]
@@ -283,11 +287,13 @@ class Checker:
         remarks = _Remarks(*answer)
         for fields in remarks.notices:
             yield Notice(*fields)
-        for path, line, target in remarks.references:
+        for path, line, target, is_upstreams in remarks.references:
             if not exists_elsewhere(library, folder, path, target):
                 message, hint = f"{target} leads to no file", install_hint(library, target)
                 where = f"{folder}/{path}"
-                yield Notice("warning", "dangling", message, skill.key, where, line, hint)
+                notice = Notice("warning", "dangling", message, skill.key, where, line, hint)
+                # One that leaves the skill may be dead only for what this library lacks.
+                yield _as_upstreams(notice) if is_upstreams and "../" not in target else notice
         for path in remarks.own_files:
             if f"{folder}/{path}" in self._tracked_though_ignored:
                 yield private_file_notice(skill, path, "git's ignore rules name it")
@@ -315,41 +321,67 @@ def _config_notice(message: str, command: str) -> Notice:
 
 def _read_remarks(library: LibraryView, skill: Verdict, folder: str) -> _Remarks:
     """Read one copy of a skill, and note all that follows from its files and its base."""
+    from skillman._library.own_work import own_work_notices
+    from skillman._library.render import unedited_copy
+
     notices: list[Notice] = []
     own_files = []
+    upstream: Tree = {}
     if folder == skill.local:
         tree, provenance = skill.tree, skill.provenance
         shipped = provenance.base.files if provenance and provenance.origin else {}
         own_files = [path for path in tree if path not in shipped and path.lower() != "skill.md"]
         if provenance:
             notices += _against_base(library, skill, provenance)
-        notices += marker_notices(skill)
+        notices += marker_notices(skill) + own_work_notices(skill)
+        if skill.kind == "fork":
+            upstream = unedited_copy(library, skill.key, provenance)
     else:
-        tree = library.read_or_nothing(folder)
+        tree = upstream = library.read_or_nothing(folder)
     references = []
     if not layout.is_part(skill.key) and not (skill.failures and folder == skill.local):
-        notices += [placed(notice, skill.key, folder) for notice in _on_the_text(tree, folder)]
-        for path, file in sorted(tree.items()):
-            if path.lower().endswith(".md") and file.mode != LINK:
-                text = decode(file.data)
-                for reference in leaving_references(tree, path, text):
-                    line = text.count("\n", 0, reference.start) + 1
-                    references.append([path, line, reference.path])
+        for notice in _on_the_text(tree, upstream, posixpath.basename(folder)):
+            notices.append(placed(notice, skill.key, folder))
+        references = _references(tree, upstream)
     return _Remarks([list(vars(notice).values()) for notice in notices], references, own_files)
 
 
-def _on_the_text(tree: Tree, folder: str) -> list[Notice]:
+def _references(tree: Tree, upstream: Tree) -> list[list[Any]]:
+    """Return the references that leave a skill, as `_Remarks` has them."""
+    found = references_leaving(tree)
+    inherited = found if tree is upstream or not found else references_leaving(upstream)
+    upstreams = {(path, target) for path, _, target in inherited}
+    return [[path, line, target, (path, target) in upstreams] for path, line, target in found]
+
+
+def _on_the_text(tree: Tree, upstream: Tree, name: str) -> list[Notice]:
     """Return where a skill departs from the specification, or has names that a system refuses."""
     from skillman._skill.file_names import file_name_notices
+
+    notices = file_name_notices(tree)
+    departures = _departures(tree, name)
+    inherited = departures if tree is upstream or not departures else _departures(upstream, name)
+    messages = {notice.message for notice in inherited}
+    for notice in departures:
+        notices.append(_as_upstreams(notice) if notice.message in messages else notice)
+    return notices
+
+
+def _as_upstreams(notice: Notice) -> Notice:
+    """Return a remark as the note that it is when upstream wrote the text."""
+    return replace(notice, level="note", code=UPSTREAMS_TEXT)
+
+
+def _departures(tree: Tree, name: str) -> list[Notice]:
+    """Return where a skill in a folder of this name departs from the specification."""
     from skillman._skill.header import UnloadableError, read_header
     from skillman._skill.spec import spec_warnings
 
-    name, notices = posixpath.basename(folder), file_name_notices(tree)
     try:
         header = read_header(tree, name)
     except UnloadableError:
-        return notices
-    return [*notices, *spec_warnings(header, decode(tree[header.file].data), name)]
+        return []
+    return spec_warnings(header, decode(tree[header.file].data), name)
 
 
 def _against_base(library: LibraryView, skill: Verdict, provenance: Provenance) -> Iterator[Notice]:

@@ -136,6 +136,23 @@ class Contents(ABC):
                         )
         return Reading(tree, oddities)
 
+    def read_at(self, path: str, privacy: Privacy) -> Tree:
+        """Return the files at or under a path, by their paths from the root, less private ones."""
+        folder, name = posixpath.split(path)
+        found, parent = self.resolve(path), self.resolve(folder)
+        if not found or not parent:
+            return {}
+        (real, node), (real_folder, _) = found, parent
+        if self.privacy_test("")(f"{real}/" if node.mode == FOLDER else real):
+            return {}
+
+        def is_beside(other: str) -> bool:
+            other_folder, other_name = posixpath.split(other)
+            return other_folder == real_folder and other_name != name
+
+        tree = Pruned(self, is_beside).read_skill(real_folder, privacy).tree
+        return {posixpath.join(folder, inner): file for inner, file in tree.items()}
+
     def _is_private_target(self, skill: str, target: str, node: Node) -> bool:
         """Return whether the real path that a skill's link leads to is private."""
         folder = skill if _contains(skill, target) else ""

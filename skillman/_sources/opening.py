@@ -16,6 +16,9 @@ from skillman._sources.contents import Contents, FolderContents
 if TYPE_CHECKING:
     from skillman._sources.mirror import Mirror
 
+LIBRARY_PATHS = (layout.STORE, layout.SERVED, ".claude/skills", layout.CONFIG, layout.LOCK)
+"""What to pass over in a folder, to see its skills without those of the library in it."""
+
 
 class Sources:
     def __init__(self, place: Place, progress: Progress | None = None) -> None:
@@ -80,8 +83,7 @@ class Sources:
         is_bare = all(os.path.exists(f"{location}/{name}") for name in ("HEAD", "objects", "refs"))
         if source.ref or is_bare or not os.path.isabs(location) or not os.path.isdir(location):
             return None
-        own = (layout.STORE, layout.SERVED, ".claude/skills", layout.CONFIG, layout.LOCK)
-        return FolderContents(location, frozenset(map(self._place.absolute, own)))
+        return FolderContents(location, frozenset(map(self._place.absolute, LIBRARY_PATHS)))
 
 
 def _mirror_for(location: str) -> type["Mirror"]:

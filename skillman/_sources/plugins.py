@@ -44,6 +44,11 @@ class Plugin(NamedTuple):
         inside = (posixpath.normpath(posixpath.join(self.path, str(folder))) for folder in folders)
         return skill == self.path or any(f"{skill}/".startswith(f"{folder}/") for folder in inside)
 
+    def part_paths(self) -> list[str]:
+        """Return the usual places of its manifest and its parts, from the source's root."""
+        paths = [MANIFEST, *(path for _, path, _ in _PARTS)]
+        return [posixpath.join(self.path, path) for path in paths]
+
     def parts(self, contents: Contents) -> list[str]:
         """What it has besides skills."""
         return [

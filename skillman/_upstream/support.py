@@ -1,6 +1,5 @@
 """Installing a source's support files. A skill keeps those that it needs while it is installed."""
 
-import posixpath
 from collections.abc import Collection
 from functools import cached_property
 
@@ -35,7 +34,6 @@ class SupportInstaller:
         self._key = layout.support_key(source)
         pinned = change.library.lock[source]
         self._skill_paths = {*pinned.others, *(pin.path for pin in pinned.skills.values())} - {""}
-        self._is_private = contents.privacy_test("")
         above_skills = {folder.rstrip("/") for folder in with_folders(self._skill_paths)}
         self._gatherer = Gatherer(self._read, too_wide=above_skills | {""})
         self.needing_copies: set[str] = set()
@@ -94,28 +92,13 @@ class SupportInstaller:
 
     def _read(self, path: str) -> Tree:
         """Return the source's files at or under a path, without its skills and private files."""
-        folder, name = posixpath.split(path)
-        found, parent = self._contents.resolve(path), self._contents.resolve(folder)
-        if not found or not parent:
-            return {}
-        (real, node), (real_folder, _) = found, parent
-        if self._is_private(f"{real}/" if node.mode == FOLDER else real):
-            return {}
-
-        def is_hidden(other: str) -> bool:
-            other_folder, other_name = posixpath.split(other)
-            return other in self._skill_paths or (
-                other_folder == real_folder and other_name != name
-            )
-
-        privacy = self._change.draft.privacy
+        outside_skills = Pruned(self._contents, self._skill_paths.__contains__)
         try:
-            tree = Pruned(self._contents, is_hidden).read_skill(real_folder, privacy).tree
+            return outside_skills.read_at(path, self._change.draft.privacy)
         except LimitError:
             message = f"{path}, which a skill refers to, is too large to install"
             self._change.tell("warning", "support", message)
             return {}
-        return {posixpath.join(folder, inner): file for inner, file in tree.items()}
 
     def _rendered(self, installed: Tree) -> dict[str, File]:
         """Return the gathered files with their paths rewritten for where they are served."""

@@ -1,6 +1,7 @@
 import shutil
 
 from tests.helpers import FORK, LOCAL, STUB, Folder, Pack, Project, codes, skill_text
+from tests.operations.test_check_pack import TOKEN
 
 MARKERS = "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> topic\n"
 
@@ -110,3 +111,46 @@ def test_remote_learns_that_a_source_has_moved(forked, pack):
     assert f"the source pack has moved to {commit[:7]}, which changes pdf" in result.out
     assert forked.snapshot() == before
     forked.run("check", "--strict")
+
+
+def test_remarks_on_upstream_s_text_are_counted_in_one_note(empty, tmp_path):
+    pack = Pack(tmp_path / "many")
+    for name in (f"skill-{number}" for number in range(40)):
+        text = skill_text(name).replace("description:", "version: 1\ndescription:")
+        pack.write(f"skills/{name}/SKILL.md", text)
+    pack.append("skills/skill-0/SKILL.md", "See [this](gone.md).\n")
+    pack.commit()
+    empty.run("add", pack.url)
+    empty.run("fork", "skill-0")
+
+    (note,) = empty.json("check", "--strict")["notices"]
+
+    assert (note["level"], note["message"].split()[0]) == ("note", "41")
+    assert "no field 'version'" in empty.run("check", "skill-7", "--strict").text
+    empty.replace(f"{LOCAL}/skill-0/SKILL.md", "version:", "owner: us\nversion:")
+    empty.append(f"{LOCAL}/skill-0/SKILL.md", "See [that](mine.md).\n")
+    assert codes(empty.json("check", "--strict", status=1)) == ["spec", "dangling", "upstream-text"]
+
+
+def test_a_secret_is_found_in_one_s_own_text_and_not_in_upstream_s(empty, pack):
+    pack.release("pdf", "point 1", TOKEN)
+    empty.run("add", pack.url)
+    empty.run("fork", "pdf")
+    empty.run("check", "--strict")
+    empty.append(FORK, TOKEN.replace("r8", "8r"))
+    empty.write(f"{LOCAL}/mine/SKILL.md", skill_text("mine"))
+    empty.write(f"{LOCAL}/mine/call.sh", f"#!/bin/sh\nTOKEN={TOKEN}\n")
+
+    result = empty.run("check", "--strict", "--json", status=1)
+
+    assert [(each["code"], each["path"], each["line"]) for each in result.json["notices"]] == [
+        ("secret", f"{LOCAL}/mine/call.sh", 2),
+        ("secret", FORK, empty.read(FORK).count("\n") + 1),
+    ]
+    assert TOKEN not in result.text
+
+
+def test_the_untouched_text_of_new_is_a_warning(empty):
+    empty.run("new", "mine")
+
+    assert codes(empty.json("check", "--strict", status=1)) == ["template", "template"]
