@@ -85,7 +85,7 @@ def add(
 
 
 def locate(sources: Sources, address: Address, ref: str | None) -> Address:
-    """The address with its ref and its path settled."""
+    """Return an address with its ref and its path settled."""
     require_ref(ref)
     source = address.source
     if address.secret_url:
@@ -99,7 +99,7 @@ def locate(sources: Sources, address: Address, ref: str | None) -> Address:
 
 
 def _name_for(place: Place, known: Mapping[str, Source], address: Address) -> str:
-    """The name that the library has for this source, else the first that is free."""
+    """Return the name that the library has for a source, or else the first that is free."""
     names = [name for name in (address.name, address.other_name) if name]
     same = [name for name, source in known.items() if is_same_source(source, address.source, place)]
     if same:
@@ -108,7 +108,7 @@ def _name_for(place: Place, known: Mapping[str, Source], address: Address) -> st
 
 
 def _known(change: Change, name: str, source: Source) -> Source:
-    """The library's entry of this name, with the ref that was asked for; or an empty new one."""
+    """Return the library's source of this name at the ref asked for, or else an empty new one."""
     known = change.library.config.sources.get(name)
     if known is None:
         return source._replace(skills=[])

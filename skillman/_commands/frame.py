@@ -11,6 +11,7 @@ from skillman._git.objects import Objects, scratch_objects
 from skillman._git.repository import Repository, create_repository, explaining_git_errors
 from skillman._library import sandbox
 from skillman._library.apply import Done, apply, exclusive, recover
+from skillman._library.attributes import ATTRIBUTES
 from skillman._library.capture import capture_edits
 from skillman._library.change import Change
 from skillman._library.config import TEMPLATE
@@ -23,17 +24,6 @@ from skillman._library.report import Options, PathChange
 from skillman._skill.tree import LINK
 from skillman._sources.opening import Sources
 
-_ATTRIBUTES = b"""\
-# Skills are fingerprinted and merged by their bytes, so git must not convert them.
-* -text -filter -ident -working-tree-encoding
-
-# Where `merge.skillman.driver` is set, git merges skills as skillman does.
-local/*/** merge=skillman
-
-# Where two branches have each added a line to one of these records, both lines count.
-local/*.baseline.jsonl merge=union
-local/*.reasons.jsonl merge=union
-"""
 _MOST_NAMED = 3
 
 
@@ -121,7 +111,7 @@ def _write_missing_files(change: Change) -> None:
         )
         change.tell("note", "formatters", f"started a library in {change.place.root}", hint=hint)
     if draft.kind(layout.ATTRIBUTES) is None:
-        draft.write_file(layout.ATTRIBUTES, _ATTRIBUTES)
+        draft.write_file(layout.ATTRIBUTES, ATTRIBUTES)
     if draft.kind(layout.LOCK) is None and not draft.entries(layout.UPSTREAM):
         change.start_lock()
 
@@ -175,6 +165,7 @@ def _record(change: Change, done: Done) -> None:
 
 
 def _plan(change: Change) -> Plan:
+    """Return the plan of a change: its steps, its commit and its refs."""
     repository = change.repository
     names = list(dict.fromkeys(outcome.name for outcome in change.report.skills))
     named = ", ".join(names) if len(names) <= _MOST_NAMED else f"{len(names)} skills"
@@ -201,6 +192,7 @@ def _plan(change: Change) -> Plan:
 
 
 def _describe(step: Step) -> PathChange:
+    """Return a step of the plan as the report has it."""
     if step.after is None:
         return PathChange(step.path, "delete")
     if step.after.mode == LINK:

@@ -159,6 +159,7 @@ class Checker:
                 )
 
     def _is_current(self, copy: Copy, entry: Entry) -> bool:
+        """Return whether a served copy was made from an entry's folder as that is now."""
         if copy.origin != entry.folder:
             return False
         if self._files.committed_id(copy.origin) == copy.tree:
@@ -170,6 +171,7 @@ class Checker:
         return fingerprints(rendered) == copy.files
 
     def _is_ours(self, path: str) -> bool:
+        """Return whether skillman made the entry at a path in an agent's folder."""
         if path in self._copies or unlinked_target(self._files, path):
             return True
         return is_our_link(self._library.place, path, self._files.read_link(path))
@@ -193,6 +195,7 @@ class Checker:
         }
 
     def _stray_originals(self) -> Iterator[Notice]:
+        """Yield the folders among the upstream copies that the lock does not have."""
         lock = self._library.lock
         for source in sorted(self._files.entries(layout.UPSTREAM)):
             pinned = lock[source].skills if source in lock else {}
@@ -265,6 +268,7 @@ class Checker:
             yield from self._remarks(skill, original.serving, [self._files.version(skill.serving)])
 
     def _rivals(self, skill: Verdict, originals: list[Original]) -> Iterator[Notice]:
+        """Yield a warning if another source's copy of a skill loses, and is not disabled."""
         losers = [
             original.source
             for original in originals
@@ -304,6 +308,7 @@ class Checker:
 
     @cached_property
     def _tracked_though_ignored(self) -> set[str]:
+        """The files in `local/` that git tracks, although its ignore rules name them."""
         place = self._library.place
         if place.git_dir is None:
             return set()
@@ -314,6 +319,7 @@ class Checker:
 
 
 def _config_notice(message: str, command: str) -> Notice:
+    """Return a warning about the config, which a command of skillman's mends."""
     return Notice(
         "warning", "config", message, path=layout.CONFIG, hint=f"Run `skillman {command}`."
     )

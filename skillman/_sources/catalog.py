@@ -27,9 +27,10 @@ from skillman._sources.plugins import MANIFEST, Plugin
 
 
 class Offer(NamedTuple):
-    """`header` is None for a skill that is unchanged since it was pinned, and so was not read.
+    """A skill that a source has.
 
-    An `optional` one is installed only when it is asked for by name.
+    `header` is None for one that is unchanged since it was pinned, and so was not read. An
+    `optional` one is installed only when it is asked for by name.
     """
 
     found: Found
@@ -43,10 +44,11 @@ Chooser = Callable[[str, dict[str, str]], Collection[str]]
 
 
 class Catalog(NamedTuple):
-    """`refused` has the reason for each folder whose skill does not load.
+    """What one version of a source offers, by key.
 
-    `rivals` lost to another of their key. `names` is the source's setting as it should now be.
-    `elsewhere` tells of each plugin that its marketplace has in another repository.
+    `refused` has the reason for each folder whose skill does not load. `rivals` lost to another of
+    their key. `names` is the source's setting as it should now be. `elsewhere` tells of each plugin
+    that its marketplace has in another repository.
     """
 
     contents: Contents
@@ -59,14 +61,16 @@ class Catalog(NamedTuple):
     elsewhere: dict[str, Notice]
 
     def every(self) -> list[Offer]:
+        """Return the offers and their rivals."""
         return [*self.offers.values(), *self.rivals]
 
     def described(self, keys: Iterable[str]) -> dict[str, str]:
+        """Return the descriptions of some offers, by key."""
         headers = ((key, self.offers[key].header) for key in keys)
         return {key: header.description if header else "" for key, header in headers}
 
     def read(self, offer: Offer, privacy: Privacy, installed: Collection[str] = ()) -> Reading:
-        """A skill at the root is without the others, unless it was installed with them.
+        """Return a skill's files. One at the root lacks the others, unless they are `installed`.
 
         Its examples are its own. But some agents list a nested skill, so a fixture goes, and so
         does an example that has another skill's name.
@@ -97,7 +101,10 @@ class Catalog(NamedTuple):
 def read_catalog(
     contents: Contents, name: str, start: str, pins: dict[str, Pin], source: Source | None = None
 ) -> Catalog:
-    """`source` has the names that were given to its skills, and the plugins that are wanted."""
+    """Find the skills at or below `start`, and give each its key.
+
+    `source` has the names that were given to its skills, and the plugins that are wanted.
+    """
     pinned = {pin.path: pin for pin in pins.values()}
     contents, skills, plugins, elsewhere, notices = discover(contents, start, pinned)
     catalog = Catalog(contents, {}, {}, notices, [], plugins, {}, elsewhere)
@@ -123,7 +130,7 @@ def read_catalog(
         return next((plugin.name for plugin in wanted if plugin.holds(offer.found.path)), None)
 
     def rank(key: str, offer: Offer) -> tuple[object, ...]:
-        """What was chosen, then what is in use, then the spelling that the specification asks."""
+        """Order rivals: the chosen one, then the one in use, then the one spelled as its key."""
         path, was = offer.found.path, pins[key].path if key in pins else ""
         apart = -_nearness(was, path)
         chosen = path not in names, path not in pinned, offer.found.aside, apart
@@ -143,6 +150,7 @@ def read_catalog(
 
 
 def _enter(catalog: Catalog, key: str, offer: Offer, *, is_installed: bool) -> None:
+    """Put an offer into the catalog under a key, which becomes its name if that differs."""
     if key_of(offer.name) != key:
         catalog.names[offer.found.path], offer = key, offer._replace(name=key)
     is_internal = offer.header is not None and _is_internal(offer.header)
@@ -152,6 +160,7 @@ def _enter(catalog: Catalog, key: str, offer: Offer, *, is_installed: bool) -> N
 
 
 def _offer(contents: Contents, found: Found, source: str, pin: Pin | None) -> Offer:
+    """Return the offer of a skill. Its header is read only if it differs from its pin."""
     if pin and pin.tree == found.tree and not any(map(_is_manifest, pin.files)):
         return Offer(found, pin.name, None)
     header = _header(contents, found.path, source)
@@ -159,22 +168,25 @@ def _offer(contents: Contents, found: Found, source: str, pin: Pin | None) -> Of
 
 
 def _is_manifest(path: str) -> bool:
+    """Return whether a path in a skill would make Claude Code load it as a plugin."""
     return path.lower() == MANIFEST
 
 
 def _is_internal(header: Header) -> bool:
+    """Return whether a skill's metadata marks it as internal."""
     metadata = header.fields.get("metadata")
     return isinstance(metadata, dict) and str(metadata.get("internal")).lower() == "true"
 
 
 def _nearness(one: str, other: str) -> int:
+    """Count the folder names that two paths share."""
     return len({*one.split("/")} & {*other.split("/")})
 
 
 def _names_followed(
     names: Mapping[str, str], skills: list[Found], pinned: Collection[str]
 ) -> dict[str, str]:
-    """A name goes with its folder, to the nearest new one of that folder's name."""
+    """Return the given names by path. One whose folder moved goes to the nearest of that name."""
     paths, followed = {skill.path for skill in skills}, {}
     for path, key in names.items():
         ending = f"/{posixpath.basename(path)}"
@@ -187,6 +199,7 @@ def _names_followed(
 
 
 def _header(contents: Contents, folder: str, source: str) -> Header:
+    """Read the header of the skill in a folder. At the root, `source` stands for the folder."""
     file = skill_file(contents.children(folder)) or SKILL_FILE
     real = contents.resolve(f"{folder}/{file}")
     if real is None or real[1].mode == FOLDER:
@@ -196,6 +209,7 @@ def _header(contents: Contents, folder: str, source: str) -> Header:
 
 
 def _duplicate(key: str, winner: Offer, loser: Offer) -> Notice:
+    """Return the warning that two skills of a source have one key."""
     if winner.name == loser.name:
         message = f"the source has it twice: {winner.found.path} wins over {loser.found.path}"
     else:
@@ -208,12 +222,14 @@ def _duplicate(key: str, winner: Offer, loser: Offer) -> Notice:
 
 
 def catalog_of(change: Change, name: str, source: Source, commit: str | None) -> Catalog:
+    """Return the catalog of one of a library's sources: at a commit, or else at its newest."""
     contents = (commit and change.sources.at(source, commit)) or change.sources.latest(source)
     pins = change.library.lock[name].skills if name in change.library.lock else {}
     return usable_catalog(contents, name, source, pins)
 
 
 def usable_catalog(contents: Contents, name: str, source: Source, pins: dict[str, Pin]) -> Catalog:
+    """Return a source's catalog, or raise an error if it has nothing to install."""
     catalog = read_catalog(contents, name, source.path, pins, source)
     # A commit with no skills is upstream's decision. An empty folder is more likely a mishap.
     if (

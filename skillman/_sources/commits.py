@@ -18,12 +18,14 @@ _COPY_IN_LIBRARY = re.compile(rf"(?:{layout.LOCAL}|{layout.UPSTREAM}/[^/]+)(?=/[
 
 @dataclass(frozen=True)
 class SourceCommit:
+    """A commit of a source."""
+
     id: str
     subject: str
 
 
 class Commits:
-    """Those that `new` has and `old` lacks, newest first. None, if the history was rewritten."""
+    """The commits that `new` has and `old` lacks, newest first. A rewritten history has none."""
 
     def __init__(self, mirror: "Mirror", old: str, new: str) -> None:
         options = ["-z", "--no-merges", "--no-renames", "--no-show-signature", "--name-only"]
@@ -46,12 +48,13 @@ class Commits:
         return len(self._all)
 
     def touching(self, folders: Iterable[str]) -> list[SourceCommit]:
+        """Return the commits that changed a file in any of some folders."""
         found = {at for folder in folders for at in self._by_folder.get(folder, ())}
         return [self._all[at] for at in sorted(found)]
 
 
 def followed(mirror: "Mirror", old: str, new: str, folders: Mapping[str, str]) -> dict[str, str]:
-    """Each folder at `new`, by the renames of its SKILL.md that git sees commit by commit."""
+    """Return where each folder is at `new`, by the renames of its SKILL.md that git sees."""
     options = ["--reverse", "--topo-order", "-M", "--diff-filter=R", "--name-status", "--format="]
     log = mirror.log(old, new, "-z", *options, paths=["*SKILL.md"])
     fields, found = log.split("\0"), dict(folders)

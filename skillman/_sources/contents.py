@@ -43,13 +43,16 @@ class Contents(ABC):
         """A real folder's entries. Their ids are empty outside git."""
 
     @abstractmethod
-    def read(self, path: str, node: Node) -> bytes: ...
+    def read(self, path: str, node: Node) -> bytes:
+        """Return the bytes of a file, or the target of a link."""
 
     @abstractmethod
-    def size(self, path: str, node: Node) -> int: ...
+    def size(self, path: str, node: Node) -> int:
+        """Return the size of a file, without reading it."""
 
     @abstractmethod
-    def root(self) -> Node: ...
+    def root(self) -> Node:
+        """Return the entry of the root folder."""
 
     def privacy_test(self, folder: str) -> Callable[[str], bool]:
         """Return a function that says whether a path in a folder is private.
@@ -161,6 +164,8 @@ class Contents(ABC):
 
 
 class CommitContents(Contents):
+    """The files of one commit."""
+
     def __init__(self, mirror: "Mirror", commit: str) -> None:
         self.commit = commit
         self._mirror = mirror
@@ -201,6 +206,7 @@ class DownloadContents(CommitContents):
         return is_private
 
     def _read_ignore_file(self, folder: str) -> bytes:
+        """Return the bytes of a folder's .gitignore, if it has one."""
         found = self.resolve(folder + IGNORE_FILE)
         if found is None or found[1].mode == FOLDER:
             return b""
@@ -208,7 +214,7 @@ class DownloadContents(CommitContents):
 
 
 class FolderContents(Contents):
-    """`hidden` names real paths to pass over: a library inside its own source."""
+    """The files of a folder. `hidden` names real paths to pass over, such as a library's."""
 
     def __init__(self, folder: str, hidden: frozenset[str] = frozenset()) -> None:
         self._folder = os.path.realpath(folder)
@@ -243,17 +249,19 @@ class FolderContents(Contents):
 
 
 def _mode(entry: os.DirEntry[str]) -> int | None:
+    """Return git's mode for an entry, or None for one that git cannot hold."""
     if entry.is_symlink():
         return LINK
     return FOLDER if entry.is_dir() else mode_of(entry.stat()) if entry.is_file() else None
 
 
 def _contains(folder: str, path: str) -> bool:
+    """Return whether a path is a folder, or lies in it."""
     return not folder or f"{path}/".startswith(f"{folder}/")
 
 
 class Pruned(Contents):
-    """What is hidden is neither read nor counted. A link may still lead into it."""
+    """Contents without the paths that `hides` names. A link may still lead into those."""
 
     def __init__(self, contents: Contents, hides: Callable[[str], bool]) -> None:
         self.commit = contents.commit

@@ -36,11 +36,12 @@ class Found(NamedTuple):
 
     @property
     def is_fixture(self) -> bool:
+        """Whether it is test data, and no example."""
         return self.aside and not _FOR_TESTS.isdisjoint(self.path.lower().split("/")[:-1])
 
 
 class Discovery(NamedTuple):
-    """`skills` are in order of precedence: those in plain view first, then the shallowest.
+    """What a source has. Its `skills` are in order of precedence.
 
     `contents` are the source's, with what its libraries serve laid over them.
     """
@@ -144,22 +145,26 @@ def _is_managed(path: str, libraries: list[str]) -> bool:
 
 
 def _is_skill(children: dict[str, Node]) -> bool:
+    """Return whether a folder with these entries is a skill."""
     return (file := skill_file(children)) is not None and children[file].mode != FOLDER
 
 
 def _is_for_show(path: str, *, in_skill: bool = False) -> bool:
-    """By the folders above it. Below `skills/`, a folder named `tests` is a subject."""
+    """Return whether a path lies among examples or tests. Below `skills/`, those are subjects."""
     above = takewhile("skills".__ne__, path.lower().strip("/").split("/")[:-1])
     return not (_FOR_SHOW | _PARTS_OF_A_SKILL if in_skill else _FOR_SHOW).isdisjoint(above)
 
 
 def _is_a_librarys_own(path: str) -> bool:
+    """Return whether a folder holds a library's bases, generated copies or parts."""
     return "/".join(path.split("/")[-2:]).startswith(_LIBRARYS_OWN)
 
 
 def _precedence(found: Found) -> tuple[bool, int, str]:
+    """Order skills: those in plain view first, then the shallowest."""
     return "/." in f"/{found.path}", found.path.count("/"), found.path
 
 
 def _passed_over(path: str, reason: str) -> Notice:
+    """Return the warning that a folder was not searched."""
     return Notice("warning", "passed-over", f"{path} was not searched: it {reason}")

@@ -21,6 +21,8 @@ LIBRARY_PATHS = (layout.STORE, layout.SERVED, ".claude/skills", layout.CONFIG, l
 
 
 class Sources:
+    """Opens sources for one command."""
+
     def __init__(self, place: Place, progress: Progress | None = None) -> None:
         self._place = place
         self._progress = progress
@@ -31,13 +33,14 @@ class Sources:
         """URLs with a token, by the URL that is stored. They last for one command."""
 
     def latest(self, source: Source) -> Contents:
+        """Return a source's files at the newest commit of its ref, or as its folder is now."""
         if folder := self._as_folder(source):
             return folder
         mirror = self.fetched(source)
         return mirror.contents(mirror.resolve(source.ref))
 
     def at(self, source: Source, commit: str | None) -> Contents | None:
-        """A pinned version, from the cache where it is there. A folder has only its present."""
+        """Return a pinned version, from the cache if it is there. A folder has only its present."""
         if commit is None:
             return self._as_folder(source)
         mirror = self.mirror(source)
@@ -53,6 +56,7 @@ class Sources:
             return
 
     def fetched(self, source: Source) -> "Mirror":
+        """Return a source's mirror, after fetching its ref."""
         mirror, request = self.mirror(source), (source.url, source.ref)
         if request not in self._fetched:
             try:
@@ -65,6 +69,7 @@ class Sources:
         return mirror
 
     def mirror(self, source: Source) -> "Mirror":
+        """Return a source's mirror, as the cache has it."""
         location = location_of(source, self._place)
         if location not in self._mirrors:
             secret_url = self.secret_urls.get(source.url)
@@ -73,12 +78,13 @@ class Sources:
         return self._mirrors[location]
 
     def commits(self, source: Source, old: str, new: str) -> Commits:
-        """One look at the log serves every skill of the source."""
+        """Return the commits between two versions. The log is read once for all skills."""
         if (span := (source.url, old, new)) not in self._commits:
             self._commits[span] = Commits(self.mirror(source), old, new)
         return self._commits[span]
 
     def _as_folder(self, source: Source) -> Contents | None:
+        """Return a source's files if it is read from a folder, and not through git."""
         location = location_of(source, self._place)
         is_bare = all(os.path.exists(f"{location}/{name}") for name in ("HEAD", "objects", "refs"))
         if source.ref or is_bare or not os.path.isabs(location) or not os.path.isdir(location):
@@ -87,6 +93,7 @@ class Sources:
 
 
 def _mirror_for(location: str) -> type["Mirror"]:
+    """Return the kind of mirror that can fetch from a location."""
     if (kind := kind_at(location)) == "git":
         from skillman._sources.mirror import Mirror
 

@@ -31,7 +31,7 @@ _PARTS = (
 
 
 class Plugin(NamedTuple):
-    """`listed` has its skills' folders, where a marketplace's entry is all that defines it."""
+    """A plugin. `listed` has its skills' folders, if only a marketplace's entry defines it."""
 
     name: str
     path: str
@@ -39,6 +39,7 @@ class Plugin(NamedTuple):
     listed: list[str] | None = None
 
     def holds(self, skill: str) -> bool:
+        """Return whether the skill in a folder of the source belongs to this plugin."""
         named = self.manifest.get("skills", [])
         folders = self.listed or ["skills", *(named if isinstance(named, list) else [named])]
         inside = (posixpath.normpath(posixpath.join(self.path, str(folder))) for folder in folders)
@@ -50,7 +51,7 @@ class Plugin(NamedTuple):
         return [posixpath.join(self.path, path) for path in paths]
 
     def parts(self, contents: Contents) -> list[str]:
-        """What it has besides skills."""
+        """Return the kinds of part that it has besides skills."""
         return [
             part
             for part, path, key in _PARTS
@@ -61,7 +62,7 @@ class Plugin(NamedTuple):
 def read_plugins(
     contents: Contents, top: str, folders: Iterable[str]
 ) -> tuple[dict[str, Plugin], dict[str, Notice], list[Notice]]:
-    """Those that are here, those that the marketplace has elsewhere, and what is wrong.
+    """Return the plugins that are here, those that are kept elsewhere, and what is wrong.
 
     `folders` may each have a manifest. `top` may have a marketplace.
     """
@@ -90,6 +91,7 @@ def read_plugins(
 
 
 def _read_json(contents: Contents, folder: str, name: str) -> dict[str, Any]:
+    """Return the object in a JSON file. One that is absent or too large is empty."""
     file = contents.resolve(posixpath.join(folder, name))
     if file is None or file[1].mode == FOLDER or contents.size(*file) > limits.FILE_BYTES:
         return {}
@@ -97,6 +99,7 @@ def _read_json(contents: Contents, folder: str, name: str) -> dict[str, Any]:
 
 
 def _kept_elsewhere(name: object, source: dict[str, Any]) -> Notice:
+    """Return the warning that a marketplace's plugin lies in another repository."""
     import shlex
 
     hint = ""
