@@ -57,7 +57,11 @@ def test_what_waited_can_be_finished(stored):
 
     assert "Wait 6 days" in stored.served("triage")
     assert "Answer in one sentence." in stored.read("AGENTS.md")
-    assert [it["code"] for it in stored.json("check")["notices"]] == ["orphan"]
+    assert [it["code"] for it in stored.json("check")["notices"]] == [
+        "orphan",
+        "template",
+        "template",
+    ]
 
 
 def test_its_history_can_be_read_and_undone(stored):
