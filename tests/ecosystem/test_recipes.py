@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 
@@ -16,7 +17,7 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```$", text, re.DOTALL | re.MULTILINE)
 
 
-CHECK, WEEKLY, _ = blocks("docs/ci.md", "yaml")
+CHECK, WEEKLY, *_ = blocks("docs/ci.md", "yaml")
 OWN = (CHECKOUT / ".github/workflows/tests.yml").read_text()
 
 
@@ -28,23 +29,35 @@ def test_actionlint_passes(workflow):
     assert (done.returncode, done.stdout) == (0, "")
 
 
+# It notes what it is asked to do, and knows whether a pull request is open.
+GH = """#!/bin/sh
+cd "$RUNNER_TEMP"
+[ "$2" = list ] || echo "$2" >> gh.txt
+case $2 in
+  list) cat open.txt 2> /dev/null || true ;;
+  create) echo 7 > open.txt ;;
+  close) rm open.txt ;;
+esac
+"""
+BRANCH = "skillman/upstream"
+
+
 class Runner(Folder):
-    """Runs a workflow's last step in a shallow clone, with a `gh` that notes its arguments."""
+    """Runs a workflow's last step in a fresh shallow clone, with a stand-in for `gh`."""
 
     def run(self, workflow, project):
-        self.origin = self / "origin.git"
-        git(self.root, "clone", "-q", "--bare", project.root, self.origin)
-        git(self.root, "clone", "-q", "--depth=1", self.origin.as_uri(), "checkout")
-        self.write("bin/gh", f'#!/bin/sh\necho "$@" > "{self}/gh.txt"\n', 0o755)
+        (job,) = yaml.safe_load(workflow)["jobs"].values()
+        depth = job["steps"][0].get("with", {}).get("fetch-depth", 1)
+        shutil.rmtree(self / "checkout", ignore_errors=True)
+        project.clone(self / "checkout", f"--depth={depth}")
+        self.write("bin/gh", GH, 0o755)
         self.write("bin/skillman", f'#!/bin/sh\nexec "{sys.executable}" -m skillman "$@"\n', 0o755)
         variables = {
             "PATH": f"{self}/bin:{os.environ['PATH']}",
-            "GITHUB_RUN_ID": "7",
             "GITHUB_SHA": project.git("rev-parse", "HEAD"),
             "GITHUB_STEP_SUMMARY": f"{self}/summary.md",
             "RUNNER_TEMP": str(self),
         }
-        (job,) = yaml.safe_load(workflow)["jobs"].values()
         return subprocess.run(
             ["bash", "-e", "-c", job["steps"][-1]["run"]],
             cwd=self / "checkout",
@@ -68,6 +81,16 @@ def test_the_check_annotates_a_degraded_fork(forked, runner):
     assert (done.returncode, f"::error file={FORK}" in done.stdout) == (1, True)
 
 
+def test_the_check_sees_a_rule_that_the_pull_request_takes_out(forked, runner):
+    before = forked.read(FORK)
+    forked.append(FORK, "\n## Our rules\n\nNever send a customer's form to an outside service.\n")
+    forked.commit()
+    forked.write(FORK, before)
+    forked.commit()
+
+    assert "title=skillman lost" in runner.run(CHECK, forked).stdout
+
+
 def test_a_quiet_week_opens_nothing(forked, runner):
     assert runner.run(WEEKLY, forked).returncode == 0
     assert not (runner / "gh.txt").exists()
@@ -81,10 +104,34 @@ def test_a_week_with_a_release_opens_a_pull_request(forked, pack, runner, ours, 
 
     assert runner.run(WEEKLY, forked).returncode == status
 
-    pushed = git(runner.origin, "show", f"skillman/upstream-7:{FORK}")
+    pushed = forked.git("show", f"{BRANCH}:{FORK}")
     assert ("our point" in pushed, "their point" in pushed) == (True, status == 0)
-    assert runner.read("gh.txt").startswith("pr create --head skillman/upstream-7")
+    assert runner.read("gh.txt") == "create\n"
     assert "pdf" in runner.read("report.md") == runner.read("summary.md")
+
+
+def test_one_pull_request_is_kept_up_to_date(installed, pack, runner):
+    for name in ("pdf", "notes"):
+        pack.release(name, "point 1", "their point")
+        assert runner.run(WEEKLY, installed).returncode == 0
+    assert "`notes`, `pdf`" in runner.read("report.md")
+    installed.run("update")
+
+    assert runner.run(WEEKLY, installed).returncode == 0
+
+    assert runner.read("gh.txt").split() == ["create", "edit", "close"]
+
+
+def test_a_person_s_commit_on_the_branch_is_not_overwritten(installed, pack, runner):
+    pack.release("pdf", "point 1", "their point")
+    runner.run(WEEKLY, installed)
+    installed.git("switch", BRANCH)
+    theirs = installed.commit()
+    installed.git("switch", "-")
+
+    assert runner.run(WEEKLY, installed).returncode == 1
+
+    assert installed.git("rev-parse", BRANCH) == theirs
 
 
 def test_the_api_example(tmp_path):
