@@ -19,7 +19,14 @@ from skillman._learning.schedule import Slot
 from skillman._learning.schedule_run import Ran, RunReport
 from skillman._learning.setting_up import SetupReport
 from skillman._learning.usage import SkillUse, UsageReport
-from skillman._library.report import EditOutcome, Outcome, PathChange, Report
+from skillman._library.report import (
+    ChangedOriginal,
+    EditOutcome,
+    Outcome,
+    PathChange,
+    Report,
+    SourceMove,
+)
 from skillman._merge.counterparts import Counterpart
 from skillman._merge.values import FileMerge, Hunk
 from skillman._model.conversation import Call, Message, Thought
@@ -34,6 +41,7 @@ __all__ = [
     "AgentView",
     "BusyError",
     "Call",
+    "ChangedOriginal",
     "CheckReport",
     "Configuration",
     "Counterpart",
@@ -79,6 +87,7 @@ __all__ = [
     "SkillmanError",
     "Slot",
     "SourceCommit",
+    "SourceMove",
     "SourceNews",
     "Status",
     "Thought",

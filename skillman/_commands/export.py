@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from io import BytesIO
 from tempfile import TemporaryDirectory
 
+from skillman._commands.export_warnings import export_warnings
 from skillman._errors import NotFoundError, SkillmanError
 from skillman._files import layout
 from skillman._files.layout import Place
@@ -67,6 +68,7 @@ def export(
         for path in tied_to_their_folder(library, skill, tree):
             message = f"{path} names other files from its own folder, so it must be run there"
             notices.append(Notice("warning", "script-path", message, key))
+    notices += export_warnings(library, skills.values(), to)
     if not dry_run and is_archive:
         write_atomically(to, _zipped(trees))
     elif not dry_run:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from tempfile import TemporaryDirectory
 
 from skillman._credentials import without_credentials
@@ -188,7 +189,23 @@ def _plan(change: Change) -> Plan:
         moves=change.moves,
         withheld=change.withheld,
         details=without_credentials("\n\n".join(change.details)),
+        overview=without_credentials(_overview(change)),
     )
+
+
+def _overview(change: Change) -> str:
+    """Return what the commit message says of a change that moves a source or merges a fork."""
+    report = change.report
+    if not (report.sources or any(outcome.action == "merged" for outcome in report.skills)):
+        return ""
+    from skillman._library.overview import commit_overview
+
+    def is_shared(name: str | None) -> bool:
+        return not (name and change.draft.is_of_ignored_skill(layout.local_folder(name)))
+
+    skills = [outcome for outcome in report.skills if is_shared(outcome.name)]
+    notices = [notice for notice in report.notices if is_shared(notice.skill)]
+    return commit_overview(replace(report, skills=skills, notices=notices))
 
 
 def _describe(step: Step) -> PathChange:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from skillman._files import layout
 from skillman._files.layout import Place
 from skillman._git.repository import Repository
-from skillman._library.apply import TRAILER
+from skillman._library.apply import DETAILS_TITLE, TRAILER
 from skillman._library.evaluate import Verdicts
 from skillman._library.history import of_this_branch, undone_ids
 from skillman._library.plan import Operation
@@ -54,7 +54,7 @@ def log(place: Place, name: str | None = None, limit: int | None = None) -> list
     for commit in repository.touching(paths, None if limit is None else limit + len(ours)):
         if commit.id not in ours:
             subject, _, body = commit.message.partition("\n")
-            details = body.rpartition(f"\n{TRAILER}: ")[0].strip()
+            details = body.rpartition(f"\n{TRAILER}: ")[0].partition(DETAILS_TITLE)[2].strip()
             entries.append(
                 LogEntry(None, commit.id, _moment(commit.time), subject, details=details)
             )

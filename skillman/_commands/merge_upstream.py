@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from skillman._commands.frame import changing
-from skillman._commands.update import update_sources
+from skillman._commands.update import asked_ahead, update_sources
 from skillman._errors import SkillmanError
 from skillman._files import layout
 from skillman._files.layout import Place
@@ -15,6 +15,7 @@ from skillman._library.snapshot import Snapshot
 from skillman._library.view import LibraryView
 from skillman._merge.trees import Strategy
 from skillman._merge.values import Side
+from skillman._sources.catalog import Chooser
 from skillman._sources.opening import Sources
 from skillman._upstream.installing import refuse_if_risky
 from skillman._upstream.merging import ForkMerger, attempting
@@ -38,22 +39,27 @@ def merge_upstream(
     only: bool | Narrow = False,
     accept_loss: bool = False,
     for_review: bool = False,
+    choose: Chooser | None = None,
 ) -> Report:
-    """Merge the named forks, or all. With `only`, the rest of their sources stays as pinned.
+    """Update the named forks' sources and merge those forks, or with no names, all of both.
 
+    With `only`, nothing moves but the forks' originals. `choose` is asked about new skills.
     With `for_review`, the clean merge of an edited fork waits too, for `answer_with_model`.
     """
     recover_if_needed(place)
     sources = Sources(place, options.progress)
+    every_source = not names and not only
     if fetch:
-        _fetch_ahead(place, sources, names)
+        moving = _fetch_ahead(place, sources, names, every_source=every_source)
         if callable(only):
             only = bool(others := _side_effects(place, sources, names)) and only(others)
+        if choose and not only:
+            choose = asked_ahead(place, sources, moving, choose)
     with changing(place, options, SUMMARY, sources=sources) as change:
         verdicts = change.evaluate()
         keys = _forks(verdicts, names)
         if fetch:
-            _update(change, keys, only=bool(only))
+            _update(change, keys, only=bool(only), every_source=every_source, choose=choose)
         if strict:
             refuse_if_risky(change)
         if not change.refused:
@@ -62,6 +68,9 @@ def merge_upstream(
                     ForkMerger(
                         change, fork, strategy, accept_loss=accept_loss, for_review=for_review
                     ).merge()
+        moved = ", ".join(move.name for move in change.report.sources)
+        if moved and all(outcome.action != "merged" for outcome in change.report.skills):
+            change.report.summary = f"update {moved}"
     return change.report
 
 
@@ -89,6 +98,7 @@ def continue_merge(
 
 
 def abort_merge(place: Place, options: Options, names: Sequence[str] = ()) -> Report:
+    """Drop the named merges that wait, or all."""
     with changing(place, options, "abort the merge of {skills}") as change:
         for key in _waiting_targets(change, names):
             discard_waiting(change, key)
@@ -96,14 +106,21 @@ def abort_merge(place: Place, options: Options, names: Sequence[str] = ()) -> Re
     return change.report
 
 
-def _fetch_ahead(place: Place, sources: Sources, names: Sequence[str]) -> None:
-    """Fetch the forks' sources before the lock is taken, so that nobody waits on the network."""
+def _fetch_ahead(
+    place: Place, sources: Sources, names: Sequence[str], *, every_source: bool
+) -> list[str]:
+    """Fetch the sources that are to move, and return their names.
+
+    This is done before the lock is taken, so that nobody waits on the network.
+    """
     library = LibraryView(Snapshot(place))
     verdicts = Verdicts(library)
     keys = [verdicts.find(name).key for name in names] or verdicts.local_keys()
-    for name in _sources_of(library, keys):
+    moving = list(library.config.sources) if every_source else _sources_of(library, keys)
+    for name in moving:
         sources.prefetch(library.config.sources[name])
     verdicts.remember()
+    return moving
 
 
 def _forks(verdicts: Verdicts, names: Sequence[str]) -> list[str]:
@@ -120,13 +137,22 @@ def _forks(verdicts: Verdicts, names: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(skill.key for skill in skills))
 
 
-def _update(change: Change, keys: list[str], *, only: bool) -> None:
+def _update(
+    change: Change,
+    keys: list[str],
+    *,
+    only: bool = False,
+    every_source: bool = False,
+    choose: Chooser | None = None,
+) -> None:
     """Update the sources of some forks. With `only`, nothing moves but those forks' originals."""
+    library = change.library
+    names = list(library.config.sources) if every_source else _sources_of(library, keys)
     moving: set[str] = set()
     if only:
         forks = map(change.evaluate().evaluate, keys)
         moving = {*keys, *(fork.original.key for fork in forks if fork.original)}
-    update_sources(change, _sources_of(change.library, keys), only=moving)
+    update_sources(change, names, only=moving, choose=choose)
     # A fork's own line says all that the update's would.
     merging = set(keys)
     change.report.skills[:] = [
@@ -141,7 +167,7 @@ def _side_effects(place: Place, sources: Sources, names: Sequence[str]) -> list[
     with changing(place, Options(dry_run=True), SUMMARY, sources=sources) as change:
         keys = _forks(change.evaluate(), names)
         del change.report.skills[:]
-        _update(change, keys, only=False)
+        _update(change, keys)
     own = {change.heirs.get(key, key) for key in keys}
     return [each for each in change.report.skills if each.name not in own and each.action != "held"]
 

@@ -8,9 +8,11 @@ from skillman._errors import SkillmanError, unknown
 from skillman._files import layout
 from skillman._files.layout import Place
 from skillman._library.apply import recover_if_needed
+from skillman._library.attributes import mark_generated
 from skillman._library.capture import capture_edits
 from skillman._library.change import Change
 from skillman._library.config import EVERY_SKILL, Source
+from skillman._library.lock import PinnedSource
 from skillman._library.marks import marked_now
 from skillman._library.report import Options, Report
 from skillman._library.snapshot import Snapshot
@@ -19,6 +21,7 @@ from skillman._sources.addresses import require_ref, sources_named
 from skillman._sources.catalog import Chooser, catalog_of
 from skillman._sources.opening import Sources
 from skillman._upstream.installing import install, refuse_if_risky
+from skillman._upstream.source_moves import source_move
 
 
 def update(
@@ -44,7 +47,7 @@ def update(
     sources = Sources(place, options.progress)
     for name in chosen:
         sources.prefetch(known[name]._replace(ref=ref or known[name].ref))
-    choose = choose and _asked_ahead(place, sources, chosen, ref, choose)
+    choose = choose and asked_ahead(place, sources, chosen, choose, ref)
     summary = f"update {', '.join(chosen)}"
     with changing(place, options, summary, capture=False, sources=sources) as change:
         if change.draft.kind(layout.LOCK) is None:
@@ -67,9 +70,9 @@ def update_sources(
     only: Collection[str] = (),
     choose: Chooser | None = None,
 ) -> None:
-    """A source that fails is reported, and the rest go on. If all fail, nothing could run.
+    """Install the newest version of some sources. With `only`, just those skills move.
 
-    With `only`, just those skills move.
+    A source that fails is reported, and the rest go on. If all fail, the first error is raised.
     """
     failures = []
     for name in names:
@@ -83,18 +86,23 @@ def update_sources(
         except SkillmanError as error:
             failures.append(error)
             change.tell_error("source-failed", error)
-        else:
-            install(
-                change, name, source, catalog, only, choose if source.new_skills else lambda *_: ()
-            )
+            continue
+        old = change.library.lock.get(name, PinnedSource(commit=None, skills={}))
+        install(change, name, source, catalog, only, choose if source.new_skills else lambda *_: ())
+        if move := source_move(change, name, old):
+            change.report.sources.append(move)
+            mark_generated(change.draft)
     if failures and len(failures) == len(names):
         raise failures[0]
 
 
-def _asked_ahead(
-    place: Place, sources: Sources, names: Sequence[str], ref: str | None, choose: Chooser
+def asked_ahead(
+    place: Place, sources: Sources, names: Sequence[str], choose: Chooser, ref: str | None = None
 ) -> Chooser:
-    """A person may take their time, so they are asked in a rehearsal, which holds no lock."""
+    """Ask now about the sources' new skills, and return a chooser that repeats the answers.
+
+    A person may take their time, so they are asked in a rehearsal, which holds no lock.
+    """
     answers: dict[str, Collection[str]] = {}
 
     def ask(name: str, skills: dict[str, str]) -> Collection[str]:

@@ -4,6 +4,7 @@ Either all of it happens, or none. After a kill, the journal lets the next comma
 """
 
 import os
+import re
 import time
 from contextlib import AbstractContextManager, suppress
 from typing import NamedTuple
@@ -36,6 +37,15 @@ from skillman._skill.notice import Notice
 
 WAIT_SECONDS = 30
 TRAILER = "Skillman-Operation"
+DETAILS_TITLE = "\nDetails:\n"
+
+# What a forge acts on in a commit message: a mention, an issue's number, and an order to CI.
+# A message quotes others' text, so a space is put into each of these.
+_FORGE_SYNTAX = re.compile(
+    r"(?<![\w@])@(?=\w)|#(?=\d)|\bGH-(?=\d)|/(?:issues|pull|merge_requests)/(?=\d)"
+    r"|\[(?=(?:skip|no)[ _-](?:ci|actions)\]|(?:ci|actions)[ _-]skip\])",
+    re.IGNORECASE,
+)
 
 
 def exclusive(place: Place) -> AbstractContextManager[None]:
@@ -101,8 +111,11 @@ class _Transaction:
         self._steps = [step for step in operation.plan.steps if step.before != step.after]
         self._writer = Writer(files, repository.objects)
         self._message = f"skillman: {operation.plan.summary}\n"
+        if operation.plan.overview:
+            self._message += f"\n{operation.plan.overview}\n"
         if operation.plan.details:
-            self._message += f"\n{operation.plan.details}\n"
+            self._message += f"{DETAILS_TITLE}\n{operation.plan.details}\n"
+        self._message = _FORGE_SYNTAX.sub(r"\g<0> ", self._message)
         if operation.mark:
             self._message += f"\n{TRAILER}: {operation.mark}\n"
         self._last_line = self._message.splitlines(keepends=True)[-1]

@@ -127,6 +127,7 @@ class Change:
         """Write nothing, and report why."""
         self.refused = True
         self.report.skills.clear()
+        self.report.sources.clear()
         self.tell("error", "refused", message, hint=hint)
 
     @contextmanager

@@ -35,7 +35,7 @@ class Plan(NamedTuple):
     `generated` names the links and copies that merely follow from the rest. An undo makes them
     anew, and a plan with nothing else has no undo. `staged` is what a path becomes in the index,
     where that is not as it is committed. `withheld` has the permission bits that a folder's
-    entries must not get. `details` is the body of the commit message.
+    entries must not get. The body of the commit message is `overview`, and then `details`.
     """
 
     summary: str
@@ -49,6 +49,7 @@ class Plan(NamedTuple):
     moves: list[Move] = []  # noqa: RUF012
     withheld: dict[str, dict[str, int]] = {}  # noqa: RUF012
     details: str = ""
+    overview: str = ""
 
     @property
     def own_steps(self) -> list[Step]:

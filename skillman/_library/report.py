@@ -53,6 +53,31 @@ class Outcome:
 
 
 @dataclass(frozen=True)
+class ChangedOriginal:
+    """A skill or part whose `files` upstream has changed. It has a `description` if that is new."""
+
+    name: str
+    files: tuple[str, ...]
+    description: str = ""
+
+
+@dataclass(frozen=True)
+class SourceMove:
+    """A source that went from the commit `old` to `new`. One that is not read by git has neither.
+
+    `compare` is the web page that compares the two, and `commits` has the subjects of those that
+    changed something installed, newest first.
+    """
+
+    name: str
+    old: str | None
+    new: str | None
+    compare: str | None = None
+    commits: tuple[str, ...] = ()
+    changed: tuple[ChangedOriginal, ...] = ()
+
+
+@dataclass(frozen=True)
 class PathChange:
     """One step of the plan. `action` is `create`, `replace`, `link` or `delete`."""
 
@@ -72,6 +97,7 @@ class Report:
     diff: str = ""
     operation: str | None = None
     commit: str | None = None
+    sources: list[SourceMove] = field(default_factory=list)
 
     @property
     def ok(self) -> bool:
@@ -97,6 +123,8 @@ def joined(first: Report, second: Report) -> Report:
         skills=skills + second.skills,
         notices=notices + second.notices,
         changes=first.changes + second.changes,
+        commit=second.commit or first.commit,
+        sources=first.sources + second.sources,
     )
 
 

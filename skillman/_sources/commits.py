@@ -31,7 +31,7 @@ class Commits:
         options = ["-z", "--no-merges", "--no-renames", "--no-show-signature", "--name-only"]
         log = mirror.log(old, new, *options, "--format=/%H %s")
         self._all: list[SourceCommit] = []
-        self._by_folder: dict[str, set[int]] = defaultdict(set)
+        self._by_path: dict[str, set[int]] = defaultdict(set)
         for field in filter(None, log.split("\0")):
             # No path starts with a slash.
             if field.startswith("/"):
@@ -39,17 +39,18 @@ class Commits:
                 self._all.append(SourceCommit(id, subject))
                 continue
             folder = field.removeprefix("\n")
+            self._by_path[folder].add(len(self._all) - 1)
             while folder:
                 folder = folder.rpartition("/")[0]
                 for place in (folder, _COPY_IN_LIBRARY.sub(layout.SERVED, folder)):
-                    self._by_folder[place].add(len(self._all) - 1)
+                    self._by_path[place].add(len(self._all) - 1)
 
     def __len__(self) -> int:
         return len(self._all)
 
-    def touching(self, folders: Iterable[str]) -> list[SourceCommit]:
-        """Return the commits that changed a file in any of some folders."""
-        found = {at for folder in folders for at in self._by_folder.get(folder, ())}
+    def touching(self, paths: Iterable[str]) -> list[SourceCommit]:
+        """Return the commits that changed any of some files or folders."""
+        found = {at for path in paths for at in self._by_path.get(path, ())}
         return [self._all[at] for at in sorted(found)]
 
 

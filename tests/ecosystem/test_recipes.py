@@ -9,7 +9,7 @@ import sys
 import pytest
 import yaml
 
-from tests.helpers import CHECKOUT, FORK, STUB, Folder, git, program, skillman
+from tests.helpers import CHECKOUT, FORK, STUB, Folder, program, skillman
 
 
 def blocks(page, language):

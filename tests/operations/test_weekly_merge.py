@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from skillman._cli.markdown import markdown
+from skillman._commands.resolve import Questions
 from skillman._files import layout
 from skillman._library.report import EditOutcome, Outcome, Report, SourceMove
 from skillman._skill.notice import Notice
@@ -43,7 +44,7 @@ def test_only_moves_nothing_where_there_is_no_fork(installed, pack):
     assert actions(installed.json("merge-upstream", "--only")) == {}
 
 
-@pytest.mark.parametrize(("names", "keys"), [([], "2\n"), (["pdf"], "a2\n")])
+@pytest.mark.parametrize(("names", "keys"), [([], "2\n"), (["pdf"], "a\n2\n")])
 def test_a_person_is_asked_about_new_skills(forked, pack, names, keys):
     for name in ("first", "second"):
         pack.write(f"skills/{name}/SKILL.md", skill_text(name))
@@ -114,7 +115,7 @@ def report_of(text, count):
             Notice("note", "moved", text, name),
         ]
     question = Question("id", text, 1, text, text, text, text, (text,), remark=text)
-    return markdown(report, {"0": [question] * count})
+    return markdown(report, {"0": Questions("0", [question] * count, waiting=True)})
 
 
 @settings(max_examples=60)

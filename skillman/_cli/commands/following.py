@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from functools import partial
 from typing import BinaryIO
 
 import click
@@ -19,7 +20,6 @@ from skillman._cli.invocation import (
 )
 from skillman._cli.markdown import print_markdown
 from skillman._cli.output import paint, plural, print_json, say
-from skillman._cli.reports import print_report
 from skillman._cli.resolving import (
     ask_whether_only,
     at_terminal,
@@ -85,9 +85,10 @@ _EXCLUSIVE.append(("model", "no-model"))
 def merge_upstream_command(
     call: Invocation, names: tuple[str, ...], form: str, onto: str | None, **flags: bool
 ) -> None:
-    """Update the forks' sources, and merge their changes into the forks, three ways.
+    """Update the sources, and merge their changes into the forks, three ways.
 
-    With no NAME it takes every fork. On a conflict the fork keeps serving unchanged.
+    With no NAME it takes every source and every fork. On a conflict the fork keeps serving
+    unchanged.
     """
     given = {**flags, "continue": flags["resume"], "onto": onto is not None}
     given["no-model"] = flags["no_model"]
@@ -107,7 +108,10 @@ def merge_upstream_command(
         )
     else:
         report = _merge(call, names, side, onto, flags)
-    call.show(report, print_markdown if form == "markdown" else print_report, ok=report.ok)
+    if form == "markdown":
+        call.show(report, partial(print_markdown, call.place()), ok=report.ok)
+    else:
+        call.report(report)
 
 
 def _merge(
@@ -146,6 +150,7 @@ def _merge(
             only=only,
             accept_loss=accept_loss,
             for_review=settings is not None,
+            choose=chooser(call, flags["no_input"]),
         )
     if settings is None and may_ask_model and is_interactive:
         settings = offer_model(place, report)
