@@ -15,7 +15,7 @@ _HOSTED = re.compile(
     r"(?:https://(?:[^/]*@)?(?P<web>[\w.-]+(?::\d+)?)/"
     r"|ssh://(?:[^/]*@)?(?P<ssh>[\w.-]+)(?::\d+)?/"
     r"|(?:[\w.-]+@)?(?P<scp>[\w.-]+):)"
-    r"(?P<path>[\w.-]+(?:/[\w.-]+)+?)(?:\.git)?/?",
+    r"(?P<path>[\w.-]+(?:/[\w.-]+?)+)(?:\.git)?/?",
     re.ASCII,
 )
 _COMPARE_PAGES = {"github": "compare", "gitlab": "-/compare", "codeberg": "compare"}

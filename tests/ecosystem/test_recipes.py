@@ -114,7 +114,7 @@ def test_one_pull_request_is_kept_up_to_date(installed, pack, runner):
     for name in ("pdf", "notes"):
         pack.release(name, "point 1", "their point")
         assert runner.run(WEEKLY, installed).returncode == 0
-    assert "`notes`, `pdf`" in runner.read("report.md")
+    assert runner.read("report.md").startswith("Skills: 2 updated.")
     installed.run("update")
 
     assert runner.run(WEEKLY, installed).returncode == 0

@@ -353,3 +353,14 @@ def test_no_model_is_an_error_before_anything_is_merged(behind):
     before = behind.snapshot()
     assert "No model is set" in behind.run("merge-upstream", "--model", status=2).err
     assert behind.snapshot() == before
+
+
+def test_a_model_s_answers_are_in_one_report_with_the_sources(behind, model):
+    model.script = scripted()
+
+    body = behind.run("merge-upstream", "--model", "--format", "markdown").out
+
+    assert body.startswith("Skills: 1 merged. Your edits: 1 carried. Risks: none found.")
+    assert body.count("Reword the second step") == 1 and "Open questions" not in body
+    assert "`pack` moved from" in body and "The ink stains" in body
+    assert "carried into upstream's new text" in behind.git("log", "-1", "--format=%b")

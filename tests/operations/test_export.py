@@ -7,6 +7,7 @@ import pytest
 
 from tests.helpers import FORK, LOCAL, STUB, Folder, Project, codes
 from tests.operations.packs import running_pack
+from tests.operations.test_check_pack import TOKEN
 
 
 @pytest.mark.parametrize("target", ["out", "out.zip"])
@@ -109,3 +110,24 @@ def test_a_variable_is_not_written_where_yaml_would_take_it_for_syntax(empty, pa
     empty.run("export", "--to", tmp_path / "out")
 
     assert "[Read, Bash(scripts/fill.py)]" in (tmp_path / "out/pdf/SKILL.md").read_text()
+
+
+def test_the_folder_of_a_skill_that_no_longer_serves_is_named(installed, tmp_path):
+    out = tmp_path / "out"
+    installed.run("export", "--to", out)
+    assert installed.json("export", "pdf", "--to", out, "--force")["notices"] == []
+    installed.run("disable", "notes")
+
+    (notice,) = installed.json("export", "--to", out, "--force")["notices"]
+
+    assert (notice["code"], notice["skill"]) == ("leftover", "notes")
+    assert (out / "notes/SKILL.md").exists()
+
+
+def test_a_secret_or_a_template_in_one_s_own_skill_is_a_warning(empty, tmp_path):
+    empty.run("new", "mine")
+    empty.append(f"{LOCAL}/mine/SKILL.md", f"Use {TOKEN}.\n")
+
+    report = empty.json("export", "--to", tmp_path / "mine.zip")
+
+    assert {notice["code"] for notice in report["notices"]} == {"template", "secret"}

@@ -60,7 +60,7 @@ def test_the_body_and_the_commit_say_what_a_reviewer_needs(empty, pack):
     address = "https://github.com/acme/pack.git"
     git(empty.root, "config", "--global", f"url.{pack.url}.insteadOf", address)
     empty.run("add", "acme/pack")
-    empty.run("improve", "pdf", "--section", "Steps", "--text", "Ours.", "--why", "An audit")
+    empty.run("improve", "pdf", "--section", "Steps", "--add", "Ours.", "--why", "An audit")
     old = pack.git("rev-parse", "HEAD")
     pack.write("README.md", "Hello.\n")
     pack.commit("Greet")
@@ -95,7 +95,7 @@ def test_an_open_question_can_be_read_and_taken_up_in_another_clone(forked, pack
 
 def test_a_skill_that_git_ignores_is_not_described_in_the_commit(installed, pack):
     installed.write(".gitignore", f"{layout.local_folder('pdf')}/\n")
-    installed.run("improve", "pdf", "--section", "Steps", "--text", "Ours.", "--why", "HUSH")
+    installed.run("improve", "pdf", "--section", "Steps", "--add", "Ours.", "--why", "HUSH")
     pack.release("pdf", "point 1", "their point")
 
     assert "HUSH" in body(installed)
@@ -113,6 +113,7 @@ def report_of(text, count):
             Notice("error", "conflict", text, name),
             Notice("error", "source-failed", text, hint=text),
             Notice("note", "moved", text, name),
+            Notice("note", "odd-file", text, name),
         ]
     question = Question("id", text, 1, text, text, text, text, (text,), remark=text)
     return markdown(report, {"0": Questions("0", [question] * count, waiting=True)})
