@@ -198,14 +198,14 @@ def _overview(change: Change) -> str:
     report = change.report
     if not (report.sources or any(outcome.action == "merged" for outcome in report.skills)):
         return ""
-    from skillman._library.overview import commit_overview
+    from skillman._library.overview import Overview
 
     def is_shared(name: str | None) -> bool:
         return not (name and change.draft.is_of_ignored_skill(layout.local_folder(name)))
 
     skills = [outcome for outcome in report.skills if is_shared(outcome.name)]
     notices = [notice for notice in report.notices if is_shared(notice.skill)]
-    return commit_overview(replace(report, skills=skills, notices=notices))
+    return Overview(replace(report, skills=skills, notices=notices)).text()
 
 
 def _describe(step: Step) -> PathChange:

@@ -26,7 +26,7 @@ class EditOutcome:
     """What a merge made of one of a fork's edits. `why` is the edit's own reason.
 
     `verdict` is `kept` by rule, `carried` by an answer, `adopted` by upstream, `moot` or `dropped`.
-    `reason` is the answer's for it.
+    `reason` is the answer's for it, and `diff` is the edit as it was before the merge.
     """
 
     id: str
@@ -34,6 +34,7 @@ class EditOutcome:
     why: str
     verdict: str
     reason: str = ""
+    diff: str = ""
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ class ChangedOriginal:
     name: str
     files: tuple[str, ...]
     description: str = ""
+    is_disabled: bool = False
 
 
 @dataclass(frozen=True)

@@ -272,6 +272,7 @@ class ForkMerger:
             reasons=answered.reasons | reasons if answered else reasons,
             verdicts=answered.verdicts if answered else {},
         )
+        diffs = {edit.id: edit.diff for edit in edits}
         if answered and answered.is_reviewed:
             details.insert(0, "reviewed by a model")
         change.report.skills.append(
@@ -281,7 +282,7 @@ class ForkMerger:
                 detail="; ".join(details),
                 files=tuple(files),
                 commits=tuple(notes.commits),
-                edits=tuple(fates),
+                edits=tuple(replace(fate, diff=diffs[fate.id]) for fate in fates),
             )
         )
         notices = list(merge_warnings(tree, self._fork.tree, theirs))

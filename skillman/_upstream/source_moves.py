@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 
 from skillman._errors import SkillmanError
 from skillman._files import layout
@@ -32,7 +33,7 @@ def source_move(change: Change, name: str, old: PinnedSource) -> SourceMove | No
         former_keys = [key, *(pin.formerly if pin else ())]
         old_pin = next((before[former] for former in former_keys if former in before), None)
         if original := _changed_original(key, old_pin, pin):
-            changed.append(original)
+            changed.append(replace(original, is_disabled=change.library.is_disabled(name, key)))
             if key.endswith(layout.SUPPORT_SUFFIX):
                 paths |= set(original.files)
             else:

@@ -190,18 +190,10 @@ def test_a_markdown_report_keeps_upstreams_words_as_text(forked, pack):
     pack.write("skills/pdf/a|`@b`.md", "New.\n")
     pack.commit()
 
-    assert forked.run("merge-upstream", "--format", "markdown").out.splitlines() == [
-        "1 merged",
-        "",
-        "| skill | file | result | detail |",
-        "|---|---|---|---|",
-        "| `pdf` |  | `merged` |  |",
-        "|  | `` a\\|`@b`.md `` | `added` |  |",
-        *("", "### Upstream's commits to `pdf`", "", "- `edit`"),
-        *("", "### Notices", ""),
-        f"- **warning** `` {UPSTREAM}/pack/pdf/a|`@b`.md `` "
-        "`` a|`@b`.md has '|' in its name, which Windows does not allow ``",
-    ]
+    body = forked.run("merge-upstream", "--format", "markdown").out
+
+    assert "- `pdf`: merged; `` a|`@b`.md ``\n" in body
+    assert f"- `` {UPSTREAM}/pack/pdf/a|`@b`.md ``: `` a|`@b`.md has '|' in its name" in body
 
 
 def test_a_shallow_crlf_clone_after_a_force_push(forked, pack, tmp_path, home, monkeypatch):

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from skillman._cli.markdown import markdown
+from skillman._cli.markdown import MarkdownOverview
 from skillman._commands.resolve import Questions
 from skillman._files import layout
 from skillman._library.report import EditOutcome, Outcome, Report, SourceMove
@@ -72,7 +72,7 @@ def test_the_body_and_the_commit_say_what_a_reviewer_needs(empty, pack):
     message = empty.git("log", "-1", "--format=%b")
     for told in (text, message):
         assert told.startswith("Skills: 1 merged. Your edits: 1 kept. Risks: 1.")
-        assert told.index("send.sh") < told.index("Sources") < told.index("An audit")
+        assert told.index("send.sh") < told.index("An audit") < told.index("Sources")
         assert f"<https://github.com/acme/pack/compare/{old}...{new}>" in told
         assert "Send forms" in told and "Greet" not in told
     for syntax in ("#12", "@ann", "[skip ci]"):
@@ -104,7 +104,7 @@ def test_a_skill_that_git_ignores_is_not_described_in_the_commit(installed, pack
 
 
 def report_of(text, count):
-    edits = (EditOutcome("id", text, text, "carried", text),)
+    edits = (EditOutcome("id", text, text, "carried", text, text),)
     report = Report("merge", sources=[SourceMove("pack", "a" * 40, "b" * 40, None, (text,))])
     for name in map(str, range(count)):
         report.skills += [Outcome(name, "merged", text, edits=edits)]
@@ -113,10 +113,11 @@ def report_of(text, count):
             Notice("error", "conflict", text, name),
             Notice("error", "source-failed", text, hint=text),
             Notice("note", "moved", text, name),
-            Notice("note", "odd-file", text, name),
+            Notice("warning", "odd-file", text, name),
+            Notice("note", "renamed", text, name),
         ]
     question = Question("id", text, 1, text, text, text, text, (text,), remark=text)
-    return markdown(report, {"0": Questions("0", [question] * count, waiting=True)})
+    return MarkdownOverview(report, {"0": Questions("0", [question] * count, waiting=True)}).text()
 
 
 @settings(max_examples=60)
@@ -131,7 +132,7 @@ def test_a_huge_report_fits_and_keeps_every_section():
     text = report_of("長い文章 " * 2000, 300)
 
     assert len(text.encode()) <= 65_536
-    assert text.count("\n### ") == 7 and "left out for length" in text
+    assert text.count("\n### ") == 8 and "left out for length" in text
 
 
 @pytest.mark.parametrize(
