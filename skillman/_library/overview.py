@@ -3,10 +3,12 @@
 A pull request's body and the commit message are both made from this.
 """
 
+import re
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
+from skillman._files import layout
 from skillman._library.fitting import Item, fitted
 from skillman._library.report import Outcome, Report
 from skillman._skill.header import SKILL_FILE
@@ -17,6 +19,7 @@ _LONGEST_DESCRIPTION = 1024
 _MOST_SUBJECTS = 20
 _MOST_FILES = 4
 _MOST_NAMES = 10
+_SKILL_FOLDER = re.compile(rf"\A(?:{layout.LOCAL}|{layout.UPSTREAM}/[^/]+)/[^/]+/?")
 
 # The notices that say what a merge did to a fork's own text.
 _ABOUT_EDITS = ("both-changed", "gave-way", "moved")
@@ -95,18 +98,22 @@ class Overview:
         return " ".join(sentences)
 
     def _notice_items(self, title: str) -> list[Item]:
-        """Return a section's notices, each with its place. A hint is given once."""
-        items, given_hints = [], {""}
+        """Return a section's notices. A skill's equal ones share an entry. No hint is repeated."""
+        groups = defaultdict(list)
         for notice in self._notices[title]:
-            text = self.quote(notice.message)
-            if notice.path and notice.line:
-                text = f"{self.quote(f'{notice.path}:{notice.line}')}: {text}"
-            elif place := notice.path or notice.skill:
-                text = f"{self.quote(place)}: {text}"
-            if notice.hint not in given_hints:
-                given_hints.add(notice.hint)
-                text += f"\n  - {self.quote(notice.hint)}"
-            items.append(Item(f"- {text}"))
+            groups[notice.skill, notice.message, notice.hint].append(notice)
+        items, given_hints = [], {""}
+        for (skill, message, hint), alike in groups.items():
+            for start in range(0, len(alike), _MOST_NAMES):
+                text = self.quote(message)
+                if skill:
+                    text = f"{self.quote(skill)}: {text}"
+                if places := list(filter(None, map(_place, alike[start : start + _MOST_NAMES]))):
+                    text += f", in {', '.join(map(self.quote, places))}"
+                if hint not in given_hints:
+                    given_hints.add(hint)
+                    text += f"\n  - {self.quote(hint)}"
+                items.append(Item(f"- {text}"))
         return items
 
     def _waiting(self) -> Iterator[Item]:
@@ -204,6 +211,14 @@ def _section_of(notice: Notice) -> str:
     if notice.code in _ABOUT_EDITS:
         return "Your edits"
     return {"error": "Errors", "warning": "Warnings", "note": "Notes"}[notice.level]
+
+
+def _place(notice: Notice) -> str:
+    """Return the file and the line of a notice, from its skill's folder where it is in one."""
+    path = notice.path or ""
+    if notice.skill:
+        path = _SKILL_FOLDER.sub("", path)
+    return f"{path}:{notice.line}" if path and notice.line else path
 
 
 def _action(outcome: Outcome) -> str:

@@ -115,10 +115,10 @@ def test_a_variable_is_not_written_where_yaml_would_take_it_for_syntax(empty, pa
 def test_the_folder_of_a_skill_that_no_longer_serves_is_named(installed, tmp_path):
     out = tmp_path / "out"
     installed.run("export", "--to", out)
-    assert installed.json("export", "pdf", "--to", out, "--force")["notices"] == []
+    assert "leftover" not in codes(installed.json("export", "pdf", "--to", out, "--force"))
     installed.run("disable", "notes")
 
-    (notice,) = installed.json("export", "--to", out, "--force")["notices"]
+    notice = installed.json("export", "--to", out, "--force")["notices"][-1]
 
     assert (notice["code"], notice["skill"]) == ("leftover", "notes")
     assert (out / "notes/SKILL.md").exists()

@@ -193,7 +193,7 @@ def test_a_markdown_report_keeps_upstreams_words_as_text(forked, pack):
     body = forked.run("merge-upstream", "--format", "markdown").out
 
     assert "- `pdf`: merged; `` a|`@b`.md ``\n" in body
-    assert f"- `` {UPSTREAM}/pack/pdf/a|`@b`.md ``: `` a|`@b`.md has '|' in its name" in body
+    assert "- `pdf`: `` a|`@b`.md has '|' in its name" in body
 
 
 def test_a_shallow_crlf_clone_after_a_force_push(forked, pack, tmp_path, home, monkeypatch):

@@ -268,7 +268,7 @@ def test_the_markdown_report_has_commits_and_what_gave_way(reformatted):
     body = reformatted.run("merge-upstream", "--format", "markdown").out
 
     assert "\n  - `edit`\n" in body and "  +Setup of pdf, point 2:\n" in body
-    assert f"- `{FORK}`: `the fork's formatting of a passage gave way" in body
+    assert "- `pdf`: `the fork's formatting of a passage gave way" in body
 
 
 def test_a_merge_that_waited_still_names_what_gave_way(rivals, reformatted):

@@ -162,3 +162,36 @@ def test_what_is_generated_is_marked_also_in_an_older_library(forked, pack):
     marked = forked.git("ls-files", ":(attr:linguist-generated)").split()
     assert f"{layout.BASE}/pdf/SKILL.md" in marked and layout.provenance_file("pdf") in marked
     assert FORK not in marked and not any(path.startswith(layout.UPSTREAM) for path in marked)
+
+
+def test_a_change_to_support_files_alone_is_reported(empty, pack):
+    pack.write("shared/rules.md", "One.\n")
+    pack.release("pdf", "point 1", "see [the rules](../../shared/rules.md)")
+    empty.run("add", pack.url)
+    pack.write("shared/rules.md", "Two.\n")
+    pack.commit("Change the rules")
+
+    text = body(empty)
+
+    assert "updated; `shared/rules.md`" in text and "`Change the rules`" in text
+
+
+def test_a_source_that_fails_is_named_and_the_others_move(installed, pack, tmp_path):
+    other = Pack(tmp_path / "other", "lint")
+    installed.run("add", other.url)
+    other.root.rename(tmp_path / "gone")
+    pack.release("pdf", "point 1", "their point")
+
+    assert body(installed, status=1).startswith("Skills: 1 updated. Risks: none found. Errors: 1.")
+
+
+def test_a_dropped_edit_is_shown_and_is_all_that_a_clone_s_log_repeats(forked, pack, tmp_path):
+    forked.replace(FORK, "point 1", "our point")
+    forked.commit()
+    pack.release("pdf", "point 1", "their point")
+
+    text = forked.run("merge-upstream", "--theirs", "--format", "markdown").out
+
+    assert ": dropped" in text and "our point" in text
+    (entry,) = forked.clone(tmp_path / "clone").json("log", "-n", "1")["entries"]
+    assert "our point" in entry["details"] and "Sources" not in entry["details"]
