@@ -10,6 +10,7 @@ from skillman._files.layout import Place
 from skillman._library.apply import recover_if_needed
 from skillman._library.change import Change
 from skillman._library.evaluate import Verdict, Verdicts
+from skillman._library.reasons import Reasons
 from skillman._library.report import Options, Outcome, Report
 from skillman._library.snapshot import Snapshot
 from skillman._library.view import LibraryView
@@ -63,10 +64,16 @@ def merge_upstream(
         if strict:
             refuse_if_risky(change)
         if not change.refused:
+            history = Reasons(change.library, change.repository)
             for fork in map(verdicts.find, keys):
                 with attempting(change, fork):
                     ForkMerger(
-                        change, fork, strategy, accept_loss=accept_loss, for_review=for_review
+                        change,
+                        fork,
+                        strategy,
+                        accept_loss=accept_loss,
+                        for_review=for_review,
+                        history=history,
                     ).merge()
         moved = ", ".join(move.name for move in change.report.sources)
         if moved and all(outcome.action != "merged" for outcome in change.report.skills):

@@ -42,6 +42,13 @@ class Overview:
     def __init__(self, report: Report) -> None:
         self._report = report
         self._originals = {each.name: each for move in report.sources for each in move.changed}
+        # Support files have an outcome only where they are forked, but agents read them anyway.
+        reported = {outcome.name for outcome in report.skills}
+        self._outcomes = report.skills + [
+            Outcome(name, "updated")
+            for name in self._originals
+            if name.endswith(layout.SUPPORT_SUFFIX) and name not in reported
+        ]
         self._notices: dict[str, list[Notice]] = defaultdict(list)
         # Scripts are the commonest risk, so they come after the others.
         for notice in sorted(report.notices, key=lambda notice: notice.code == "risk-script"):
@@ -86,7 +93,7 @@ class Overview:
         report = self._report
         if not (report.skills or report.sources) and report.ok:
             return "Up to date."
-        actions = Counter(map(_action, report.skills))
+        actions = Counter(map(_action, self._outcomes))
         verdicts = Counter(edit.verdict for outcome in report.skills for edit in outcome.edits)
         sentences = [f"Skills: {_counted(actions)}." if actions else "No skill has changed."]
         if verdicts:
@@ -158,7 +165,7 @@ class Overview:
         """Yield what became of each skill and part. Those with the same news share an entry."""
         names_by_news: dict[Item, list[str]] = defaultdict(list)
         # New skills come first, since all of their text is yet to be read.
-        for outcome in sorted(self._report.skills, key=lambda each: each.action != "added"):
+        for outcome in sorted(self._outcomes, key=lambda each: each.action != "added"):
             names_by_news[self._news(outcome)].append(outcome.name)
         for news, names in names_by_news.items():
             for start in range(0, len(names), _MOST_NAMES):

@@ -15,7 +15,7 @@ from skillman._library.evaluate import Verdict, outline
 from skillman._library.notices import failure_notices, merge_notices, orphan_notices
 from skillman._library.pristine import origin_of, pristine_original
 from skillman._library.provenance import Provenance
-from skillman._library.reasons import stored_reasons, swaps_of
+from skillman._library.reasons import Reasons, stored_reasons, swaps_of
 from skillman._library.render import absolute_places, fork_rewrites, unedited_copy
 from skillman._library.report import Outcome, placed
 from skillman._library.view import Original
@@ -60,6 +60,7 @@ class ForkMerger:
     """Starts, resumes and finishes one fork's merge.
 
     `accept_loss` overrides the gate. With `for_review`, even a clean merge of an edited fork waits.
+    `history` lets the report give a commit's subject for an edit that has no stored reason.
     """
 
     def __init__(
@@ -70,11 +71,13 @@ class ForkMerger:
         *,
         accept_loss: bool = False,
         for_review: bool = False,
+        history: Reasons | None = None,
     ) -> None:
         self._change, self._fork, self._key = change, fork, fork.key
         self._strategy = (strategy or Strategy())._replace(skill=fork.key)
         self._accept_loss = accept_loss
         self._for_review = for_review and not fork.human
+        self._history = history
 
     def merge(self) -> None:
         """Merge what the library has of the fork's upstream, unless a merge already waits."""
@@ -256,6 +259,7 @@ class ForkMerger:
         key = layout.unit_key(record.name)
         edits = find_edits(unedited, self._fork.tree, swaps_of(change.library, self._key))
         reasons = stored_reasons(change.library, self._key, edits)
+        whys = self._history.of(self._key, edits) if self._history else {}
         if self._accept_loss:
             lost = losses(record.copy.outline, tree, outline(key, tree))
             record = record.with_baseline(accepted=lost)
@@ -273,6 +277,10 @@ class ForkMerger:
             verdicts=answered.verdicts if answered else {},
         )
         diffs = {edit.id: edit.diff for edit in edits}
+        fates = [
+            replace(fate, why=fate.why or whys.get(fate.id, ""), diff=diffs[fate.id])
+            for fate in fates
+        ]
         if answered and answered.is_reviewed:
             details.insert(0, "reviewed by a model")
         change.report.skills.append(
@@ -282,7 +290,7 @@ class ForkMerger:
                 detail="; ".join(details),
                 files=tuple(files),
                 commits=tuple(notes.commits),
-                edits=tuple(replace(fate, diff=diffs[fate.id]) for fate in fates),
+                edits=tuple(fates),
             )
         )
         notices = list(merge_warnings(tree, self._fork.tree, theirs))

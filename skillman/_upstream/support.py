@@ -62,8 +62,6 @@ class SupportInstaller:
         has_changed = install_part(change, source, self._key, tree)
         if has_changed and change.draft.kind(layout.provenance_file(self._key)):
             change.did(self._key, "updated", "its fork has drifted")
-        elif has_changed and installed and tree:
-            change.did(self._key, "updated")
 
     def _scan(self, original: Original, is_changed: bool) -> None:
         """Take the files that one skill refers to."""

@@ -10,6 +10,7 @@ import pytest
 import yaml
 
 from tests.helpers import CHECKOUT, FORK, STUB, Folder, program, skillman
+from tests.operations.test_answers import CARRIED, MINE, OLD, THEIRS, scripted
 
 
 def blocks(page, language):
@@ -43,13 +44,13 @@ BRANCH = "skillman/upstream"
 
 
 class Runner(Folder):
-    """Runs a workflow's last step in a fresh shallow clone, with a stand-in for `gh`."""
+    """Runs a workflow's last step in a fresh clone, with a stand-in for `gh`."""
 
     def run(self, workflow, project):
         (job,) = yaml.safe_load(workflow)["jobs"].values()
         depth = job["steps"][0].get("with", {}).get("fetch-depth", 1)
         shutil.rmtree(self / "checkout", ignore_errors=True)
-        project.clone(self / "checkout", f"--depth={depth}")
+        project.clone(self / "checkout", *([f"--depth={depth}"] if depth else []))
         self.write("bin/gh", GH, 0o755)
         self.write("bin/skillman", f'#!/bin/sh\nexec "{sys.executable}" -m skillman "$@"\n', 0o755)
         variables = {
@@ -108,6 +109,28 @@ def test_a_week_with_a_release_opens_a_pull_request(forked, pack, runner, ours, 
     assert ("our point" in pushed, "their point" in pushed) == (True, status == 0)
     assert runner.read("gh.txt") == "create\n"
     assert "pdf" in runner.read("report.md") == runner.read("summary.md")
+
+
+def test_a_commit_that_changes_no_skill_opens_nothing(forked, pack, runner):
+    pack.write("README.md", "Hello.\n")
+    pack.commit()
+
+    assert runner.run(WEEKLY, forked).returncode == 0
+    assert not (runner / "gh.txt").exists()
+
+
+def test_a_model_answers_in_the_weekly_job(forked, pack, runner, model):
+    forked.replace(FORK, OLD, MINE)
+    forked.commit("The ink stains")
+    pack.release("pdf", OLD, THEIRS)
+    model.script = scripted()
+    workflow = WEEKLY.replace("merge-upstream --format", "merge-upstream --model --format")
+
+    assert runner.run(workflow, forked).returncode == 0
+
+    assert CARRIED in forked.git("show", f"{BRANCH}:{FORK}")
+    assert "The ink stains" in model.requests[0].prompt
+    assert runner.read("report.md").startswith("Skills: 1 merged. Your edits: 1 carried.")
 
 
 def test_one_pull_request_is_kept_up_to_date(installed, pack, runner):

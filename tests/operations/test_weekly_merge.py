@@ -187,11 +187,11 @@ def test_a_source_that_fails_is_named_and_the_others_move(installed, pack, tmp_p
 
 def test_a_dropped_edit_is_shown_and_is_all_that_a_clone_s_log_repeats(forked, pack, tmp_path):
     forked.replace(FORK, "point 1", "our point")
-    forked.commit()
+    forked.commit("The auditor asked")
     pack.release("pdf", "point 1", "their point")
 
     text = forked.run("merge-upstream", "--theirs", "--format", "markdown").out
 
-    assert ": dropped" in text and "our point" in text
+    assert ": dropped (made because: `The auditor asked`)" in text and "our point" in text
     (entry,) = forked.clone(tmp_path / "clone").json("log", "-n", "1")["entries"]
     assert "our point" in entry["details"] and "Sources" not in entry["details"]
