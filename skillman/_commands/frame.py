@@ -204,7 +204,8 @@ def _overview(change: Change) -> str:
         return not (name and change.draft.is_of_ignored_skill(layout.local_folder(name)))
 
     skills = [outcome for outcome in report.skills if is_shared(outcome.name)]
-    notices = [notice for notice in report.notices if is_shared(notice.skill)]
+    # A hint is for whoever ran the command, and may name a folder of their machine.
+    notices = [replace(notice, hint="") for notice in report.notices if is_shared(notice.skill)]
     return Overview(replace(report, skills=skills, notices=notices)).text()
 
 
