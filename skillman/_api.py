@@ -259,7 +259,7 @@ class Library:
         model: bool = False,
         **how: Unpack[Writing],
     ) -> Report:
-        """Merge upstream into the named forks, or all. A conflict is reported, not raised.
+        """Merge the named forks, or else move every source. A conflict is reported, not raised.
 
         With `model`, the user's model answers the questions, and reviews the merges.
         """

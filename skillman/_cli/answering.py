@@ -4,7 +4,7 @@ import shutil
 from functools import partial
 from pathlib import Path
 
-from skillman._cli.output import say
+from skillman._cli.output import paint, say
 from skillman._cli.resolving import ask_whether_model, pick_answers
 from skillman._commands.resolve import questions, resolve
 from skillman._files.layout import Place
@@ -45,6 +45,9 @@ def offer_model(place: Place, report: Report) -> Settings | None:
 def answer_at_terminal(place: Place, options: Options, report: Report) -> Report:
     """Ask the person about each merge that waits. Return the report with what they answered."""
     for name in [outcome.name for outcome in report.skills if outcome.waiting]:
+        for notice in report.notices:
+            if notice.skill == name and notice.code == "conflict":
+                say(paint(f"\n{name}: {notice.message}", "yellow"))
         check = partial(resolve, place, Options(dry_run=True), name)
         answers, has_quit = pick_answers(name, questions(place, name).conflicts, check)
         if answers:

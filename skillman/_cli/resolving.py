@@ -14,19 +14,24 @@ from skillman._commands.resolve import Answers
 from skillman._errors import SkillmanError
 from skillman._library.report import Outcome
 from skillman._merge.edits import hunks_between, place_of
-from skillman._merge.values import Conflict, Side
 from skillman._skill.gate import marker_lines
 from skillman._skill.text.cues import word_set
 from skillman._skill.text.words import likeness
 from skillman._skill.tree import File, decode, encode
 from skillman._upstream.questions import Question
 
-_SIDES: dict[str, Side] = {"o": "ours", "t": "theirs"}
+_Answer = str | dict[str, str]
+
+_ANSWERS = {"o": "ours", "t": "theirs", "b": "both"}
 _PROGRAM_NAMES = {"agent:claude": "Claude Code", "agent:codex": "Codex"}
 _MOST_COMMITS = 5
 _MOST_LINES_OF_A_FILE = 20
 # Between texts with a smaller share of words in common, the marks only get in the way.
 _REWRITTEN = 0.4
+
+
+class _QuitError(Exception):
+    """The person wants no more questions."""
 
 
 def at_terminal() -> bool:
@@ -52,32 +57,54 @@ def pick_answers(
 
     `check` raises for answers that would be refused, and the last is then asked for again.
     """
-    answers: dict[str, str | dict[str, str]] = {}
-    picker = _Picker()
+    answers: dict[str, _Answer] = {}
     for number, question in enumerate(questions, 1):
-        conflict = show_question(f"{number} of {len(questions)}: {name}/{question.path}", question)
-        while True:
-            rule, text = (
-                picker.pick(question.path, conflict) if question.line else (picker.pick_side(), "")
-            )
-            if not rule:
-                break
-            answer = rule if rule in ("ours", "theirs", "both") else {"text": text}
-            try:
-                if rule not in ("ours", "theirs"):
-                    check(answers | {question.id: answer})
-            except SkillmanError as error:
-                print_error(error, as_json=False)
-            else:
-                answers[question.id] = answer
-                break
-        if picker.has_quit:
-            break
-    return answers, picker.has_quit
+        show_question(f"{number} of {len(questions)}: {name}/{question.path}", question)
+        try:
+            answer = _checked_answer(question, answers, check)
+        except _QuitError:
+            return answers, True
+        if answer:
+            answers[question.id] = answer
+    return answers, False
 
 
-def show_question(title: str, question: Question) -> Conflict:
-    """Print a question, and return its three texts."""
+def _checked_answer(
+    question: Question, earlier: dict[str, _Answer], check: Callable[[Answers], object]
+) -> _Answer | None:
+    """Ask until the person skips a question, or gives an answer that would be taken."""
+    while True:
+        answer = _ask_for_answer(question)
+        if answer is None or answer in ("ours", "theirs"):
+            return answer
+        try:
+            check(earlier | {question.id: answer})
+        except SkillmanError as error:
+            print_error(error, as_json=False)
+        else:
+            return answer
+
+
+def _ask_for_answer(question: Question) -> _Answer | None:
+    """Return the person's answer to a question, or None if they skip it."""
+    choices = ["[o]urs", "[t]heirs"]
+    is_passage = bool(question.line)
+    if is_passage and question.fork and question.upstream:
+        choices.append("[b]oth")
+    if is_passage:
+        choices.append("[e]dit")
+    while True:
+        key = _ask(", ".join([*choices, "[s]kip", "[q]uit asking"]))
+        if key == "q":
+            raise _QuitError
+        if key != "e":
+            return _ANSWERS.get(key)
+        if (edited := _edit(question)) is not None:
+            return {"text": edited}
+
+
+def show_question(title: str, question: Question) -> None:
+    """Print a question, with each side's change to its passage."""
     base, fork, upstream = question.base, question.fork, question.upstream
     section = f"  § {question.section}" if question.section else ""
     say(f"\n{paint(title, bold=True)}{paint(section)}")
@@ -93,10 +120,10 @@ def show_question(title: str, question: Question) -> Conflict:
         say(paint(f"  and {len(question.commits) - _MOST_COMMITS} more", dim=True))
     if question.remark:
         say(paint(f"left to you: {question.remark}", "yellow"))
-    return Conflict(base, fork, upstream)
 
 
 def ask_whether_only(others: list[Outcome]) -> bool:
+    """Say what else moving a source changes. Return whether to move only the named skills."""
     say(f"Moving the whole source also changes {plural(len(others), 'other skill')}:")
     for action in dict.fromkeys(outcome.action for outcome in others):
         names = [outcome.name for outcome in others if outcome.action == action]
@@ -107,31 +134,8 @@ def ask_whether_only(others: list[Outcome]) -> bool:
     return key == "o"
 
 
-class _Picker:
-    has_quit = False
-
-    def pick(self, path: str, conflict: Conflict) -> tuple[str | None, str]:
-        """The name of the answer, if one is given, and its text."""
-        both = "[b]oth, " if conflict.ours and conflict.theirs else ""
-        while (key := self._ask(f"[o]urs, [t]heirs, {both}[e]dit")) == "e":
-            if (edited := _edit(path, conflict)) is not None:
-                return "edited", edited
-        return {
-            "o": ("ours", conflict.ours),
-            "t": ("theirs", conflict.theirs),
-            "b": ("both", conflict.both),
-        }.get(key, (None, ""))
-
-    def pick_side(self) -> Side | None:
-        return _SIDES.get(self._ask("[o]urs, [t]heirs"))
-
-    def _ask(self, choices: str) -> str:
-        key = _ask(f"{choices}, [s]kip, [q]uit asking")
-        self.has_quit = key == "q"
-        return key
-
-
 def _ask(choices: str) -> str:
+    """Prompt for one of the letters that the choices have in brackets."""
     keys = click.Choice(re.findall(r"\[(\w)\]", choices), case_sensitive=False)
     key: str = click.prompt(choices, type=keys, show_choices=False)
     return key
@@ -190,17 +194,20 @@ def word_diff(old: str, new: str) -> str:
         if tag == "equal":
             parts.append(come)
         else:
-            parts += [click.style(f"[-{gone}-]", fg="red")] if gone else []
-            parts += [click.style(f"{{+{come}+}}", fg="green")] if come else []
+            if gone:
+                parts.append(click.style(f"[-{gone}-]", fg="red"))
+            if come:
+                parts.append(click.style(f"{{+{come}+}}", fg="green"))
     return "  " + "".join(parts).replace("\n", "\n  ")
 
 
-def _edit(path: str, conflict: Conflict) -> str | None:
+def _edit(question: Question) -> str | None:
+    """Open a question's passage in the person's editor. Return their text, if it is resolved."""
     marked = (
-        f"<<<<<<< fork\n{conflict.ours}||||||| base\n{conflict.base}"
-        f"=======\n{conflict.theirs}>>>>>>> upstream\n"
+        f"<<<<<<< fork\n{question.fork}||||||| base\n{question.base}"
+        f"=======\n{question.upstream}>>>>>>> upstream\n"
     )
-    suffix = re.sub(r"[^\w.]", "", os.path.splitext(path)[1], flags=re.ASCII)
+    suffix = re.sub(r"[^\w.]", "", os.path.splitext(question.path)[1], flags=re.ASCII)
     try:
         edited = click.edit(encode(marked), extension=suffix, require_save=False) or b""
     except click.ClickException as error:

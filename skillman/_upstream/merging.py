@@ -343,7 +343,10 @@ class ForkMerger:
         change.report.skills.append(Outcome(key, "conflict", detail, files, folder, commits))
         shown = folder.removeprefix(change.place.root + os.sep)
         edit = f"the files in {shown} and run `skillman merge-upstream {name} --continue`"
-        hint = f"Run `skillman resolve {name}`, or edit {edit}. Or use --ours, --theirs or --abort."
+        hint = (
+            f"Run `skillman resolve {name}`, or edit {edit}. "
+            "Or use --model, --ours, --theirs or --abort."
+        )
         if by_gate:
             hint = f"Edit {edit}. Or use --continue --accept-loss or --abort."
         change.tell("error", "conflict", reason, key, hint)

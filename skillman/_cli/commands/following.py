@@ -2,8 +2,9 @@
 
 import json
 import shlex
+from dataclasses import dataclass
 from functools import partial
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import click
 
@@ -61,8 +62,50 @@ def hold_command(call: Invocation, names: tuple[str, ...], off: bool) -> None:
     call.report(hold(call.place(), call.options, names, off=off))
 
 
-_EXCLUSIVE = [("ours", "theirs"), ("continue", "abort"), ("onto", "continue"), ("onto", "abort")]
-_EXCLUSIVE.append(("model", "no-model"))
+@dataclass(frozen=True)
+class _MergeFlags:
+    """The flags of `merge-upstream`. `resume` is --continue."""
+
+    no_fetch: bool
+    ours: bool
+    theirs: bool
+    resume: bool
+    accept_loss: bool
+    only: bool
+    onto: str | None
+    abort: bool
+    line_only: bool
+    model: bool
+    no_model: bool
+    no_input: bool
+    strict: bool
+
+    @property
+    def side(self) -> Side | None:
+        """The side that wins whatever conflicts, if one was chosen."""
+        if self.ours:
+            return "ours"
+        if self.theirs:
+            return "theirs"
+        return None
+
+    def validate(self, names: tuple[str, ...]) -> None:
+        """Raise a usage error for flags that do not go together."""
+        attaches = self.onto is not None
+        clashes = {
+            "--ours or --theirs": self.ours and self.theirs,
+            "--continue or --abort": self.resume and self.abort,
+            "--onto or --continue": attaches and self.resume,
+            "--onto or --abort": attaches and self.abort,
+            "--model or --no-model": self.model and self.no_model,
+        }
+        for pair, has_both in clashes.items():
+            if has_both:
+                raise click.UsageError(f"Give {pair}, not both.")
+        if self.accept_loss and not (self.resume or self.side):
+            raise click.UsageError("--accept-loss goes with --continue, --ours or --theirs.")
+        if attaches and len(names) != 1:
+            raise click.UsageError("--onto is for one skill: give its NAME.")
 
 
 @click.command()
@@ -83,74 +126,61 @@ _EXCLUSIVE.append(("model", "no-model"))
 @strict_option
 @changing
 def merge_upstream_command(
-    call: Invocation, names: tuple[str, ...], form: str, onto: str | None, **flags: bool
+    call: Invocation, names: tuple[str, ...], form: str, **given: Any
 ) -> None:
     """Update the sources, and merge their changes into the forks, three ways.
 
     With no NAME it takes every source and every fork. On a conflict the fork keeps serving
     unchanged.
     """
-    given = {**flags, "continue": flags["resume"], "onto": onto is not None}
-    given["no-model"] = flags["no_model"]
-    for one, other in _EXCLUSIVE:
-        if given[one] and given[other]:
-            raise click.UsageError(f"Give --{one} or --{other}, not both.")
-    side: Side | None = "ours" if flags["ours"] else "theirs" if flags["theirs"] else None
-    if flags["accept_loss"] and not (flags["resume"] or side):
-        raise click.UsageError("--accept-loss goes with --continue, --ours or --theirs.")
-    if onto is not None and len(names) != 1:
-        raise click.UsageError("--onto is for one skill: give its NAME.")
-    if flags["abort"]:
+    flags = _MergeFlags(**given)
+    flags.validate(names)
+    if flags.abort:
         report = abort_merge(call.place(), call.options, names)
-    elif flags["resume"]:
+    elif flags.resume:
         report = continue_merge(
-            call.place(), call.options, names, side=side, accept_loss=flags["accept_loss"]
+            call.place(), call.options, names, side=flags.side, accept_loss=flags.accept_loss
         )
     else:
-        report = _merge(call, names, side, onto, flags)
+        report = _merge(call, names, flags)
     if form == "markdown":
         call.show(report, partial(print_markdown, call.place()), ok=report.ok)
     else:
         call.report(report)
 
 
-def _merge(
-    call: Invocation,
-    names: tuple[str, ...],
-    side: Side | None,
-    onto: str | None,
-    flags: dict[str, bool],
-) -> Report:
+def _merge(call: Invocation, names: tuple[str, ...], flags: _MergeFlags) -> Report:
     """Merge, and then have a model or the person at the terminal answer what has stopped."""
     place = call.place()
-    is_interactive = at_terminal() and not (call.json or call.dry_run or flags["no_input"])
-    may_ask_model = not (flags["no_model"] or call.dry_run or side)
+    is_interactive = at_terminal() and not (call.json or call.dry_run or flags.no_input)
+    may_ask_model = not (flags.no_model or call.dry_run or flags.side)
     settings = None
-    if may_ask_model and (flags["model"] or is_model_chosen(place)):
+    if may_ask_model and (flags.model or is_model_chosen(place)):
         from skillman._commands.merge_with_model import model_settings
 
         settings = model_settings(place)
-    only: bool | Narrow = flags["only"]
+    only: bool | Narrow = flags.only
     if is_interactive and names and not only:
         only = ask_whether_only
-    strategy = Strategy(side=side, line_only=flags["line_only"])
-    accept_loss = flags["accept_loss"]
-    if onto is not None:
+    strategy = Strategy(side=flags.side, line_only=flags.line_only)
+    if flags.onto is not None:
         from skillman._commands.attach import attach
 
-        report = attach(place, call.options, names[0], onto, strategy, accept_loss=accept_loss)
+        report = attach(
+            place, call.options, names[0], flags.onto, strategy, accept_loss=flags.accept_loss
+        )
     else:
         report = merge_upstream(
             place,
             call.options,
             names,
-            fetch=not flags["no_fetch"],
+            fetch=not flags.no_fetch,
             strategy=strategy,
-            strict=flags["strict"],
+            strict=flags.strict,
             only=only,
-            accept_loss=accept_loss,
+            accept_loss=flags.accept_loss,
             for_review=settings is not None,
-            choose=chooser(call, flags["no_input"]),
+            choose=chooser(call, flags.no_input),
         )
     if settings is None and may_ask_model and is_interactive:
         settings = offer_model(place, report)
@@ -158,7 +188,9 @@ def _merge(
         from skillman._commands.merge_with_model import answer_with_model
 
         report = answer_with_model(place, call.options, settings, report, again=bool(names))
-    return answer_at_terminal(place, call.options, report) if is_interactive else report
+    if is_interactive:
+        report = answer_at_terminal(place, call.options, report)
+    return report
 
 
 @click.command()
@@ -196,6 +228,7 @@ def resolve_command(call: Invocation, name: str, file: BinaryIO | None, accept_l
 
 
 def _read(file: BinaryIO) -> Answers:
+    """Parse a file of answers."""
     try:
         answers: Answers = json.loads(file.read())
     except (ValueError, RecursionError) as error:
@@ -205,6 +238,7 @@ def _read(file: BinaryIO) -> Answers:
 
 
 def _print(found: Questions) -> None:
+    """Print a merge's questions, and how to go on."""
     name = shlex.quote(found.name)
     if found.remark:
         say(paint(f"A review objected to the last answer: {found.remark}", "yellow"))
