@@ -68,7 +68,7 @@ def patching(diff: bytes) -> Edit:
             folder, patch_file = os.path.join(scratch, "skill"), os.path.join(scratch, "patch")
             create_repository(scratch + "/git")
             write_tree(folder, files)
-            Path(patch_file).write_bytes(diff)
+            Path(patch_file).write_bytes(_with_one_line_end(diff))
             settings = ["-C", folder, "-c", "core.autocrlf=false", "-c", "core.attributesFile="]
             options = ["--recount", "--ignore-whitespace", "--whitespace=nowarn"]
             strip = f"-p{_leading_folders(decode(diff), key)}"
@@ -87,6 +87,15 @@ def patching(diff: bytes) -> Edit:
         return {**links, **result}
 
     return edit
+
+
+def _with_one_line_end(diff: bytes) -> bytes:
+    """Return a patch that ends in exactly one line end, as git wants and editors do not ensure."""
+    if b"GIT binary patch" in diff:
+        # There a blank line ends the data.
+        return diff
+    line_end = b"\r\n" if diff.endswith(b"\r\n") else b"\n"
+    return diff.rstrip(b"\r\n") + line_end
 
 
 def _read(path: Path) -> File:

@@ -103,3 +103,11 @@ def test_a_skills_text_cannot_drive_the_terminal(installed):
 
     assert r"\x1b]0;title\x07 \u202e" in printed and r"+\x1b[2J" in printed
     assert not {*"\x1b\x07\u202e"} & {*printed} and "\n::error" not in printed
+
+
+def test_a_config_with_bare_carriage_returns_is_named(home):
+    config = home / ".config/skillman/config.toml"
+    config.parent.mkdir(parents=True)
+    config.write_bytes(b"# Mine\r[policy]\r")
+
+    assert "config.toml" in skillman("config", "set", "curate", "false", status=2).err

@@ -145,3 +145,13 @@ def test_in_a_sandbox_other_commands_name_the_cause(forked):
     before = forked.snapshot()
     assert "read-only here" in sandboxed(forked, [".git"], "unfork", "pdf")["error"]["message"]
     assert forked.snapshot() == before
+
+
+@pytest.mark.parametrize("ending", ["", "\n\n\n"])
+def test_a_patch_may_end_as_an_editor_left_it(installed, ending):
+    old = installed.served("pdf")
+    saved = diff(old, f"{old}Mine.\n").removesuffix("\n") + ending
+
+    installed.run("improve", "pdf", "--patch", "-", input=saved)
+
+    assert installed.served("pdf").endswith("\nMine.\n")
