@@ -78,7 +78,9 @@ _CODEX_FEATURES = (
 )
 # Whatever the features say, a model gets the tools that its entry in the catalog names.
 _CODEX_MODEL_TOOLS: dict[str, object] = {
-    **dict.fromkeys(("apply_patch_tool_type", "tool_mode", "multi_agent_version")),
+    "apply_patch_tool_type": None,
+    "tool_mode": None,
+    "multi_agent_version": None,
     "experimental_supported_tools": [],
     "supports_search_tool": False,
 }
@@ -128,7 +130,7 @@ class _Program:
         return subprocess.CompletedProcess(arguments, status, printed, complaints)
 
     def _wait(self, process: subprocess.Popen[bytes], output: Path) -> int:
-        """Return the program's exit status. One that starts its tries over is stopped."""
+        """Wait for the program and return its exit status. Stop it if it restarts its retries."""
         deadline = time.monotonic() + TIMEOUT_SECONDS
         while time.monotonic() < deadline:
             with suppress(subprocess.TimeoutExpired):
@@ -139,11 +141,13 @@ class _Program:
         raise ModelError(message, "Try again later.", billed=True)
 
     def _file(self, name: str, text: str) -> str:
+        """Write a file into the scratch folder, and return its path."""
         path = Path(self._scratch.name, name)
         path.write_text(text, encoding="utf-8")
         return str(path)
 
     def _failure(self, said: object, *, billed: bool = False) -> ModelError | TooLongError:
+        """Return the error that fits what the program said when it gave no answer."""
         words = redact(" ".join(str(said or "it said nothing").split()))[-400:].rstrip(".")
         message = f"`{self._agent}` gave no answer: {words}."
         if TOO_LONG.search(words) and not billed:
@@ -156,10 +160,13 @@ class _Program:
 
 class ClaudeCode(_Program):
     def send(self, request: Sequence[Message], offer: OfferedTool) -> Delivery:
-        endpoint, (system, prompt) = self._endpoint, _flattened(request)
+        """Run Claude Code once on a request, and return its reply and what that cost."""
+        endpoint = self._endpoint
+        system, prompt = _flattened(request)
         options = [*_CLAUDE, *self._choice, "--json-schema", _schema(offer)]
         options += ["--system-prompt-file", self._file("system.md", system)]
-        options += ["--effort", endpoint.effort] if endpoint.effort else []
+        if endpoint.effort:
+            options += ["--effort", endpoint.effort]
         done = self._run(
             options,
             prompt,
@@ -216,6 +223,7 @@ def _claude_usage(result: dict[str, Any]) -> Usage:
 
 class Codex(_Program):
     def send(self, request: Sequence[Message], offer: OfferedTool) -> Delivery:
+        """Run Codex once on a request, and return its reply."""
         system, prompt = _flattened(request)
         settings = {
             "approval_policy": "never",
@@ -244,7 +252,10 @@ class Codex(_Program):
 
     @cached_property
     def _without_tools(self) -> list[str]:
-        """It has no one switch, and refuses the name of a feature that its version lacks."""
+        """The options that take away Codex's tools, MCP servers and skills.
+
+        It has no one switch for that, and refuses the name of a feature that its version lacks.
+        """
         known = set(self._listing("features", "list").split())
         options = [
             option for name in _CODEX_FEATURES if name in known for option in ("--disable", name)
@@ -263,6 +274,7 @@ class Codex(_Program):
         return options
 
     def _listing(self, *arguments: str) -> str:
+        """Run one of Codex's commands that list something, and return its output."""
         done = self._run(arguments)
         if done.returncode:
             raise self._failure(done.stderr)
@@ -273,7 +285,10 @@ PROGRAMS: dict[str, type[ClaudeCode | Codex]] = {"claude": ClaudeCode, "codex": 
 
 
 def _flattened(request: Sequence[Message]) -> tuple[str, str]:
-    """The instructions, and the rest as one prompt, since each run of a program starts afresh."""
+    """Return a request's instructions, and all its other messages as one prompt.
+
+    Each run of a program starts afresh, so it cannot be given a conversation.
+    """
     system, *rest = request
     parts = [
         f"# Your earlier answer\n\n{message.whole_text}"
@@ -285,7 +300,7 @@ def _flattened(request: Sequence[Message]) -> tuple[str, str]:
 
 
 def _schema(offer: OfferedTool) -> str:
-    """In the strict form, where each object has all of its fields and no others."""
+    """Return the answer's schema in strict form: each object has all its fields and no others."""
 
     def closed(node: dict[str, Any]) -> dict[str, Any]:
         node.pop("default", None)
@@ -298,7 +313,7 @@ def _schema(offer: OfferedTool) -> str:
 
 
 def _records(output: str) -> Iterator[dict[str, Any]]:
-    """The objects of one JSON document, or of one on each line."""
+    """Yield the objects in a program's output, which is one JSON document or one on each line."""
     found = []
     try:
         found.append(json.loads(output))
@@ -307,11 +322,11 @@ def _records(output: str) -> Iterator[dict[str, Any]]:
             with suppress(ValueError):
                 found.append(json.loads(line))
     for value in found:
-        yield from (
-            item for item in (value if isinstance(value, list) else [value]) if type(item) is dict
-        )
+        items = value if isinstance(value, list) else [value]
+        yield from (item for item in items if isinstance(item, dict))
 
 
 def _counts(record: dict[str, Any], *names: str) -> list[int]:
+    """Return the named token counts in a record's `usage`, with 0 for any that it lacks."""
     usage = record["usage"] if isinstance(record.get("usage"), dict) else {}
     return [usage[name] if isinstance(usage.get(name), int) else 0 for name in names]

@@ -52,7 +52,10 @@ class _NoToolCallsError(Exception):
 
 
 def ask(session: Session, question: Question[T]) -> T:
-    """The model's answer. After two objections from `check`, the third is returned as it is."""
+    """Put a question to the model, and return its typed answer.
+
+    The model may correct an answer that `check` objects to twice. The third is returned as it is.
+    """
     try:
         if session.takes_tools:
             try:
@@ -65,7 +68,7 @@ def ask(session: Session, question: Question[T]) -> T:
 
 
 def opening(question: Question[T], takes_tools: bool) -> Conversation:
-    """The first request, with secrets taken out."""
+    """Return a conversation that holds a question's first request, with secrets taken out."""
     schema = _schema(question.answer)
     if takes_tools:
         answer = ToolSpec(ANSWER, "Give your final answer.", schema)
@@ -84,6 +87,7 @@ def opening(question: Question[T], takes_tools: bool) -> Conversation:
 
 
 def _converse(session: Session, question: Question[T]) -> T:
+    """Send requests, running the model's tool calls, until it gives an answer that is accepted."""
     conversation = opening(question, session.takes_tools)
     session.run.conversations.append(conversation)
     history, corrections = conversation.history, 0
@@ -100,7 +104,7 @@ def _converse(session: Session, question: Question[T]) -> T:
         objection = ""
         if final or not calls:
             text = final.arguments if final else _FENCED.sub(r"\1", reply.message.text)
-            answer, objection = _judge(question, text)
+            answer, objection = _parse_answer(question, text)
             if answer is not None and (not objection or corrections == MOST_CORRECTIONS):
                 return answer
             if answer is None and session.takes_tools and not _has_called_tools(session):
@@ -127,18 +131,23 @@ def _has_called_tools(session: Session) -> bool:
     return any(reply.message.calls for reply in session.run.replies)
 
 
-def _judge(question: Question[T], text: str) -> tuple[T | None, str]:
+def _parse_answer(question: Question[T], text: str) -> tuple[T | None, str]:
+    """Parse and check an answer. Return it, or None if it is malformed, and any objection to it."""
     from pydantic import ValidationError
 
     try:
         answer: T = _adapter(question.answer).validate_json(text)
     except ValidationError as error:
         return None, f"it does not fit the schema: {_faults(error)}"
-    return answer, question.check(answer) if question.check else ""
+    objection = question.check(answer) if question.check else ""
+    return answer, objection
 
 
 def _run_tool(question: Question[T], call: Call, most_tokens: int) -> str:
-    """A mistake is the model's to mend, so it comes back as the result."""
+    """Run one tool call, and return the text of its result.
+
+    An error is returned as the result too, so that the model can correct its call.
+    """
     from pydantic import ValidationError
 
     tools = {tool.__name__: tool for tool in question.tools}
@@ -151,14 +160,18 @@ def _run_tool(question: Question[T], call: Call, most_tokens: int) -> str:
     except SkillmanError as error:
         return _sendable(f"{error.message} {error.hint}")
     head = head_within(result, most_tokens)
-    return result or "(empty)" if head == result else f"{head}\n[The rest is too long to show.]"
+    if head != result:
+        return f"{head}\n[The rest is too long to show.]"
+    return result or "(empty)"
 
 
 def _sendable(text: str) -> str:
+    """Return a text as valid Unicode, with secrets taken out."""
     return redact(text.encode(errors="replace").decode())
 
 
 def _faults(error: Any) -> str:
+    """Describe the first few faults in one of pydantic's validation errors."""
     return "; ".join(
         f"{'.'.join(map(str, fault['loc']))} {fault['msg']}" for fault in error.errors()[:5]
     )

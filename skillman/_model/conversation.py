@@ -1,5 +1,6 @@
 """What a model is sent and what it answers, as plain values, and how large they are."""
 
+import math
 import re
 from dataclasses import dataclass
 from functools import cached_property
@@ -56,15 +57,18 @@ class Message:
 
 
 def estimate_tokens(text: str) -> int:
-    """ASCII at 4 characters a token; Chinese, Japanese and Korean at 1; all else at 2."""
+    """Estimate the number of tokens in a text.
+
+    A token is 4 characters of ASCII, 1 of Chinese, Japanese or Korean, or 2 of anything else.
+    """
     plain = len(text.encode("ascii", "ignore"))
     cjk = 0 if plain == len(text) else len(_NOT_CJK.sub("", text))
     other = len(text) - plain - cjk
-    return -(-(plain + 4 * cjk + 2 * other) // 4)
+    return math.ceil(plain / 4 + other / 2 + cjk)
 
 
 def head_within(text: str, tokens: int) -> str:
-    """A start of `text`, nearly the longest, that is estimated at no more than `tokens`."""
+    """Return nearly the longest start of `text` that is estimated at no more than `tokens`."""
     text = text[: max(tokens, 0) * 4]
     while text and (size := estimate_tokens(text)) > tokens:
         text = text[: len(text) * tokens // size]
@@ -72,9 +76,10 @@ def head_within(text: str, tokens: int) -> str:
 
 
 def shorten(text: str, tokens: int) -> str:
-    """The text's start and end within about `tokens`, with a mark where the middle was."""
+    """Cut a text to about `tokens`, by replacing its middle with a mark."""
     if estimate_tokens(text) <= tokens:
         return text
     head = head_within(text, tokens * 2 // 3)
-    tail = head_within(text[: -tokens * 2 - 1 : -1], tokens // 3)[::-1]
+    reversed_end = text[: -tokens * 2 - 1 : -1]
+    tail = head_within(reversed_end, tokens // 3)[::-1]
     return f"{head}\n[... left out ...]\n{tail}"

@@ -5,7 +5,7 @@ import shutil
 from dataclasses import dataclass, field
 from ipaddress import ip_address
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from skillman._errors import SkillmanError
@@ -62,21 +62,34 @@ class Endpoint:
         return float(_published(self.provider, self.model, usage).total_price)
 
     def worst_cost(self, request_bytes: int) -> float:
-        """No token is under a byte, and writing to the cache is the dearest way to send one."""
+        """Return the most that a request of this size could cost.
+
+        No token is under a byte, and writing to the cache is the dearest way to send one.
+        """
         sent = min(request_bytes, self.window)
         return self.cost(Usage(sent, self.max_output, cache_written=sent))
 
 
-def limits_of(choice: ModelChoice) -> tuple[int, int, int]:
-    """The window, the budget of a request and the longest reply, in tokens."""
+class Limits(NamedTuple):
+    """A model's context window, its largest request and its longest reply, in tokens."""
+
+    window: int
+    budget: int
+    max_output: int
+
+
+def limits_of(choice: ModelChoice) -> Limits:
+    """Return a model's limits: as the user set them, or else as published or assumed."""
     listed = _listing(choice)
     assumed = AGENT_WINDOW if choice.agent else ASSUMED_WINDOW
     window = choice.window or (listed and listed.model.context_window) or assumed
     budget = choice.budget or default_budget(window)
-    return window, budget, choice.max_output or min(LONGEST_REPLY, window // 5)
+    max_output = choice.max_output or min(LONGEST_REPLY, window // 5)
+    return Limits(window, budget, max_output)
 
 
 def endpoint_of(choice: ModelChoice) -> Endpoint:
+    """Work out how to reach the chosen model. Raise an error if a needed setting is missing."""
     if not choice.name:
         raise SkillmanError(
             "No model is set.",
@@ -91,12 +104,15 @@ def endpoint_of(choice: ModelChoice) -> Endpoint:
         if provider == "anthropic":
             url = url.removesuffix("/v1")  # Its client adds that.
         key = _key(choice, provider, url)
+    limits = limits_of(choice)
     return Endpoint(
-        provider,
-        model,
-        url,
-        key,
-        *limits_of(choice),
+        provider=provider,
+        model=model,
+        url=url,
+        key=key,
+        window=limits.window,
+        budget=limits.budget,
+        max_output=limits.max_output,
         prices=_prices(choice, url),
         priced_by_user=choice.input_price is not None,
         effort=None if choice.effort == "default" else choice.effort,
@@ -104,6 +120,7 @@ def endpoint_of(choice: ModelChoice) -> Endpoint:
 
 
 def _program(agent: str) -> str:
+    """Return the absolute path of an agent's program, which must be on the PATH."""
     if not (path := shutil.which(agent)):
         raise SkillmanError(
             f"The model is agent:{agent}, and `{agent}` is not on the PATH.",
@@ -113,6 +130,7 @@ def _program(agent: str) -> str:
 
 
 def _key(choice: ModelChoice, provider: str, url: str) -> str:
+    """Return the API key for a server, from the environment or from the key file."""
     key = os.environ.get("SKILLMAN_API_KEY", "").strip()
     if not key and choice.key_file:
         try:
@@ -137,6 +155,7 @@ def _key(choice: ModelChoice, provider: str, url: str) -> str:
 
 
 def _prices(choice: ModelChoice, url: str) -> tuple[float, float] | None:
+    """Return the dollars a million tokens sent and received, or None to use published prices."""
     if choice.input_price is not None and choice.output_price is not None:
         return choice.input_price, choice.output_price
     if choice.input_price is None and choice.output_price is None:
@@ -162,6 +181,7 @@ def is_loopback(url: str) -> bool:
 
 
 def _listing(choice: ModelChoice) -> Any:
+    """Return a model's entry in the published price list, or None if it has none."""
     if not choice.name or choice.agent:
         return None
     provider, _, model = choice.name.partition(":")
@@ -172,7 +192,7 @@ def _listing(choice: ModelChoice) -> Any:
 
 
 def _published(provider: str, model: str, usage: Usage) -> Any:
-    """From the price list that ships inside genai-prices. Nothing is fetched."""
+    """Price some usage by the list that ships inside genai-prices. Nothing is fetched."""
     with model_extra("Asking a model through its API"):
         import genai_prices
 

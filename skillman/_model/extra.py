@@ -8,7 +8,7 @@ from skillman._errors import SkillmanError
 
 @contextmanager
 def model_extra(purpose: str) -> Iterator[None]:
-    """Around imports that a plain install lacks."""
+    """Turn a failed import in the block into an error that says how to install the extra."""
     try:
         yield
     except ImportError as error:

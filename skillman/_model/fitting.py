@@ -58,6 +58,7 @@ def fit(history: Sequence[Message], budget: int) -> list[Message]:
 
 
 def _clear_results(messages: list[Message], budget: int) -> list[Message]:
+    """Replace old tool results with a short note, oldest first, until the messages fit."""
     excess = size(messages) - budget
     if excess <= 0:
         return messages
@@ -78,7 +79,10 @@ def _clear_results(messages: list[Message], budget: int) -> list[Message]:
 
 
 def _old_results(messages: list[Message], budget: int) -> list[int]:
-    """All results but the newest that fit in a quarter of the budget, and always but one."""
+    """Return the indexes of the tool results that may be cleared.
+
+    The last result is always kept, and so are those before it that fit in a quarter of the budget.
+    """
     results = [index for index, message in enumerate(messages) if message.role == "tool"]
     kept = messages[results.pop()].tokens if results else 0
     while results and kept + messages[results[-1]].tokens <= budget // 4:
@@ -89,7 +93,10 @@ def _old_results(messages: list[Message], budget: int) -> list[int]:
 def _keep_newest(
     opening: list[Message], messages: list[Message], starts: list[int], budget: int
 ) -> list[Message] | None:
-    """The opening, and everything from the earliest of `starts` that fits beside it."""
+    """Return the opening, and the messages from the earliest of `starts` that fits beside it.
+
+    Return None if not even the last of them fits.
+    """
     room, end = budget - size(opening), len(messages)
     for start in reversed(starts):
         room -= size(messages[start:end])

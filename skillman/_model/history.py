@@ -7,6 +7,7 @@ from pathlib import Path
 from skillman._errors import SkillmanError
 from skillman._files.layout import Place
 from skillman._model.conversation import Message
+from skillman._model.endpoint import Usage
 from skillman._model.ledger import Ledger
 from skillman._model.redaction import redact
 from skillman._model.runs import Conversation, Exchange, Run, RunStore
@@ -60,7 +61,7 @@ class RunDetail:
 
 
 def list_runs(place: Place) -> RunList:
-    """Newest first."""
+    """List a library's saved runs, newest first, with today's spending."""
     store, settings = RunStore(Path(place.state)), load_settings(Path(place.root))
     runs, notices = [], []
     for id in reversed(store.ids()):
@@ -69,12 +70,18 @@ def list_runs(place: Place) -> RunList:
         except SkillmanError as error:
             notices.append(Notice("warning", "unreadable", error.message, hint=error.hint))
     day, account = Ledger(settings).today()
-    limits = settings.overall_limit, account.runs, settings.policy.daily_runs
-    return RunList(runs, day.total, *limits, notices)
+    return RunList(
+        runs=runs,
+        spent_today=day.total,
+        spending_limit=settings.overall_limit,
+        runs_today=account.runs,
+        daily_runs=settings.policy.daily_runs,
+        notices=notices,
+    )
 
 
 def show_run(place: Place, id: str, number: int | None = None) -> RunDetail:
-    """Every request of a run, or one."""
+    """Return every request of a run, or only the one with this number."""
     return _detail(RunStore(Path(place.state)).load(id), number)
 
 
@@ -82,8 +89,8 @@ def replay(place: Place, id: str, number: int | None, edits: Mapping[int, str]) 
     """Send a request (by default the last) to today's model, with messages replaced by number."""
     state = Path(place.state)
     run = RunStore(state).load(id)
-    talk, exchange = _chosen(run, number or len(run.requests))
-    messages = talk.sent(exchange)
+    conversation, exchange = _chosen(run, number or len(run.requests))
+    messages = conversation.sent(exchange)
     for position, text in edits.items():
         if not 1 <= position <= len(messages):
             raise SkillmanError(
@@ -91,13 +98,16 @@ def replay(place: Place, id: str, number: int | None, edits: Mapping[int, str]) 
             )
         messages[position - 1] = replace(messages[position - 1], text=redact(text))
     with open_session(load_settings(Path(place.root)), state, "replay") as session:
-        again = Conversation(f"{talk.purpose}, from {run.id}", talk.offer, list(messages))
+        again = Conversation(
+            f"{conversation.purpose}, from {run.id}", conversation.offer, list(messages)
+        )
         session.run.conversations.append(again)
         session.send(again, messages)
     return _detail(session.run, len(session.run.requests))
 
 
 def _chosen(run: Run, number: int) -> tuple[Conversation, Exchange]:
+    """Return a run's request by its number, or raise an error that says which there are."""
     if not 1 <= number <= len(run.requests):
         raise SkillmanError(
             f"{run.id} has no request {number}.", f"It has 1 to {len(run.requests)}."
@@ -106,18 +116,36 @@ def _chosen(run: Run, number: int) -> tuple[Conversation, Exchange]:
 
 
 def _detail(run: Run, only: int | None) -> RunDetail:
+    """Describe a run with all its requests, or with `only` one."""
     requests = []
-    for number in range(1, len(run.requests) + 1) if only is None else [only]:
-        talk, exchange = _chosen(run, number)
+    numbers = range(1, len(run.requests) + 1) if only is None else [only]
+    for number in numbers:
+        conversation, exchange = _chosen(run, number)
         reply = exchange.reply
-        tokens = (reply.usage.sent, reply.usage.received) if reply else (0, 0)
-        seen = talk.sent(exchange), reply.message if reply else None, exchange.error
-        requests.append(Request(number, talk.purpose, *seen, *tokens, exchange.cost))
+        usage = reply.usage if reply else Usage()
+        request = Request(
+            number=number,
+            purpose=conversation.purpose,
+            messages=conversation.sent(exchange),
+            reply=reply.message if reply else None,
+            error=exchange.error,
+            tokens_sent=usage.sent,
+            tokens_received=usage.received,
+            cost=exchange.cost,
+        )
+        requests.append(request)
     return RunDetail(_summary(run), requests)
 
 
 def _summary(run: Run) -> RunSummary:
-    sent = sum(reply.usage.sent for reply in run.replies)
-    received = sum(reply.usage.received for reply in run.replies)
-    about = run.id, run.purpose, run.model, run.started
-    return RunSummary(*about, len(run.requests), sent, received, run.cost)
+    """Add up a run's requests, tokens and cost."""
+    return RunSummary(
+        id=run.id,
+        purpose=run.purpose,
+        model=run.model,
+        started=run.started,
+        requests=len(run.requests),
+        tokens_sent=sum(reply.usage.sent for reply in run.replies),
+        tokens_received=sum(reply.usage.received for reply in run.replies),
+        cost=run.cost,
+    )

@@ -60,7 +60,7 @@ class Ledger:
         self._folder = user_state_folder() / "ledger"
 
     def today(self) -> tuple[Day, Account]:
-        """Today's figures for all libraries, and for this one."""
+        """Return today's figures for all libraries, and for this one."""
         return self._read(self._date())
 
     def count_run(self) -> str:
@@ -80,6 +80,7 @@ class Ledger:
             account.runs = max(0, account.runs - 1)
 
     def book(self, worst: float) -> Booking:
+        """Reserve a request's worst cost. Raise LimitReachedError if that would pass a limit."""
         booking = Booking(self._date(), secrets.token_hex(4))
         with self._changing(booking.date) as (day, account):
             for used, limit in (
@@ -96,6 +97,7 @@ class Ledger:
         return booking
 
     def settle(self, booking: Booking, cost: float) -> None:
+        """Replace a booking with what the request really cost."""
         with self._changing(booking.date) as (_, account):
             account.booked.pop(booking.id, None)
             account.spent += cost
@@ -111,6 +113,7 @@ class Ledger:
 
     @contextmanager
     def _changing(self, date: str) -> Iterator[tuple[Day, Account]]:
+        """Yield a day's figures under the lock, and store them after the block."""
         with locked(self._folder / "lock"):
             day, account = self._read(date)
             yield day, account

@@ -57,6 +57,7 @@ def _is_model(name: str) -> bool:
 
 
 def _is_endpoint(url: str) -> bool:
+    """Return whether a URL is http or https, with a host and without credentials or a query."""
     try:
         parts = urlsplit(url)
         plain = "@" not in parts.netloc and not parts.query and parts.port != 0
@@ -157,7 +158,10 @@ def setting_named(name: str) -> Setting:
 
 
 def resolve(layers: list[Layer]) -> tuple[dict[str, Value], list[Ignored]]:
-    """Later layers win, within what each may set. A value of the wrong kind is an error."""
+    """Return each setting's value, and the values that were ignored.
+
+    Later layers win, within what each may set. A value of the wrong kind is an error.
+    """
     values = {name: Value(name, setting.default, "default") for name, setting in SETTINGS.items()}
     ignored = [entry for layer in layers for entry in _unknown_names(layer)]
     for name, setting in SETTINGS.items():
@@ -176,12 +180,13 @@ def resolve(layers: list[Layer]) -> tuple[dict[str, Value], list[Ignored]]:
                 ignored.append(Ignored(name, layer.origin, layer.place, reason))
             else:
                 values[name] = Value(name, value, layer.origin, layer.place)
-                for_all = values[name] if layer.origin == "user" else for_all
+                if layer.origin == "user":
+                    for_all = values[name]
     return values, ignored
 
 
 def parse_value(name: str, text: str) -> Any:
-    """A setting's value from what was typed on a command line."""
+    """Parse a setting's value from what was typed on a command line."""
     kind = setting_named(name).kind
     value: Any = text.strip()
     if kind.type is bool:
@@ -219,7 +224,7 @@ def _unknown_names(layer: Layer) -> Iterator[Ignored]:
 
 
 def _objection(name: str, value: Any, origin: Origin, current: Value) -> str:
-    """Why a layer may not give this value, or nothing."""
+    """Return why a layer may not give this value, or "" if it may."""
     allowed = SETTINGS[name].library
     if origin == "library" and allowed == "never":
         return "only your own config or environment chooses the model"

@@ -20,6 +20,6 @@ def read_record(path: Path, kind: type[T], hint: str) -> T:
 
 
 def memory_lock(state: Path) -> AbstractContextManager[None]:
-    """Keeps learning and consolidation out of each other's files. It does not wait."""
+    """Hold the lock that keeps learning and consolidation apart, or fail at once if it is held."""
     busy = "Memory is locked: a consolidation or another `learn` is at work."
     return locked(state / "memory.lock", busy, 0)

@@ -65,7 +65,7 @@ class _Rules(NamedTuple):
 
 
 def redact(text: str) -> str:
-    """The text with each secret replaced by MARK."""
+    """Return a text with each secret replaced by MARK."""
     rules = _rules()
     if "PRIVATE KEY" in text or "PuTTY" in text:
         text = _PRIVATE_KEY.sub(MARK, text)
@@ -73,7 +73,7 @@ def redact(text: str) -> str:
 
 
 def redact_json(text: str) -> str:
-    """The same for a text that may be JSON, which stays JSON."""
+    """Redact a text that may be JSON, so that JSON stays valid."""
     try:
         value = json.loads(text)
         clean = _redact_strings(value)
@@ -144,7 +144,7 @@ def _matches(shape: re.Pattern[str], line: str) -> Iterator[re.Match[str]]:
 
 
 def _assigned(line: str, rules: _Rules) -> Iterator[tuple[int, int]]:
-    """Values given to a name such as `password`, unless they are prose or point elsewhere."""
+    """Find values given to a name such as `password`, unless they are prose or a reference."""
     for match in rules.assignment.finditer(line):
         group = "quoted" if match["quote"] else "bare"
         value = match[group] if match["quote"] else match[group].rstrip(".,;:)]}")
@@ -171,7 +171,7 @@ def _cards(line: str) -> Iterator[tuple[int, int]]:
 
 
 def _random(line: str, rules: _Rules) -> Iterator[tuple[int, int]]:
-    """Random base64. Hex is left alone, since commit ids and checksums are everywhere."""
+    """Find random base64. Hex is left alone, since commit ids and checksums are everywhere."""
     for match in _TOKEN.finditer(line):
         token = match[0]
         in_words = sum(map(len, re.findall(r"[a-z]{4,}|[A-Z]{3,}(?=[_/-]|$)", token)))

@@ -53,12 +53,13 @@ class Conversation:
     def record(
         self, sent: list[Message], reply: Reply | None, error: str = "", cost: float = 0.0
     ) -> None:
+        """Record one attempt. A message that is in the history is stored as its index there."""
         places = {id(message): place for place, message in enumerate(self.history)}
         request: list[Message | int] = [places.get(id(message), message) for message in sent]
         self.exchanges.append(Exchange(request, reply, error, cost))
 
     def sent(self, exchange: Exchange) -> list[Message]:
-        """What the model saw."""
+        """Return the messages that the model saw in an attempt."""
         return [
             self.history[message] if isinstance(message, int) else message
             for message in exchange.request
@@ -75,7 +76,11 @@ class Run:
 
     @property
     def requests(self) -> list[tuple[Conversation, Exchange]]:
-        return [(talk, exchange) for talk in self.conversations for exchange in talk.exchanges]
+        return [
+            (conversation, exchange)
+            for conversation in self.conversations
+            for exchange in conversation.exchanges
+        ]
 
     @property
     def replies(self) -> list[Reply]:
@@ -97,7 +102,7 @@ class RunStore:
         write_record(self.path(run.id), run)
 
     def ids(self) -> list[str]:
-        """Oldest first."""
+        """Return the ids of the saved runs, oldest first."""
         paths = self._folder.glob("*.json")
         by_age = sorted(
             paths, key=lambda path: (path.stem.rpartition("-")[0], path.stat().st_mtime_ns)
@@ -105,10 +110,12 @@ class RunStore:
         return [path.stem for path in by_age]
 
     def load(self, part_of_id: str) -> Run:
-        """A run by its id, the start or end of it, or `last`."""
+        """Read the run that has this id, or whose id starts or ends so. `last` names the newest."""
         ids = self.ids()
-        found = [id for id in ids if id.startswith(part_of_id) or id.endswith(part_of_id)]
-        found = ids[-1:] if part_of_id == "last" else found
+        if part_of_id == "last":
+            found = ids[-1:]
+        else:
+            found = [id for id in ids if id.startswith(part_of_id) or id.endswith(part_of_id)]
         if len(found) > 1:
             raise SkillmanError(f"'{part_of_id}' fits several runs.", "Give more of the id.")
         if not found:

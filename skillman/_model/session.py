@@ -44,7 +44,10 @@ class Session:
     _store: RunStore
 
     def send(self, conversation: Conversation, request: list[Message]) -> Reply:
-        """The reply to exactly these messages. It joins the conversation's history."""
+        """Send exactly these messages, and try again after a passing error.
+
+        The reply is returned, and added to the conversation's history.
+        """
         for attempt in range(ATTEMPTS - 1):
             try:
                 return self._attempt(conversation, request)
@@ -60,6 +63,7 @@ class Session:
             self._store.save(self.run)
 
     def _attempt(self, conversation: Conversation, request: list[Message]) -> Reply:
+        """Send a request once: book its worst cost, settle the real one, and record the outcome."""
         texts = [repr(conversation.offer), *(message.whole_text for message in request)]
         most_tokens = sum(len(encode(text)) + 32 for text in texts)
         most_tokens += _AGENT_TOKENS if self.endpoint.provider == "agent" else _SERVER_TOKENS
@@ -95,7 +99,10 @@ def open_session(
     clock: Clock = system_clock,
     capped: bool = False,
 ) -> Iterator[Session]:
-    """One run on the user's model, saved under `state`. `capped` counts it in the daily cap."""
+    """Start a run on the user's model, and save it under `state` when the block ends.
+
+    With `capped` it counts against the daily cap, unless it gets no reply at all.
+    """
     if reason := settings.why_off("enabled"):
         raise SkillmanError(
             f"No model is asked while the master switch is off: {reason}.",
@@ -107,7 +114,7 @@ def open_session(
     id = f"{now.astimezone(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
     run = Run(id, purpose, endpoint.name, now.isoformat(timespec="seconds"))
     with closing(transport):
-        counted = capped and ledger.count_run()
+        counted_on = ledger.count_run() if capped else None
         session = Session(
             endpoint, run, settings.model.takes_tools, transport, ledger, RunStore(state)
         )
@@ -115,11 +122,12 @@ def open_session(
             yield session
         finally:
             session.save()
-            if counted and not run.replies:
-                ledger.refund_run(counted)
+            if counted_on and not run.replies:
+                ledger.refund_run(counted_on)
 
 
 def _transport(endpoint: Endpoint, agent: str | None) -> Transport:
+    """Return the way to the model: an agent's program, or a connection to a server."""
     if agent:
         return PROGRAMS[agent](endpoint)
     with model_extra("Asking a model through its API"):
@@ -129,6 +137,7 @@ def _transport(endpoint: Endpoint, agent: str | None) -> Transport:
 
 
 def _redacted(message: Message) -> Message:
+    """Return a reply with secrets taken out of its text, its tool calls and its thoughts."""
     calls = tuple(replace(call, arguments=redact_json(call.arguments)) for call in message.calls)
     # A signed thought has to go back unchanged, and the model was shown no secret.
     thoughts = [

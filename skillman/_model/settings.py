@@ -93,7 +93,7 @@ class Settings:
         return replace(self, model=replace(self.model, name=name))
 
     def why_off(self, *switches: str) -> str:
-        """Why none of these switches lets its work run, or nothing when one does."""
+        """Return why all of these switches are off, or "" if one of them is on."""
         names = switches if self.policy.enabled else ("enabled",)
         if any(self.values[name].value for name in names):
             return ""
@@ -107,15 +107,18 @@ def user_config_path() -> Path:
 
 
 def load_settings(root: Path | None) -> Settings:
-    """The settings for the library at `root`, or the user's alone."""
-    root = root and root.resolve()
-    library = read_toml(root / layout.CONFIG) if root else {}
+    """Read the settings for the library at `root`, or with None the user's alone."""
+    library = {}
+    if root:
+        root = root.resolve()
+        library = read_toml(root / layout.CONFIG)
     return settings_from(root, read_toml(user_config_path()), library)
 
 
 def settings_from(
     root: Path | None, user: Mapping[str, Any], library: Mapping[str, Any]
 ) -> Settings:
+    """Work out the settings from the two parsed config files and the environment."""
     place = str(user_config_path())
     version = user.get("format", records.FORMAT)
     if not isinstance(version, int):
@@ -147,7 +150,10 @@ def settings_from(
 
 
 def library_key(libraries: Mapping[str, Any], root: Path) -> str:
-    """The key under [libraries] that names `root`. A relative one would name any library."""
+    """Return the key under [libraries] that names `root`, or else the key to use for it.
+
+    A relative key is passed over, since it would name any library.
+    """
     for key in libraries:
         path = Path(os.path.expanduser(key))
         if path.is_absolute() and path.resolve() == root:
@@ -156,6 +162,7 @@ def library_key(libraries: Mapping[str, Any], root: Path) -> str:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    """Parse a TOML file. One that is not there counts as empty."""
     try:
         return tomllib.loads(path.read_bytes().decode("utf-8-sig"))
     except FileNotFoundError:
@@ -167,7 +174,10 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def workspace_path(root: Path, path: str) -> str:
-    """Where a path of the policy really is, from the root. Links are followed, but never out."""
+    """Resolve the links in a path from the settings, and return it from the library's root.
+
+    Raise an error if it leads out of the library, into its skills or into git's folder.
+    """
     root = root.resolve()
     real = Path(os.path.realpath(root / path))
     inside = real.relative_to(root).parts if real.is_relative_to(root) else ()
@@ -180,10 +190,13 @@ def workspace_path(root: Path, path: str) -> str:
 
 
 def memory_path(root: Path, policy: Policy, path: str) -> str:
-    """The same for the memory file or a log. Facts are not held, so it may not hold orders."""
+    """Resolve the path of the memory file or a log, as `workspace_path` does.
+
+    Facts are written without approval, so an instruction file or a SKILL.md is refused.
+    """
     real = workspace_path(root, path)
-    orders = {*policy.instruction_files, *INSTRUCTION_FILES}
-    held = {os.path.realpath(root / name).lower() for name in orders}
+    instruction_files = {*policy.instruction_files, *INSTRUCTION_FILES}
+    held = {os.path.realpath(root / name).lower() for name in instruction_files}
     name = real.rpartition("/")[2].lower()
     if (
         os.path.realpath(root / real).lower() in held
@@ -205,6 +218,7 @@ def is_memory(root: Path, policy: Policy, path: str) -> bool:
 
 
 def _flatten(document: Mapping[str, Any], place: str) -> dict[str, Any]:
+    """Return a config's [policy] and [model] values by the names of their settings."""
     model = {f"model.{name}": value for name, value in _table(document, "model", place).items()}
     return {**_table(document, "policy", place), **model}
 

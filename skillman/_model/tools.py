@@ -13,7 +13,10 @@ _DESCRIPTION_TOKENS = 80
 
 
 def inventory(descriptions: Mapping[str, str], tokens: int) -> str:
-    """A line for every skill. Descriptions shrink, down to nothing, before any name is cut."""
+    """List skills, one on each line, within about `tokens`.
+
+    Descriptions shrink, down to nothing, before any name is cut.
+    """
     each = min(_DESCRIPTION_TOKENS, tokens // max(1, len(descriptions)) - 8)
     lines = [
         f"- {name}: {head_within(' '.join(redact(description).split()), each)}".removesuffix(": ")
@@ -25,7 +28,10 @@ def inventory(descriptions: Mapping[str, str], tokens: int) -> str:
 def skill_tools(
     descriptions: Mapping[str, str], files_of: Callable[[str], Tree], budget: int
 ) -> list[Tool]:
-    """Tools over the named skills. They look paths up in a tree, so none can lead out of it."""
+    """Return the tools with which a model lists and reads the named skills.
+
+    They look paths up in a tree, so no path can lead out of a skill.
+    """
     page_tokens = budget // 4
 
     def tree_of(skill: str) -> Tree:
@@ -50,7 +56,8 @@ def skill_tools(
     def read_file(skill: str, path: str = SKILL_FILE, start: int = 0) -> str:
         """Read a file of a skill. A long file comes in pages; `start` counts characters."""
         tree = tree_of(skill)
-        path = skill_file(tree) or path if path == SKILL_FILE else path
+        if path == SKILL_FILE:
+            path = skill_file(tree) or path
         if path not in tree:
             raise unknown("file", path, tree, "Call list_files.")
         if tree[path].mode == LINK or not is_text(tree[path].data):

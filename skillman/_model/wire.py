@@ -57,6 +57,7 @@ class Wire:
         self._runner.close()
 
     def send(self, request: Sequence[Message], offer: OfferedTool) -> Delivery:
+        """Send one request to the server, and return its reply."""
         settings = ModelSettings(max_tokens=self._endpoint.max_output, timeout=TIMEOUT_SECONDS)
         if self._endpoint.provider == "anthropic":
             settings["cache"] = True
@@ -65,7 +66,7 @@ class Wire:
         self._sent = False
         sending = model_request(
             self._model,
-            _to_library(request, self._model.system),
+            _to_pydantic_ai(request, self._model.system),
             model_settings=settings,
             model_request_parameters=_parameters(offer),
             instrument=False,
@@ -74,12 +75,15 @@ class Wire:
             response = self._runner.run(sending)
         except (exceptions.AgentRunError, exceptions.UserError, ValueError) as error:
             raise self._explain(error, offer) from None
-        return Delivery(_from_library(response), refused=response.finish_reason == "content_filter")
+        return Delivery(
+            _from_pydantic_ai(response), refused=response.finish_reason == "content_filter"
+        )
 
     async def _note_sending(self, _: httpx2.Request) -> None:
         self._sent = True
 
     def _explain(self, error: Exception, offer: OfferedTool) -> SkillmanError:
+        """Turn a client's exception into one of skillman's errors, with no secret in its text."""
         said = _server_words(error)
         if len(self._endpoint.key) > 4:
             said = said.replace(self._endpoint.key, MARK)
@@ -113,6 +117,7 @@ class Wire:
 
 
 def _connect(endpoint: Endpoint, http: httpx2.AsyncClient) -> tuple[Any, Model]:
+    """Return the provider's client for an endpoint, and pydantic-ai's model on top of it."""
     options: dict[str, Any] = {
         "base_url": endpoint.url,
         "api_key": endpoint.key,
@@ -152,7 +157,7 @@ def _connect(endpoint: Endpoint, http: httpx2.AsyncClient) -> tuple[Any, Model]:
 
 
 def _withheld(endpoint: Endpoint, omit: Any) -> dict[str, Any]:
-    """Overrides the headers that a client takes from the environment, which are its provider's."""
+    """Return overrides that keep a provider's headers in the environment from other servers."""
     if endpoint.is_providers_own:
         return {}
     lines = os.environ.get(f"{endpoint.provider.upper()}_CUSTOM_HEADERS", "").split("\n")
@@ -166,6 +171,7 @@ def _withheld(endpoint: Endpoint, omit: Any) -> dict[str, Any]:
 
 
 def _parameters(offer: OfferedTool) -> ModelRequestParameters:
+    """Describe the tools, or else the answer's schema, as pydantic-ai takes them."""
     if offer.schema:
         output = OutputObjectDefinition(json.loads(offer.schema), name="answer", strict=True)
         return ModelRequestParameters(output_mode="native", output_object=output)
@@ -181,7 +187,8 @@ def _parameters(offer: OfferedTool) -> ModelRequestParameters:
     )
 
 
-def _to_library(request: Sequence[Message], system: str) -> list[messages.ModelMessage]:
+def _to_pydantic_ai(request: Sequence[Message], system: str) -> list[messages.ModelMessage]:
+    """Convert a request to pydantic-ai's messages. `system` is its name for the provider."""
     tools = {call.id: call.tool for message in request for call in message.calls}
     converted: list[messages.ModelMessage] = []
     for message in _joined(request):
@@ -203,7 +210,7 @@ def _to_library(request: Sequence[Message], system: str) -> list[messages.ModelM
 
 
 def _joined(request: Sequence[Message]) -> list[Message]:
-    """User messages in a row as one, since many chat templates demand that roles alternate."""
+    """Join consecutive user messages, since many chat templates demand that roles alternate."""
     joined: list[Message] = []
     for message in request:
         if joined and joined[-1].role == message.role == "user":
@@ -214,6 +221,7 @@ def _joined(request: Sequence[Message]) -> list[Message]:
 
 
 def _response_parts(message: Message, system: str) -> list[messages.ModelResponsePart]:
+    """Convert an earlier reply to pydantic-ai's parts: its thoughts, text and tool calls."""
     parts: list[messages.ModelResponsePart] = [
         messages.ThinkingPart(
             thought.text, id=thought.id, signature=thought.signature, provider_name=thought.provider
@@ -237,7 +245,8 @@ def _response_parts(message: Message, system: str) -> list[messages.ModelRespons
     return parts
 
 
-def _from_library(response: messages.ModelResponse) -> Reply:
+def _from_pydantic_ai(response: messages.ModelResponse) -> Reply:
+    """Convert pydantic-ai's response to a reply."""
     calls = tuple(
         Call(part.tool_call_id, part.tool_name, part.args_as_json_str())
         for part in response.tool_calls
@@ -263,6 +272,7 @@ def _from_library(response: messages.ModelResponse) -> Reply:
 
 
 def _server_words(error: Exception) -> str:
+    """Return the server's own message from an exception, on one line."""
     body = getattr(error, "body", None)
     while isinstance(body, dict) and (inner := body.get("error") or body.get("message")):
         body = inner
