@@ -65,16 +65,17 @@ def reworded(proposal: Proposal, edit: Callable[[str, str], str | None]) -> Prop
     """
     changes = list(proposal.changes)
     swaps: list[tuple[str, str]] = []
-    for place, file in enumerate(changes):
+    for index, file in enumerate(changes):
         if file.after is None:
             continue
         if swaps and proposal.reason.startswith("remember:"):
-            text = file.after.replace(*swaps[0])
+            old_line, new_line = swaps[0]
+            text = file.after.replace(old_line, new_line)
         else:
             text = edit(file.path, file.after) or file.after
             old, new = (added_lines(file.before or "", after) for after in (file.after, text))
             swaps.append(("".join(old[-1:]), "".join(new[-1:])))
-        changes[place] = replace(file, after=text)
+        changes[index] = replace(file, after=text)
     return replace(proposal, changes=changes)
 
 

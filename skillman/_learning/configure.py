@@ -34,6 +34,7 @@ class Configuration:
 
 
 def configuration(place: Place | None) -> Configuration:
+    """Return every setting in force, with a warning for each value that is ignored."""
     settings = load_settings(place and Path(place.root))
     notices = list(map(_warning, settings.ignored))
     return Configuration(str(user_config_path()), list(settings.values.values()), notices)
@@ -49,10 +50,9 @@ def configure(
         value = os.path.abspath(os.path.expanduser(value))
     if place is None and scope != "user":
         raise SkillmanError(f"--scope {scope} needs a library.", "Run it in one, or give -C or -g.")
-    root, summary = (
-        place and Path(place.root),
-        f"config {'unset' if text is None else 'set'} {name}",
-    )
+    root = Path(place.root) if place else None
+    action = "unset" if text is None else "set"
+    summary = f"config {action} {name}"
     user = read_toml(user_config_path())
     if place and scope == "library":
         with changing(place, options, summary) as change, change.editing_config() as document:
@@ -65,25 +65,32 @@ def configure(
         old = Path(file).read_bytes() if user_config_path().exists() else b""
         document = toml_document(old or f"format = {records.FORMAT}\n".encode())
         here = ["libraries", library_key(user.get("libraries", {}), root)] if root else []
-        _edit(document, here if scope == "here" else [], name, value)
+        above = here if scope == "here" else []
+        _edit(document, above, name, value)
         notices = _checked(root, document.unwrap(), library, scope, name, value)
         if not options.dry_run:
             write_atomically(file, saved_like(old, document.as_string()))
         report = Report(summary, options.dry_run)
     detail = f"in {file}" if text is None else f"to {shown(value)}, in {file}"
-    report.skills.append(Outcome(name, "unset" if text is None else "set", detail))
+    report.skills.append(Outcome(name, action, detail))
     report.notices += notices
     return report
 
 
 def shown(value: Any) -> str:
-    """A value as `config set` takes it."""
+    """Return a value as `config set` takes it."""
     if isinstance(value, bool):
         return str(value).lower()
-    return ",".join(value) if isinstance(value, list) else "" if value is None else str(value)
+    if isinstance(value, list):
+        return ",".join(value)
+    return "" if value is None else str(value)
 
 
 def _edit(document: Any, above: list[str], name: str, value: Any) -> None:
+    """Set a value in a TOML document, or with None remove it.
+
+    `above` names the tables that hold its [policy] or [model] table.
+    """
     import tomlkit
 
     section, _, key = name.rpartition(".")
@@ -105,7 +112,10 @@ def _edit(document: Any, above: list[str], name: str, value: Any) -> None:
 def _checked(
     root: Path | None, user: Any, library: Any, scope: Scope, name: str, value: Any
 ) -> list[Notice]:
-    """What else there is to say of the settings as they would be."""
+    """Check the settings as an edit would leave them, and return any warnings.
+
+    Raise an error if the new value would be ignored in its scope.
+    """
     try:
         settings = settings_from(root, user, library)
     except SkillmanError as error:

@@ -15,11 +15,11 @@ from skillman._learning.proposals import Queue
 from skillman._learning.recalling import Recall
 from skillman._learning.review import Judged, Review, transcript_tokens
 from skillman._learning.rules.turns import Transcript
-from skillman._learning.shelf import shelf_of
 from skillman._learning.teaching import Teacher
 from skillman._learning.transcripts.finding import find_transcripts
 from skillman._learning.transcripts.gathering import Material, gather
 from skillman._learning.transcripts.reading import FEWEST_TURNS
+from skillman._learning.visible_skills import visible_skills
 from skillman._library.apply import recover_if_needed
 from skillman._library.model_work import add_news
 from skillman._library.report import Options, Outcome, Report
@@ -85,10 +85,11 @@ def learn(
 
 
 def preview(place: Place, model: str) -> LearnReport:
-    """A dry run as it would be with this model, also where no library is yet."""
-    settings = load_settings(Path(place.root))
-    settings = replace(settings, model=replace(settings.model, name=model))
-    cycle = _Cycle(place, Options(dry_run=True), settings, (), False, system_clock)
+    """Report what `learn` would send to this model. It also works where there is no library yet."""
+    settings = load_settings(Path(place.root)).with_model(model)
+    cycle = _Cycle(
+        place, Options(dry_run=True), settings, transcripts=(), again=False, clock=system_clock
+    )
     cycle.preview()
     return cycle.report
 
@@ -112,7 +113,7 @@ class _Cycle:
         if reason := self._settings.why_off("distill", "learn_skills"):
             raise SkillmanError(f"`learn` is switched off: {reason}.", "See `skillman config`.")
         self._policy = self._settings.policy
-        self._budget = limits_of(self._settings.model)[1]
+        self._budget = limits_of(self._settings.model).budget
         self._teacher = Teacher(place, self._policy, clock().date())
         self.report = LearnReport("learn", options.dry_run)
 
@@ -135,7 +136,7 @@ class _Cycle:
         endpoint_of(self._settings.model)
         material = self._gather()
         if material.transcripts or material.reads_index:
-            self._teacher.known()
+            self._teacher.known()  # This raises if a path in the settings is wrong.
             self.report.notices += recover_if_needed(self._place)
             # Whatever would stop the write, such as a rebase, is found before a model is paid.
             with changing(self._place, self._options._replace(dry_run=True), "learn"):
@@ -171,9 +172,9 @@ class _Cycle:
 
     def _review(self, transcripts: list[Transcript]) -> Review:
         """Set the conversations beside all that is known already."""
-        shelf = shelf_of(self._place)
-        self.report.notices += shelf.notices
-        return Review(transcripts, shelf, self._teacher.known(), self._policy, self._budget)
+        skills = visible_skills(self._place)
+        self.report.notices += skills.notices
+        return Review(transcripts, skills, self._teacher.known(), self._policy, self._budget)
 
     def _consult(self, material: Material) -> list[Judged]:
         """Ask the model for lessons, and for its verdicts on them."""

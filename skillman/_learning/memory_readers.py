@@ -30,7 +30,7 @@ _SETUP = "Run `skillman learn --setup`."
 
 
 def memory_notices(place: Place) -> list[Notice]:
-    """For `doctor`: that no agent reads what was learned, or that reading it hides AGENTS.md."""
+    """Warn if no agent reads the memory, or if a file that imports it hides AGENTS.md."""
     try:
         files = _InstructionFiles(place)
     except SkillmanError as error:
@@ -46,7 +46,10 @@ def memory_notices(place: Place) -> list[Notice]:
 
 
 def memory_edits(place: Place, agents: Collection[str]) -> tuple[list[FileEdit], list[Notice]]:
-    """What would make these agents read the memory, and the files that skillman may not change."""
+    """Return the edits that make these agents read the memory.
+
+    Each agent whose file cannot be changed gets a warning instead.
+    """
     files, notices = _InstructionFiles(place), []
     for agent in _FILES:
         try:
@@ -69,6 +72,7 @@ class _InstructionFiles:
         self.edits: dict[str, FileEdit] = {}
 
     def text(self, name: str) -> str | None:
+        """Return a file's text with the edits so far, or None if it cannot be read."""
         with suppress(SkillmanError):
             if edit := self.edits.get(workspace_path(self._root, name)):
                 return edit.after
@@ -77,26 +81,27 @@ class _InstructionFiles:
         return None
 
     def leads_to_memory(self, agent: str) -> bool:
-        """An import does, and so does naming the file, since the agent then opens it."""
+        """Return whether an agent's files import the memory, or name it for the agent to open."""
         present = self._present(agent)
         if agent == "codex":
             reached = present[:1]
+        elif agent == "claude" and not present:
+            reached = self._with_imports([_SHARED])
         else:
-            reached = self._with_imports(present or ([_SHARED] if agent == "claude" else []))
+            reached = self._with_imports(present)
         return self.memory in reached or any(
             self.memory in (self.text(instructions) or "") for instructions in reached
         )
 
     def hiding_shared(self) -> str | None:
-        """A file of Claude Code's that is only there to import the memory."""
+        """Return Claude Code's file if it only imports the memory, and so hides AGENTS.md."""
         present = self._present("claude")
         said = {word for name in present for word in (self.text(name) or "").split()}
-        only = {word.removeprefix("\ufeff").replace("@./", "@") for word in said} == {
-            f"@{self.memory}"
-        }
-        return present[0] if only else None
+        words = {word.removeprefix("\ufeff").replace("@./", "@") for word in said}
+        return present[0] if words == {f"@{self.memory}"} else None
 
     def lead_to_memory(self, agent: str) -> None:
+        """Add the lines that make an agent read the memory, unless it does already."""
         present = self._present(agent)
         if agent == "claude" and (not present or self.hiding_shared()):
             self._import(present[0] if present else _FILES[agent][0], _SHARED)
@@ -114,12 +119,15 @@ class _InstructionFiles:
         return self.memory in self._with_imports(self._present("claude"))
 
     def _has_own_words(self, name: str) -> bool:
+        """Return whether a file has any text besides imports."""
         return any(not word.startswith("@") for word in (self.text(name) or "").split())
 
     def _present(self, agent: str) -> list[str]:
+        """Return those of an agent's instruction files that exist."""
         return [name for name in _FILES[agent] if self.text(name) is not None]
 
     def _with_imports(self, names: list[str]) -> list[str]:
+        """Return some files, and all that they import from inside the library, directly or not."""
         reached = list(names)
         for name in reached:
             for target in imports(self.text(name) or ""):
@@ -134,6 +142,7 @@ class _InstructionFiles:
         self._add(name, f"@{start}{path}".replace(" ", "\\ "))
 
     def _add(self, name: str, line: str) -> None:
+        """Add a line at the end of a file, as an edit."""
         path, text = workspace_path(self._root, name), self.text(name)
         if text and (not is_text(encode(text)) or ends_in_code(text)):
             raise SkillmanError(f"{name} is not UTF-8 text, or has an open code fence.")

@@ -10,7 +10,7 @@ from blake3 import blake3
 from skillman._errors import SkillmanError, unknown
 from skillman._git.patches import patch
 from skillman._model.records import read_record, write_record
-from skillman._skill.tree import REGULAR, File, Tree, encode
+from skillman._skill.tree import REGULAR, File, encode
 
 Status = Literal["waiting", "applied", "approved", "rejected"]
 
@@ -49,13 +49,13 @@ class Proposal:
     def diff(self) -> str:
         """Return the changes as a patch."""
 
-        def tree(side: str) -> Tree:
-            texts = ((change, getattr(change, side)) for change in self.changes)
-            return {
-                edit.path: File(encode(text), edit.mode) for edit, text in texts if text is not None
-            }
-
-        return patch(tree("before"), tree("after"))
+        before, after = {}, {}
+        for edit in self.changes:
+            if edit.before is not None:
+                before[edit.path] = File(encode(edit.before), edit.mode)
+            if edit.after is not None:
+                after[edit.path] = File(encode(edit.after), edit.mode)
+        return patch(before, after)
 
 
 class Queue:

@@ -10,7 +10,7 @@ from skillman._learning import prompts
 from skillman._learning.rules.evidence import Evidence, Record
 from skillman._learning.rules.lessons import Findings, Lesson, is_order, ruling_on
 from skillman._learning.rules.turns import Transcript, render
-from skillman._learning.shelf import Shelf
+from skillman._learning.visible_skills import VisibleSkills
 from skillman._model.asking import Question, ask
 from skillman._model.conversation import head_within, shorten
 from skillman._model.redaction import redact
@@ -49,30 +49,30 @@ class Review:
     def __init__(
         self,
         transcripts: Sequence[Transcript],
-        shelf: Shelf,
+        skills: VisibleSkills,
         known: Mapping[str, str],
         policy: Policy,
         budget: int,
     ) -> None:
-        self._shelf, self._record = shelf, Record(transcripts)
-        self._tools = skill_tools(shelf.descriptions, shelf.files_of, budget)
+        self._skills, self._record = skills, Record(transcripts)
+        self._tools = skill_tools(skills.descriptions, skills.files_of, budget)
         self._kinds: list[str] = []
         sections = {
             title: shorten(redact(text), budget // 5 // len(known)) for title, text in known.items()
         }
-        sections |= _inventory(shelf, budget // 10)
+        sections |= _inventory(skills, budget // 10)
         if policy.distill:
             self._kinds += ["fact", "instruction"]
         if policy.learn_skills:
             self._kinds += ["update", "create"]
-            sections |= _likely_skills(transcripts, shelf, min(_MOST_PASTED_TOKENS, budget // 10))
+            sections |= _likely_skills(transcripts, skills, min(_MOST_PASTED_TOKENS, budget // 10))
         # Indented, no line of a file can pass itself off as a heading or as a speaker.
         parts = [
             f"# {title}\n\n  " + "\n  ".join(text.strip().splitlines())
             for title, text in sections.items()
             if text.strip()
         ]
-        self._material = "\n\n".join([*parts, _rendered(transcripts, shelf)])
+        self._material = "\n\n".join([*parts, _rendered(transcripts, skills)])
 
     def finding(self) -> Question[Findings]:
         """Return the request for lessons."""
@@ -87,11 +87,11 @@ class Review:
         for given in found:
             if given.kind not in self._kinds:
                 continue
-            lesson = _as_written(given, self._shelf)
-            if fault := _malformed(lesson, self._shelf):
+            lesson = _as_written(given, self._skills)
+            if fault := _malformed(lesson, self._skills):
                 judged.append(Judged(lesson, "reject", fault))
                 continue
-            skill_text = self._shelf.text_of(lesson.skill) if lesson.kind == "update" else ""
+            skill_text = self._skills.text_of(lesson.skill) if lesson.kind == "update" else ""
             evidence = self._record.evidence_for(lesson, skill_text)
             if evidence.fault:
                 judged.append(Judged(lesson, "reject", evidence.fault))
@@ -99,7 +99,9 @@ class Review:
                 candidates[len(candidates) + 1] = lesson, evidence
         if not candidates:
             return judged
-        listed = [_listed(number, *candidate) for number, candidate in candidates.items()]
+        listed = [
+            _listed(number, lesson, evidence) for number, (lesson, evidence) in candidates.items()
+        ]
         task = "\n\n".join([prompts.JUDGE, *listed])
         rulings = ask(session, self._question("judge lessons", task)).verdicts
         for number, (lesson, evidence) in candidates.items():
@@ -117,10 +119,10 @@ class Review:
         )
 
 
-def _as_written(lesson: Lesson, shelf: Shelf) -> Lesson:
+def _as_written(lesson: Lesson, skills: VisibleSkills) -> Lesson:
     """Return a lesson as it would be written: its text inert, and its skill's name a slug."""
     name, kind, text = lesson.skill.strip(), lesson.kind, inert_line(lesson.text)
-    if not (kind == "update" and name in shelf.descriptions):
+    if not (kind == "update" and name in skills.descriptions):
         name = "-".join(re.findall(r"[^\W_]+", name.lower()))
     if kind == "fact" and is_order(text):
         kind = "instruction"
@@ -135,7 +137,7 @@ def _as_written(lesson: Lesson, shelf: Shelf) -> Lesson:
     )
 
 
-def _malformed(lesson: Lesson, shelf: Shelf) -> str:
+def _malformed(lesson: Lesson, skills: VisibleSkills) -> str:
     """Return why a lesson cannot be written, or nothing."""
     if not lesson.text:
         return "it has no text"
@@ -144,12 +146,12 @@ def _malformed(lesson: Lesson, shelf: Shelf) -> str:
     if not lesson.steps:
         return "it has no steps"
     if lesson.kind == "update":
-        if lesson.skill in shelf.outside:
+        if lesson.skill in skills.outside:
             return "that skill is outside the library, until `skillman adopt` brings it in"
-        if lesson.skill not in shelf.descriptions:
+        if lesson.skill not in skills.descriptions:
             return f"there is no skill named {lesson.skill!r}"
         return ""
-    if lesson.skill in {name.rpartition(":")[2] for name in shelf.descriptions}:
+    if lesson.skill in {name.rpartition(":")[2] for name in skills.descriptions}:
         return "a skill has that name already"
     if not 0 < len(lesson.skill) <= NAME_CHARACTERS:
         return f"a name has 1 to {NAME_CHARACTERS} letters, digits and hyphens"
@@ -165,20 +167,22 @@ def _listed(number: int, lesson: Lesson, evidence: Evidence) -> str:
     return "\n".join([*lines, *(f"- {fact}" for fact in evidence.facts)])
 
 
-def _inventory(shelf: Shelf, tokens: int) -> dict[str, str]:
+def _inventory(skills: VisibleSkills, tokens: int) -> dict[str, str]:
     """List the library's skills, and apart from them the others that the agents see."""
 
     def listed(names: set[str]) -> str:
-        room = tokens * len(names) // max(1, len(shelf.descriptions))
-        return inventory({name: shelf.descriptions[name] for name in names}, room)
+        room = tokens * len(names) // max(1, len(skills.descriptions))
+        return inventory({name: skills.descriptions[name] for name in names}, room)
 
-    sections = {"Inventory of skills": listed(set(shelf.descriptions) - shelf.outside)}
-    if shelf.outside:
-        sections["Other skills, which cannot be updated"] = listed(set(shelf.outside))
+    sections = {"Inventory of skills": listed(set(skills.descriptions) - skills.outside)}
+    if skills.outside:
+        sections["Other skills, which cannot be updated"] = listed(set(skills.outside))
     return sections
 
 
-def _likely_skills(transcripts: Sequence[Transcript], shelf: Shelf, tokens: int) -> dict[str, str]:
+def _likely_skills(
+    transcripts: Sequence[Transcript], skills: VisibleSkills, tokens: int
+) -> dict[str, str]:
     """Return the texts of the skills that were used, and then of those closest in words."""
     used = {name for transcript in transcripts for name in transcript.skills}
     said = {
@@ -188,26 +192,26 @@ def _likely_skills(transcripts: Sequence[Transcript], shelf: Shelf, tokens: int)
         for word in content_words(entry.text)
     }
     closeness = {}
-    for name, description in sorted(shelf.descriptions.items()):
+    for name, description in sorted(skills.descriptions.items()):
         subject = set(content_words(f"{name} {description}"))
-        if name not in shelf.outside and (name in used or subject & said):
+        if name not in skills.outside and (name in used or subject & said):
             closeness[name] = (name in used, len(subject & said) / max(1, len(subject)))
     names = sorted(closeness, key=closeness.__getitem__, reverse=True)[:_MOST_PASTED]
     return {
         f"The text of the skill {name}": head_within(
-            redact(shelf.text_of(name)), tokens // len(names)
+            redact(skills.text_of(name)), tokens // len(names)
         )
         for name in names
     }
 
 
-def _rendered(transcripts: Sequence[Transcript], shelf: Shelf) -> str:
+def _rendered(transcripts: Sequence[Transcript], skills: VisibleSkills) -> str:
     """Write out the conversations, with a line wherever the date changes."""
     parts = []
     for number, transcript in enumerate(transcripts, 1):
         remark = f" ({transcript.remark})" if transcript.remark else ""
         parts.append(f"# Conversation {number}{remark}")
-        if used := [name for name in transcript.skills if name in shelf.descriptions]:
+        if used := [name for name in transcript.skills if name in skills.descriptions]:
             parts.append(f"Skills that it used: {', '.join(used)}.")
         day = ""
         for turn in transcript.turns:

@@ -52,7 +52,7 @@ class _LastRuns:
 
 
 def why_unscheduled(settings: Settings) -> str:
-    """Why `run` does nothing at all, or nothing."""
+    """Return why `run` does nothing at all, or "" if it may work."""
     if settings.policy.enabled and settings.values["scheduled"].origin == "default":
         return "scheduled is off until you turn it on"
     return settings.why_off("scheduled")
@@ -66,17 +66,15 @@ def timetable(settings: Settings, state: Path, now: datetime) -> list[Slot]:
         "consolidate": pace.consolidate_days * 24,
         "curate": pace.curate_days * 24,
     }
-    return [
-        Slot(
-            job,
-            hours[job],
-            started.get(job),
-            _next(started.get(job), timedelta(hours=hours[job]), now),
-            settings.why_off(*switches)
-            or ("no model is set" if job == "learn" and not settings.model.name else ""),
-        )
-        for job, switches in SWITCHES.items()
-    ]
+    slots = []
+    for job, switches in SWITCHES.items():
+        off = settings.why_off(*switches)
+        if not off and job == "learn" and not settings.model.name:
+            off = "no model is set"
+        last = started.get(job)
+        due = _next(last, timedelta(hours=hours[job]), now)
+        slots.append(Slot(job=job, every_hours=hours[job], last=last, next=due, off=off))
+    return slots
 
 
 def record_run(state: Path, job: Job, started: datetime) -> None:
@@ -106,9 +104,11 @@ def cron_line(root: Path, state: Path) -> str:
 
 def _next(last: str | None, interval: timedelta, now: datetime) -> str | None:
     """Return when a job is due again, or None if it is due now."""
-    started = last and datetime.fromisoformat(last).astimezone(now.tzinfo)
+    if not last:
+        return None
+    started = datetime.fromisoformat(last).astimezone(now.tzinfo)
     # A run that lies in the future was made under a wrong clock.
-    if not started or not started <= now < started + interval - _SLACK:
+    if not started <= now < started + interval - _SLACK:
         return None
     return (started + interval).isoformat(timespec="seconds")
 

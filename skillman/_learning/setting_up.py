@@ -13,7 +13,7 @@ from skillman._learning.approval import draft_proposal
 from skillman._learning.configure import configure
 from skillman._learning.learn import LearnReport, preview
 from skillman._learning.memory_readers import AGENTS_WITH_MEMORY, memory_edits
-from skillman._learning.proposals import Proposal, Queue
+from skillman._learning.proposals import FileEdit, Proposal, Queue
 from skillman._learning.transcripts.finding import agent_of, find_transcripts
 from skillman._library.hook_settings import HOOKS, LEARNING_EVENTS, install_learning_hook
 from skillman._library.report import Options, Outcome
@@ -35,7 +35,10 @@ class SetupReport(LearnReport):
 
 
 def agents_found(place: Place) -> dict[str, int]:
-    """The agents that are on the PATH or have worked here, the busiest first."""
+    """Count this project's conversations for each agent, the busiest first.
+
+    An agent is listed if it has worked here or is on the PATH.
+    """
     writers = list(map(agent_of, find_transcripts(Path(place.root))))
     found = [agent for agent in AGENTS_WITH_MEMORY if agent in writers or shutil.which(agent)]
     return {
@@ -45,7 +48,7 @@ def agents_found(place: Place) -> dict[str, int]:
 
 
 def models_found(place: Place) -> list[str]:
-    """The model that is set, or else the agents that could be it."""
+    """Return the model that is set, or else the agents' programs that could serve as one."""
     if name := load_settings(Path(place.root)).model.name:
         return [name]
     usable = [
@@ -74,14 +77,17 @@ def set_up(
     """
     model = parse_value("model.name", model) if model else models_found(place)[0]
     sent, agents = preview(place, model), agents_found(place)
-    edits, notices = ([], []) if memory is False or place.is_user else memory_edits(place, agents)
-    wiring = Proposal("learn", "have the agents read the memory", [], edits)
+    edits: list[FileEdit] = []
+    notices: list[Notice] = []
+    if memory is not False and not place.is_user:
+        edits, notices = memory_edits(place, agents)
+    proposal = Proposal("learn", "have the agents read the memory", [], edits)
     is_new = not os.path.exists(place.absolute(layout.CONFIG))
     with changing(place, options, "learn --setup", create=True) as change:
         if is_new:
             change.did(layout.CONFIG, "created")
         if memory:
-            for path in draft_proposal(change, wiring):
+            for path in draft_proposal(change, proposal):
                 change.did(path, "instructed", "to read the memory")
     report = SetupReport(**vars(change.report), agents=agents, model=model)
     report.turns, report.requests = sent.turns, sent.requests
@@ -91,7 +97,7 @@ def set_up(
         report.skills += chosen.skills
         report.notices += chosen.notices
     if edits and memory is None:
-        _propose(report, change.place, wiring)
+        _propose(report, change.place, proposal)
     if background:
         _schedule(report, change.place, options)
     return report
@@ -123,13 +129,13 @@ def _schedule(report: SetupReport, place: Place, options: Options) -> None:
         report.notices.append(Notice("warning", "path", message, hint=hint))
 
 
-def _propose(report: SetupReport, place: Place, wiring: Proposal) -> None:
+def _propose(report: SetupReport, place: Place, proposal: Proposal) -> None:
     """Queue the lines that would have the agents read the memory."""
-    detail = wiring.reason
+    detail = proposal.reason
     if not report.dry_run:
-        wiring = Queue(Path(place.state)).add(wiring, system_clock())
-        detail += f"; see `skillman proposals show {wiring.id}`"
-    if wiring.status == "waiting":
+        proposal = Queue(Path(place.state)).add(proposal, system_clock())
+        detail += f"; see `skillman proposals show {proposal.id}`"
+    if proposal.status == "waiting":
         report.skills.append(
-            Outcome(", ".join(change.path for change in wiring.changes), "proposed", detail)
+            Outcome(", ".join(change.path for change in proposal.changes), "proposed", detail)
         )

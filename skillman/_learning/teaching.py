@@ -46,7 +46,7 @@ class Teacher:
         """Return, by title, what the model must not teach again. It raises if a path is wrong."""
         memory, _ = self._fact_paths()
         texts = {"Today": self._today.isoformat(), "The memory": self._read(memory) or ""}
-        for path in self._order_paths():
+        for path in self._instruction_paths():
             texts[f"The instruction file {path}"] = self._read(path) or ""
         texts["Lessons that wait for the person"] = self._proposed("waiting")
         texts["Lessons that the person rejected"] = self._proposed("rejected")
@@ -97,7 +97,7 @@ class Teacher:
 
     def _instruct(self, lesson: Lesson, held: str) -> None:
         """Add a standing order to the first instruction file that exists."""
-        paths = self._order_paths()
+        paths = self._instruction_paths()
         path = next((path for path in paths if self._read(path) is not None), paths[0])
         text = self._read(path)
         file = FileEdit(path, text, notes.with_items(text, "Standing instructions", [lesson.text]))
@@ -172,7 +172,7 @@ class Teacher:
         root = Path(self._place.root)
         return [memory_path(root, self._policy, path) for path in (self._policy.memory_file, log)]
 
-    def _order_paths(self) -> list[str]:
+    def _instruction_paths(self) -> list[str]:
         """Return the instruction files' paths, less any that link out of the library."""
         paths, errors = [], []
         for name in self._policy.instruction_files or INSTRUCTION_FILES:
@@ -188,10 +188,13 @@ class Teacher:
         """Return a file's text, with the lessons that this run applies."""
         if path in self._written:
             return self._written[path]
-        data = self._disk.read_file(path) if self._disk.kind(path) != "folder" else b"\0"
-        if data is not None and not is_text(data):
-            raise SkillmanError(f"{path} is not a file of UTF-8 text.", "Save it as UTF-8.")
-        return None if data is None else decode(data)
+        if self._disk.kind(path) != "folder":
+            data = self._disk.read_file(path)
+            if data is None:
+                return None
+            if is_text(data):
+                return decode(data)
+        raise SkillmanError(f"{path} is not a file of UTF-8 text.", "Save it as UTF-8.")
 
 
 def _risks(file: FileEdit) -> str:

@@ -41,6 +41,7 @@ class UsageReport:
 
 
 def skill_usage(place: Place) -> UsageReport:
+    """Count how often each of a library's skills was loaded in the project's transcripts."""
     library = settled_library(place)
     paths, notices = find_transcripts(Path(place.root)), []
     plugins = {plugin for source in library.config.sources.values() for plugin in source.plugins}
@@ -64,6 +65,10 @@ def skill_usage(place: Place) -> UsageReport:
 
 
 def _uses(path: Path) -> Iterator[tuple[str, str, datetime]]:
+    """Yield each loading of a skill in a transcript: the name, the record's id, and the time.
+
+    A record with no time of its own gets the file's.
+    """
     with open_lines(path) as lines:
         for number, record in enumerate(lines.having(_SIGNS)):
             moment, id = datetime.fromtimestamp(path.stat().st_mtime, UTC), f"{path}:{number}"

@@ -10,7 +10,10 @@ _UNCLOSED = re.compile(r"\A---[ \t]*\n(?:[\w-]+:.*\n(?:[ \t]+\S.*\n)*)+(?=\n|#)"
 
 
 def repaired(text: str, name: str, description: str) -> str:
-    """The text with frontmatter that strict agents load. Missing fields get the values given."""
+    """Return a SKILL.md with frontmatter that strict agents load, or unchanged if that fails.
+
+    A missing name or description gets the value given.
+    """
     document = split(text)
     if text.startswith("---") and _is_sound(document.frontmatter, description):
         return text
@@ -36,20 +39,23 @@ def repaired(text: str, name: str, description: str) -> str:
 
 
 def _is_sound(frontmatter: str, description: str) -> bool:
+    """Return whether frontmatter parses, has a name, and needs no description added."""
     try:
         fields = load_yaml(frontmatter)
     except ValueError:
         return False
-    described = isinstance(fields, dict) and (fields.get("description") or not description)
-    return bool(described and fields.get("name"))
+    if not isinstance(fields, dict) or not fields.get("name"):
+        return False
+    return bool(fields.get("description")) or not description
 
 
 def _quoted_if_invalid(block: str) -> str:
+    """Return one field's lines, with its value quoted if it is not valid YAML as it is."""
     with suppress(ValueError):
         load_yaml(block)
         return block
     key, _, value = block.partition(":")
     # A value that starts on the next line is a broken list or mapping, and not a sentence.
-    return (
-        field_line(key.strip(), " ".join(value.split())) if value.split("\n")[0].strip() else block
-    )
+    if not value.split("\n")[0].strip():
+        return block
+    return field_line(key.strip(), " ".join(value.split()))

@@ -26,7 +26,7 @@ _SHORT_BODY = 2000
 # however the text is wrapped or numbered.
 _PHRASE_ENDS = b".,:;!?|`()"
 _FOLD = bytes(ord(".") if byte in _PHRASE_ENDS else bytes([byte]).lower()[0] for byte in range(256))
-_UNSPOKEN = b" \t\r\n*_#>+-0123456789"
+_IGNORED_BYTES = b" \t\r\n*_#>+-0123456789"
 _COPY_MARK = re.compile(r"v?\d+|copy|new|old|skill")
 
 
@@ -60,11 +60,12 @@ class Sketch(NamedTuple):
 
 
 def sketch_of(skill: Compared) -> Sketch:
+    """Reduce a skill to hashes of its name's words, its description's words and its phrases."""
     name = [word for word in content_words(skill.name) if not _COPY_MARK.fullmatch(word)]
     purpose = set(content_words(skill.description)) - {"use", "user", "ask", "skil"}
     # A short body has too few phrases for a reworded twin to share many.
-    spoken = content_words(skill.body) if len(skill.body) < _SHORT_BODY else []
-    pairs = map(" ".join, pairwise(word for word in spoken if not word.isdigit()))
+    words = content_words(skill.body) if len(skill.body) < _SHORT_BODY else []
+    pairs = map(" ".join, pairwise(word for word in words if not word.isdigit()))
     return Sketch(
         frozenset(_hashed(map(encode, name or [skill.name]))),
         frozenset(_hashed(map(encode, purpose))),
@@ -74,18 +75,21 @@ def sketch_of(skill: Compared) -> Sketch:
 
 
 def find_twins(sketches: Mapping[str, Sketch]) -> list[Twins]:
-    """Pairs of keys whose skills are duplicates or nearly so, the most alike first."""
+    """Return the pairs of skills that are duplicates or nearly so, the most alike first."""
     own = _without_boilerplate(sketches)
     found = [
         Twins(first, second, alike)
         for first, second in sorted(_candidates(own))
-        if (alike := _compare(own[first], own[second], sketches[first], sketches[second]))
+        if (alike := _compare(own[first], own[second], wholes=(sketches[first], sketches[second])))
     ]
     return sorted(found, key=lambda pair: -sum(pair.likeness))
 
 
 def groups(pairs: Iterable[tuple[str, str]], largest: int) -> list[list[str]]:
-    """Pairs joined into groups, closest first, so that a chain of look-alikes stays bounded."""
+    """Join pairs into groups, in the order given.
+
+    No group grows past `largest`, so that a chain of look-alikes stays bounded.
+    """
     group_of: dict[str, frozenset[str]] = {}
     for first, second in pairs:
         joined = group_of.get(first, frozenset([first])) | group_of.get(second, {second})
@@ -95,7 +99,7 @@ def groups(pairs: Iterable[tuple[str, str]], largest: int) -> list[list[str]]:
 
 
 def _phrases(body: str) -> list[bytes]:
-    folded = encode(body.replace("。", ".").replace("，", ".")).translate(_FOLD, _UNSPOKEN)
+    folded = encode(body.replace("。", ".").replace("，", ".")).translate(_FOLD, _IGNORED_BYTES)
     return [phrase for phrase in folded.split(b".") if len(phrase) > 5]
 
 
@@ -104,7 +108,10 @@ def _hashed(texts: Iterable[bytes]) -> Sequence[int]:
 
 
 def _without_boilerplate(sketches: Mapping[str, Sketch]) -> dict[str, Sketch]:
-    """Skills with the very same body count as one holder, so that copies stay alike."""
+    """Remove from each sketch the phrases and word pairs that several skills have.
+
+    Skills with the very same body count as one, so that copies stay alike.
+    """
     bodies = {hash(tuple(sketch.phrases)): sketch for sketch in sketches.values()}.values()
     holders = Counter(chain.from_iterable(chain(body.phrases, body.word_pairs) for body in bodies))
     common = {value for value, count in holders.items() if count >= _BOILERPLATE_HOLDERS}
@@ -119,28 +126,32 @@ def _without_boilerplate(sketches: Mapping[str, Sketch]) -> dict[str, Sketch]:
 
 
 def _candidates(sketches: Mapping[str, Sketch]) -> set[tuple[str, str]]:
+    """Return the pairs of skills that share a label, and so are worth comparing."""
     filed: dict[Hashable, list[str]] = defaultdict(list)
     for key in sorted(sketches):
         for label in _labels(sketches[key]):
             filed[label].append(key)
-    # A key that many share is boilerplate or a crowd of copies. Neighbours link up either.
-    return {
-        (first, second)
-        for keys in filed.values()
-        for index, first in enumerate(keys, 1)
-        for second in keys[index : index + (_NEIGHBOURS if len(keys) <= 2 * _NEIGHBOURS else 1)]
-    }
+    pairs: set[tuple[str, str]] = set()
+    for keys in filed.values():
+        # A label that many share is boilerplate or a crowd of copies. A chain will do for either.
+        neighbours = _NEIGHBOURS if len(keys) <= 2 * _NEIGHBOURS else 1
+        for index, first in enumerate(keys, 1):
+            pairs.update((first, second) for second in keys[index : index + neighbours])
+    return pairs
 
 
 def _labels(sketch: Sketch) -> Iterator[Hashable]:
+    """Yield the labels that a skill is filed under, which its twins are likely to share."""
     yield from (("name", sketch.name), sketch.description, hash(tuple(sketch.phrases)))
     yield from (("name", sketch.name - {word}) for word in sketch.name if len(sketch.name) > 1)
     yield from (("description", value) for value in sorted(sketch.description)[: _KEYS // 2])
     yield from (("body", value) for value in sketch.phrases[:_KEYS])
 
 
-def _compare(one: Sketch, other: Sketch, *wholes: Sketch) -> Likeness | None:
-    """None unless they have nearly the same body, or the same purpose and some of the body.
+def _compare(one: Sketch, other: Sketch, wholes: tuple[Sketch, Sketch]) -> Likeness | None:
+    """Return how alike two skills are, or None if they are not twins.
+
+    Twins have nearly the same body, or the same purpose and some of the body.
 
     `wholes` are the two with their boilerplate.
     """
@@ -149,7 +160,10 @@ def _compare(one: Sketch, other: Sketch, *wholes: Sketch) -> Likeness | None:
     siblings = bool(one.name - _subject(other) and other.name - _subject(one))
     # Where little else is left of them, what several skills share is their substance.
     is_bare = max(len(one.phrases), len(other.phrases)) < _FEW_PHRASES
-    body = _body_likeness(*(wholes if is_bare and not siblings else (one, other)))
+    if is_bare and not siblings:
+        body = _body_likeness(*wholes)
+    else:
+        body = _body_likeness(one, other)
     one_purpose = (body >= 0.3 and name + description >= 0.9) or (
         name >= 0.75 and description >= 0.6
     )

@@ -103,7 +103,10 @@ def entries_of(record: dict[str, Any]) -> list[Utterance]:
 
 
 def skills_used(record: dict[str, Any]) -> list[str]:
-    """The skills that a record loads. A slash command's name may turn out to be no skill's."""
+    """Return the names of the skills that a record loads.
+
+    A slash command is among them, though its name may turn out to be no skill's.
+    """
     payload, content = _table(record.get("payload")), _table(record.get("message")).get("content")
     if record.get("type") == "response_item":
         if payload.get("role") == "user":
@@ -113,7 +116,8 @@ def skills_used(record: dict[str, Any]) -> list[str]:
         shell = (call.text for call in calls if not call.text.startswith("apply_patch"))
         return list(dict.fromkeys(name for text in shell for name in _SKILL_READ.findall(text)))
     if record.get("type") == "user":
-        return _typed_command(_text(content))[1:].split()[:1]
+        words = _typed_command(_text(content)).removeprefix("/").split()
+        return words[:1]
     uses = (
         _table(table.get("input")) for table in _tables(content) if table.get("name") == "Skill"
     )
@@ -127,7 +131,10 @@ def working_folder(record: dict[str, Any]) -> str | None:
 
 
 def opens_subagent(record: dict[str, Any]) -> bool:
-    """A Codex subagent's file repeats its parent's turns, and its "user" is another agent."""
+    """Return whether a record begins the transcript of a Codex subagent.
+
+    Such a file repeats its parent's turns, and its "user" is another agent.
+    """
     payload = _table(record.get("payload"))
     return record.get("type") == "session_meta" and (
         "subagent" in _table(payload.get("source")) or payload.get("thread_source") == "subagent"
@@ -229,7 +236,7 @@ def _content(speaker: Speaker, content: object, id: str = "") -> Iterator[Uttera
 
 
 def _typed_command(text: str) -> str:
-    """A slash command as the person typed it, if it asks something of the agent."""
+    """Return a slash command as the person typed it, or "" if it asks nothing of the agent."""
     text = text.lstrip()
     if not text.startswith("<command-") or not (name := _COMMAND.search(text)):
         return ""

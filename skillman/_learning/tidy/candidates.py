@@ -46,14 +46,19 @@ class _Answered:
 def named_twins(
     adviser: Adviser, descriptions: Mapping[str, str], state: Path
 ) -> list[tuple[str, str]]:
-    """Pairs of keys. An inventory that has not changed is not paid for again."""
+    """Ask the model which skills do one job, and return them as pairs of keys.
+
+    The answer is stored, so that an inventory that has not changed is not paid for again.
+    """
     endpoint, path = adviser.session.endpoint, state / "twins.json"
     skills = inventory(descriptions, endpoint.budget * 3 // 4)
-    asked, answer = blake3(encode(f"{endpoint.name}\n{skills}")).hexdigest(), None
+    asked = blake3(encode(f"{endpoint.name}\n{skills}")).hexdigest()
+    answer = None
     with suppress(OSError, SkillmanError):
         answer = read_record(path, _Answered, "")
     if not answer or answer.asked != asked:
         named = adviser.ask(Question("name twins", _RULES, skills, Candidates))
-        write_record(path, answer := _Answered(asked, named.pairs[:MOST_PAIRS]))
+        answer = _Answered(asked, named.pairs[:MOST_PAIRS])
+        write_record(path, answer)
     pairs = [(pair.first.strip(), pair.second.strip()) for pair in answer.pairs]
     return [pair for pair in pairs if len(descriptions.keys() & pair) == 2]

@@ -15,12 +15,13 @@ from skillman._learning.tidy.adviser import Adviser
 from skillman._learning.tidy.readers import Prose, readers
 from skillman._learning.tidy.repeats import across_days, without_repeats
 from skillman._learning.tidy.stepping import judged_steps
-from skillman._learning.tidy.tidying import INTERRUPTED, Tidying, a_few
+from skillman._learning.tidy.tidying import INTERRUPTED, MOST_NAMED, Tidying, joined_clauses
 from skillman._learning.tidy.workspace import named_files, read_prose
 from skillman._library.report import Options, Report
 from skillman._model.clock import Clock, system_clock
 from skillman._model.fitting import TooLongError
 from skillman._model.records import memory_lock
+from skillman._skill.notice import a_few
 from skillman._skill.text.statements import statements
 from skillman._skill.tree import encode
 
@@ -70,7 +71,7 @@ class _Consolidation:
         for path, file in self._read.items():
             text, removed = without_repeats(file.text)
             if removed:
-                named = a_few([repr(said[:60]) for said in removed])
+                named = a_few([repr(said[:60]) for said in removed], MOST_NAMED)
                 self._set(path, text, f"removed the repeat of {named}")
 
     def merge_days(self) -> None:
@@ -85,10 +86,9 @@ class _Consolidation:
             paths[day]: text for day, text in texts.items() if text != self._files[paths[day]].text
         }
         self._bound.append(set(changed))
+        named = a_few([repr(note[:60]) for note in notes], MOST_NAMED)
         for path, text in changed.items():
-            self._set(
-                path, text, f"merged the days of {a_few([repr(note[:60]) for note in notes])}"
-            )
+            self._set(path, text, f"merged the days of {named}")
 
     def take_steps(self) -> None:
         """Have the model tidy the instructions and the memory together, and then the logs."""
@@ -116,12 +116,9 @@ class _Consolidation:
             ]
             for path, details in self._done.items():
                 bound = {path}.union(*(paths for paths in self._bound if path in paths))
-                if causes := [
-                    other_path
-                    for other_path in (path, *stale)
-                    if other_path in stale and other_path in bound
-                ]:
-                    message = f"{path} was not written, because {causes[0]} changed meanwhile"
+                if causes := [other for other in stale if other in bound]:
+                    cause = path if path in causes else causes[0]
+                    message = f"{path} was not written, because {cause} changed meanwhile"
                     tidying.tell("error", INTERRUPTED, message, hint="Run the command again.")
                 else:
                     write_workspace_file(change, path, encode(self._files[path].text))
@@ -130,7 +127,7 @@ class _Consolidation:
 
     def _tidy(self, adviser: Adviser, paths: list[str]) -> None:
         """Apply or propose each step for some files. Too many for one request are done singly."""
-        work = f"tidying {a_few(paths)}"
+        work = f"tidying {a_few(paths, MOST_NAMED)}"
         document = Document({path: self._files[path].text for path in paths})
         context = _FOR_LOGS if self._files[paths[0]].role == "log" else _FOR_INSTRUCTIONS
         try:
@@ -156,7 +153,7 @@ class _Consolidation:
         self._tidying.reject(work, faults)
         for path, text in document.after(applied).items():
             done = [_title(document, step) for step in applied]
-            self._set(path, text, f"took {len(done)} step(s): {a_few(done, '; ')}")
+            self._set(path, text, f"took {len(done)} step(s): {joined_clauses(done)}")
         for step, why in held:
             changes = [
                 FileEdit(path, self._files[path].text, text)

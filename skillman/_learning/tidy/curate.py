@@ -88,8 +88,10 @@ def _may_remerge(tidying: Tidying, fork: Verdict) -> bool:
     """Return whether a drifted fork may be merged unasked, and report it if not."""
     if fork.failures:
         why = "It is out of service."
-    elif fork.human or not tidying.settings.policy.autonomous:
-        why = "It is a person's." if fork.human else "Autonomous mode is off."
+    elif fork.human:
+        why = "It is a person's."
+    elif not tidying.settings.policy.autonomous:
+        why = "Autonomous mode is off."
     else:
         return True
     hint = f"Run `skillman {'check' if fork.failures else 'merge-upstream'} {fork.key}`."
@@ -101,20 +103,21 @@ def _merge_twins(
     tidying: Tidying, verdicts: Verdicts, alike: list[Twins], descriptions: Mapping[str, str]
 ) -> list[_Merge]:
     """Return the merges to apply, and propose those that need a person."""
-    why = {
-        pair[:2]: ", ".join(f"{part} {share:.0%}" for part, share in pair[2]._asdict().items())
-        for pair in alike
-    }
+    why = {}
+    for first, second, likeness in alike:
+        shares = [f"{part} {share:.0%}" for part, share in likeness._asdict().items()]
+        why[first, second] = ", ".join(shares)
     # The model is paid to look only while a skill that could be merged has no twin yet.
     single = (descriptions.keys() & verdicts.local_keys()).difference(*why)
-    looks = bool(single and len(descriptions) > 1 and tidying.settings.model.name)
-    if not (why or looks):
+    asks_model = bool(single and len(descriptions) > 1 and tidying.settings.model.name)
+    if not (why or asks_model):
         return []
     merges, find = [], cache(verdicts.find)
     with tidying.consulting() as adviser:
         try:
-            for pair in named_twins(adviser, descriptions, tidying.state) if looks else ():
-                why.setdefault(pair, "the model finds that they do one job")
+            if asks_model:
+                for pair in named_twins(adviser, descriptions, tidying.state):
+                    why.setdefault(pair, "the model finds that they do one job")
         except SkillmanError as error:
             tidying.leave("looking for twins in other words", error)
         # The machine's own twins pair up first, so that they never wait on anybody else's skill.
@@ -123,7 +126,9 @@ def _merge_twins(
             closest = next(pair for pair in why if {*pair} <= {*keys})
             tidying.tell("note", "twins", f"{', '.join(keys)} are alike: {why[closest]}")
             members = _by_use(tidying, verdicts, _mergeable(list(map(find, keys))))
-            if merge := members and _merge(tidying, adviser, members):
+            if not members:
+                continue
+            if merge := _merge(tidying, adviser, members):
                 waits = merge.result.doubts or any(member.human for member in members)
                 if tidying.settings.policy.autonomous and not waits:
                     merges.append(merge)
@@ -133,7 +138,10 @@ def _merge_twins(
 
 
 def _mergeable(alike: list[Verdict]) -> list[Verdict]:
-    """Those that may become one: never an upstream copy, and at most one fork, which survives."""
+    """Return those of some alike skills that may be merged into one.
+
+    An upstream copy is never among them. At most one fork is, and it comes first.
+    """
     if len(learned := list(filter(_is_learned, alike))) > 1:
         return learned
     forks = [member for member in alike if member.kind == "fork"]
@@ -170,15 +178,13 @@ def _merge(tidying: Tidying, adviser: Adviser, members: list[Verdict]) -> _Merge
 
 def _propose(tidying: Tidying, verdicts: Verdicts, merge: _Merge) -> None:
     """Propose a merge, with the references that it would mend."""
-    members, (key, tree, doubts, *_) = merge
-    changes = [
-        change
-        for member in members
-        for change in file_changes(
-            member.local or "", member.tree, tree if member.key == key else {}
-        )
-    ]
-    evidence = [f"{member.key}: {member.description}" for member in members] + list(doubts)
+    members, key = merge.members, merge.result.key
+    changes = []
+    for member in members:
+        after = merge.result.tree if member.key == key else {}
+        changes += file_changes(member.local or "", member.tree, after)
+    evidence = [f"{member.key}: {member.description}" for member in members]
+    evidence += merge.result.doubts
     for mention in follow_merges(tidying, verdicts, _renames(merge), besides={key}):
         changes += mention.changes
         evidence += [f"{place} may still name one of them" for place in mention.doubtful]
@@ -220,7 +226,7 @@ def _write(
 
 def _write_merge(change: Change, merge: _Merge) -> None:
     """Draft the merged skill, and the removal of its twins."""
-    members, (key, tree, *_) = merge
+    members, key, tree = merge.members, merge.result.key, merge.result.tree
     if members[0].kind == "fork":
         authoring.revise(change, members[0], tree)
     else:

@@ -11,7 +11,10 @@ _SKILL_FOLDERS = r"(?:\bskills/|\bskill-library/local/|\.\./)"
 
 
 def with_renames(tree: Tree, renames: Mapping[str, str]) -> tuple[Tree, list[str]]:
-    """The files with their references mended, and each `path:line` that is left in doubt."""
+    """Update the names of merged skills in a skill's files.
+
+    Return the new files, and each `path:line` that may still have an old name.
+    """
     mended, doubtful = dict(tree), []
     for path, file in sorted(tree.items()):
         if file.mode != LINK and is_text(file.data):
@@ -22,7 +25,9 @@ def with_renames(tree: Tree, renames: Mapping[str, str]) -> tuple[Tree, list[str
 
 
 def follow_renames(text: str, renames: Mapping[str, str], *, prose: bool) -> tuple[str, list[int]]:
-    """The text with its references mended, and the lines that may name an old skill still.
+    """Update the names of merged skills in a text.
+
+    Return the new text, and the numbers of the lines that may still have an old name.
 
     A path is always mended. A bare name is mended only where its line speaks of a skill, since
     `deploy-staging` may as well be a command.
@@ -55,7 +60,7 @@ def follow_renames(text: str, renames: Mapping[str, str], *, prose: bool) -> tup
 
 
 def _is_marked(match: re.Match[str]) -> bool:
-    """Whether this is a name, and not just the word "deploy" in a sentence."""
+    """Return whether a match is written as a name, and not just as a word of a sentence."""
     if not match["name"]:
         return False
     called_a_skill = match.string.startswith(" skill", match.end())

@@ -31,7 +31,7 @@ def is_prose(path: str, file: File) -> bool:
 
 
 def imports(text: str) -> list[str]:
-    """The `@path` imports of an instruction file. In code, they import nothing."""
+    """Return the paths that an instruction file imports with `@path`, outside of code."""
     if "@" not in text:
         return []
     code = code_lines(text)
@@ -40,26 +40,25 @@ def imports(text: str) -> list[str]:
 
 
 def readers(files: Mapping[str, Prose]) -> list[set[str]]:
-    """Each set of files that some agent reads together.
+    """Return each set of files that some agent reads together.
 
     Memory and each log also stand alone: a fact must not become an order, or change its day.
     """
     real = {name: path for path, file in files.items() for name in (path, *file.names)}
     found: list[set[str]] = []
-    persona = set()
+    other_instructions = set()
     for path, file in files.items():
         own = [name for name in file.names if posixpath.basename(name).lower() in _AGENTS_OWN]
-        found += [
-            _with_imports(path, files, real.get)
-            if name.lower().endswith(_FOLLOW_IMPORTS)
-            else {path}
-            for name in own
-        ]
+        for name in own:
+            if name.lower().endswith(_FOLLOW_IMPORTS):
+                found.append(_with_imports(path, files, real.get))
+            else:
+                found.append({path})
         if file.role != "instructions":
             found.append({path})
         elif not own:
-            persona.add(path)
-    return [*found, persona]
+            other_instructions.add(path)
+    return [*found, other_instructions]
 
 
 def _with_imports(

@@ -28,6 +28,10 @@ class Mention(NamedTuple):
 def follow_merges(
     tidying: Tidying, verdicts: Verdicts, renames: Mapping[str, str], besides: Collection[str] = ()
 ) -> Iterator[Mention]:
+    """Yield each skill and instruction file, and the memory, with the renames made in it.
+
+    The renamed skills themselves are left out, and so are those in `besides`.
+    """
     disk = Snapshot(tidying.place)
     for skill in verdicts:
         folder = skill.local or skill.serving
@@ -47,9 +51,11 @@ def follow_merges(
 
 
 def _prose(tidying: Tidying) -> dict[str, str]:
+    """Return the texts of the instruction files and the memory that can be read, by real path."""
     root, policy, texts = Path(tidying.place.root), tidying.settings.policy, {}
     for name in (*policy.instruction_files, policy.memory_file):
         with suppress(SkillmanError):
             if found := read_prose(root, policy, name, "instructions"):
-                texts[found[0]] = found[1].text
+                path, file = found
+                texts[path] = file.text
     return texts

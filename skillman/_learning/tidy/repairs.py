@@ -22,7 +22,10 @@ class Repair(NamedTuple):
 
 
 def repair_of(tidying: Tidying, library: LibraryView, skill: Verdict) -> Repair | None:
-    """The repair to apply. One to a person's skill is proposed, and what stays broken is told."""
+    """Return the repair to apply to a skill, if there is one.
+
+    A repair that needs approval is proposed instead, and what stays broken is reported.
+    """
     if not skill.local:
         return None
     tree = _with_sound_frontmatter(library, skill)
@@ -45,6 +48,10 @@ def repair_of(tidying: Tidying, library: LibraryView, skill: Verdict) -> Repair 
 
 
 def _with_sound_frontmatter(library: LibraryView, skill: Verdict) -> Tree:
+    """Return a skill's files with its frontmatter mended, where that is possible.
+
+    A fork whose base is broken too is left alone, since the fault is upstream's.
+    """
     path = skill_file(skill.tree)
     if not path or not is_prose(path, skill.tree[path]):
         return skill.tree
@@ -76,7 +83,10 @@ def _still_fails(skill: Verdict, tree: Tree) -> bool:
 def _with_references_mended(
     tidying: Tidying, library: LibraryView, skill: Verdict, tree: Tree
 ) -> tuple[Tree, list[str]]:
-    """A reference to no file is pointed at the skill's only file of that name, if it has one."""
+    """Point each dead reference at the skill's only file of that name, if it has one.
+
+    Return the new files, and a description of each change.
+    """
     mended, details, left = dict(tree), [], []
     for path, file in tree.items():
         text = decode(file.data) if is_prose(path, file) else ""

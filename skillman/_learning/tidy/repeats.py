@@ -27,7 +27,7 @@ class _Block(NamedTuple):
 
 
 def without_repeats(text: str) -> tuple[str, list[str]]:
-    """The text, and the repeats that were taken out of it.
+    """Remove what a text says twice. Return the new text, and the repeats.
 
     The same words under "Frontend" and under "Backend" are two instructions, so both stay. So do
     numbered steps, code, and a paragraph that introduces what follows it.
@@ -36,16 +36,18 @@ def without_repeats(text: str) -> tuple[str, list[str]]:
     seen: dict[str, list[tuple[str, ...]]] = defaultdict(list)
     removed = []
     for block in _blocks(text):
-        said = _said(lines, block)
+        said = _text_of(lines, block)
         if any(_covers(earlier, block.context) for earlier in seen[plain(said)]):
             removed.append(block)
         else:
             seen[plain(said)].append(block.context)
-    return _without(lines, removed), [" ".join(_said(lines, span).split()) for span in removed]
+    return _without(lines, removed), [" ".join(_text_of(lines, span).split()) for span in removed]
 
 
 def across_days(logs: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
-    """Logs by their dates, with a note of many days kept in the last, and those notes.
+    """Keep a note that the logs of several days have in the last of them only.
+
+    Return the new logs by their dates, and the notes that were merged.
 
     It may be an event that happened on each of them, so it goes on to name the other days.
     """
@@ -54,17 +56,17 @@ def across_days(logs: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
     for day in sorted(logs):
         for block in _blocks(logs[day]):
             if block.end - block.start == 1:
-                said = _OTHER_DAYS.sub("", _said(lines[day], block))
+                said = _OTHER_DAYS.sub("", _text_of(lines[day], block))
                 notes[plain(said), block.context].append((day, block))
     gone, merged = defaultdict(list), []
     for *earlier, (last, kept) in notes.values():
         days = {last}
         for day, block in [*earlier, (last, kept)]:
-            others = _OTHER_DAYS.search(_said(lines[day], block))
+            others = _OTHER_DAYS.search(_text_of(lines[day], block))
             days.update([day], others[1].split(", ") if others else ())
         if earlier and len(days) >= _FEWEST_DAYS:
             line = lines[last][kept.start]
-            merged.append(_OTHER_DAYS.sub("", _said(lines[last], kept)))
+            merged.append(_OTHER_DAYS.sub("", _text_of(lines[last], kept)))
             note = (
                 f"{_OTHER_DAYS.sub('', line.rstrip())} (also on {', '.join(sorted(days - {last}))})"
             )
@@ -74,17 +76,22 @@ def across_days(logs: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
     return {day: _without(lines[day], sorted(gone[day])) for day in logs}, merged
 
 
-def _said(lines: list[str], block: _Block) -> str:
+def _text_of(lines: list[str], block: _Block) -> str:
+    """Return a block's text, without its bullet."""
     text = "\n".join(lines[block.start : block.end]).removeprefix("\ufeff")
     return _BULLET.sub("", text).rstrip()
 
 
 def _without(lines: list[str], removed: list[_Block]) -> str:
+    """Join lines into a text without some blocks, and without the blank lines that those leave."""
     gone: set[int] = set()
     for start, end, _ in removed:
         above = next((number for number in range(start - 1, -1, -1) if number not in gone), start)
         ends_a_run = end == len(lines) or not lines[end].strip()
-        gone.update(range(above if ends_a_run and not lines[above].strip() else start, end))
+        if ends_a_run and not lines[above].strip():
+            gone.update(range(above, end))
+        else:
+            gone.update(range(start, end))
     kept = "\n".join(line for number, line in enumerate(lines) if number not in gone)
     if gone and kept.endswith("\r"):
         return kept + "\n"
@@ -92,7 +99,7 @@ def _without(lines: list[str], removed: list[_Block]) -> str:
 
 
 def _covers(earlier: tuple[str, ...], later: tuple[str, ...]) -> bool:
-    """Whether the first saying already holds where the second stands."""
+    """Return whether what is said in the `earlier` context already holds in the `later` one."""
     if not later:
         return not any(governs(part) or part.endswith(":") for part in earlier)
     narrower = later[len(earlier) :]
@@ -102,6 +109,7 @@ def _covers(earlier: tuple[str, ...], later: tuple[str, ...]) -> bool:
 
 
 def _blocks(text: str) -> Iterator[_Block]:
+    """Yield a text's bullets and paragraphs, without the blank lines at their ends."""
     lines = text.split("\n")
     for start, end, context in _blocks_with_blank_lines(text):
         while not lines[end - 1].strip():
@@ -110,6 +118,7 @@ def _blocks(text: str) -> Iterator[_Block]:
 
 
 def _blocks_with_blank_lines(text: str) -> Iterator[_Block]:
+    """Yield the top-level bullets and paragraphs, each with the context that it stands in."""
     tokens = blocks(text)
     tops = [index for index, token in enumerate(tokens) if token.level == 0 and token.map]
     has_title = sum(tokens[index].tag == "h1" for index in tops) == 1

@@ -21,6 +21,9 @@ from skillman._skill.tree import Tree, decode, encode
 INTERRUPTED = "interrupted"
 """The code of a notice about work that is worth trying again soon."""
 
+MOST_NAMED = 4
+"""How many items a message lists before it counts the rest."""
+
 _MOST_FAULTS = 10
 
 
@@ -84,7 +87,10 @@ class Tidying:
         )
 
     def was_proposed(self, reason: str) -> bool:
-        """Whether this waits, or was turned down, for the files as they are now."""
+        """Return whether a proposal with this reason waits or was rejected.
+
+        One that was made for other versions of its files does not count.
+        """
         disk = Snapshot(self.place)
         return any(
             (earlier.origin, earlier.reason) == (self.command, reason)
@@ -97,7 +103,10 @@ class Tidying:
         )
 
     def finish(self, report: Report | None) -> Report:
-        """The report of the one transaction, if there was one, with all else that the pass did."""
+        """Queue the proposals, and return the report of the whole pass.
+
+        `report` is that of the pass's one operation, or None if it wrote nothing.
+        """
         report = report or Report(self.command, self.options.dry_run)
         for subject, proposal in self._proposals:
             detail = proposal.reason
@@ -112,18 +121,21 @@ class Tidying:
         if is_proposed and not self.options.dry_run:
             add_news(self.place, learned=0)
         for (why, hint), works in self._left.items():
-            self.tell("note", "left", f"{a_few(works, '; ')}: left undone. {why}", hint=hint)
+            self.tell("note", "left", f"{joined_clauses(works)}: left undone. {why}", hint=hint)
         report.notices += self._notices
         return report
 
 
-def a_few(items: list[str], separator: str = ", ") -> str:
-    """Join the first few items, and count the rest."""
-    return separator.join(items[:4]) + (f" and {len(items) - 4} more" if items[4:] else "")
+def joined_clauses(clauses: list[str]) -> str:
+    """Join the first few clauses with semicolons, since they may have commas. Count the rest."""
+    text = "; ".join(clauses[:MOST_NAMED])
+    if len(clauses) > MOST_NAMED:
+        text += f" and {len(clauses) - MOST_NAMED} more"
+    return text
 
 
 def file_changes(folder: str, before: Tree, after: Tree) -> list[FileEdit]:
-    """A folder's change, as a proposal holds it."""
+    """Return the edits that turn one version of a folder into another."""
 
     def text(tree: Tree, path: str) -> str | None:
         return decode(tree[path].data) if path in tree else None

@@ -14,6 +14,7 @@ LOG_DAYS = 14
 
 
 def named_files(policy: Policy, today: date) -> Iterator[tuple[str, Role]]:
+    """Yield the name and role of each file that the settings let `consolidate` tidy."""
     if policy.consolidate_workspace:
         yield from ((name, "instructions") for name in policy.instruction_files)
     if policy.consolidate_memory:
@@ -24,7 +25,10 @@ def named_files(policy: Policy, today: date) -> Iterator[tuple[str, Role]]:
 
 
 def read_prose(root: Path, policy: Policy, name: str, role: Role) -> tuple[str, Prose] | None:
-    """The real path behind a name, and its text. Raises if the file must not be rewritten."""
+    """Read a file that the settings name. Return its real path and text, or None if missing.
+
+    Raise an error if the file must not be rewritten.
+    """
     if not (root / name).exists():
         return None
     path = workspace_path(root, name) if role == "instructions" else memory_path(root, policy, name)

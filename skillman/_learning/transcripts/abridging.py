@@ -28,6 +28,7 @@ class AbridgedTurn:
         self._cut = False
 
     def add(self, entry: Utterance) -> None:
+        """Add the turn's next entry, and drop entries from its middle if it has grown too long."""
         most = self._most(entry)
         reach = most * 4 + _MARGIN
         if len(entry.text) > 2 * reach:
@@ -43,6 +44,7 @@ class AbridgedTurn:
             self._cut = True
 
     def entries(self) -> list[Utterance]:
+        """Return the entries that were kept, each redacted and cut to its share of the tokens."""
         gap = [GAP] if self._cut else []
         kept = [*self._head, *gap, *(entry for entry, _ in self._tail)]
         return [

@@ -18,14 +18,14 @@ _OPENING_RECORDS = 50
 
 
 def find_transcripts(root: Path) -> list[Path]:
-    """Sessions that were started in the library's folder or below it, oldest first."""
+    """Return the sessions that were started in the library's folder or below, oldest first."""
     root = root.resolve()
     found = [path for path in (*_claude(root), *_codex()) if _belongs(path, root)]
     return sorted(found, key=lambda path: (path.stat().st_mtime_ns, path))
 
 
 def agent_of(transcript: Path) -> str:
-    """Which agent wrote one of those."""
+    """Return which agent wrote a transcript that `find_transcripts` found."""
     return "codex" if transcript.name.startswith("rollout-") else "claude"
 
 
@@ -41,7 +41,10 @@ def _codex() -> Iterator[Path]:
 
 
 def _belongs(path: Path, root: Path) -> bool:
-    """By the recorded folder, since `app/web` and `app-web` have one slug."""
+    """Return whether a transcript is of a session in this library.
+
+    The folder that it records decides, since `app/web` and `app-web` have one slug.
+    """
     try:
         with open_lines(path) as lines:
             for record in islice(lines, _OPENING_RECORDS):
@@ -53,7 +56,10 @@ def _belongs(path: Path, root: Path) -> bool:
 
 
 def _is_within(folder: Path, root: Path) -> bool:
-    """A library inside this one has its own transcripts, and skillman's own runs are nobody's."""
+    """Return whether a working folder belongs to the library at `root`.
+
+    A library inside this one has its own transcripts, and skillman's own runs are nobody's.
+    """
     if (
         not folder.is_absolute()
         or "\0" in str(folder)
@@ -70,8 +76,13 @@ def _is_within(folder: Path, root: Path) -> bool:
 
 
 def _slug(folder: Path) -> str:
-    """JavaScript counts an emoji, as any character past U+FFFF, as two."""
-    return re.sub(r"[^A-Za-z0-9]", lambda match: "-" * (1 + (ord(match[0]) > 0xFFFF)), str(folder))
+    """Return the name under which Claude Code keeps a folder's transcripts."""
+
+    def hyphens(match: re.Match[str]) -> str:
+        # JavaScript counts an emoji, as any character past U+FFFF, as two.
+        return "--" if ord(match[0]) > 0xFFFF else "-"
+
+    return re.sub(r"[^A-Za-z0-9]", hyphens, str(folder))
 
 
 def _agent_folder(variable: str, default: str) -> Path:

@@ -39,7 +39,7 @@ class Lines:
         return Position(self._offset, self._hasher.hexdigest())
 
     def skip_to(self, position: Position) -> bool:
-        """Whether the file still starts with the bytes that were read before."""
+        """Read up to a position. Return whether the bytes before it are still the same."""
         while chunk := self._file.read(min(MIB, position.offset - self._offset)):
             self._take(chunk)
         return not position.offset or self.position.digest == position.digest
@@ -61,12 +61,13 @@ class Lines:
             self._take(line)
 
     def having(self, signs: Sequence[bytes]) -> Iterator[dict[str, Any]]:
-        """Only the records with one of these in them. It is quick, and keeps no position."""
+        """Yield only the records that contain one of `signs`. It keeps no position, for speed."""
         while line := self._file.readline(LONGEST_LINE):
             if any(sign in line for sign in signs) and (record := _parse(line)):
                 yield record
 
     def _pass_long_line(self, chunk: bytes) -> None:
+        """Skip the rest of a line that is too long. One with no end yet is left for next time."""
         hasher, length = self._hasher.copy().update(chunk), len(chunk)
         while not chunk.endswith(b"\n"):
             if not (chunk := self._file.readline(MIB)):
@@ -83,7 +84,10 @@ class Lines:
 
 @contextmanager
 def open_lines(path: Path) -> Iterator[Lines]:
-    """Offsets count uncompressed bytes, so they hold when Codex compresses an old session."""
+    """Open a transcript, which may be compressed, as a stream of records.
+
+    Offsets count uncompressed bytes, so they hold when Codex compresses an old session.
+    """
     errors: tuple[type[Exception], ...] = (OSError,)
     try:
         with path.open("rb") as file:

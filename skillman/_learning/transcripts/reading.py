@@ -80,7 +80,7 @@ def key_of(path: Path) -> str:
 
 
 def rewound(offsets: Offsets, paths: Sequence[Path]) -> Offsets:
-    """The offsets as if these files had never been read."""
+    """Return the offsets as they would be if these files had never been read."""
     marks = set()
     for path in paths:
         with open_lines(path) as lines:
@@ -108,7 +108,10 @@ def commit_offsets(state: Path, offsets: Offsets) -> None:
 
 
 def read_new(paths: Sequence[Path], offsets: Offsets, tokens: int, *, named: bool = False) -> Batch:
-    """About `tokens` of redacted turns, in order. A `named` file is expected to hold some."""
+    """Read about `tokens` of new turns, in order, and redact them.
+
+    With `named`, a person chose the files, so one that holds no message is an error.
+    """
     batch = Batch(Offsets(dict(offsets.files), list(offsets.seen)))
     seen = set(offsets.seen)
     for path in paths:
@@ -122,10 +125,8 @@ def _read_file(path: Path, batch: Batch, seen: set[str], tokens: int, named: boo
     if not path.is_file():
         raise SkillmanError(f"{path} is not a file.", "Name a transcript in JSON Lines.")
     key, status = key_of(path), path.stat()
-    known, stamp = (
-        batch.offsets.files.get(key, Position()),
-        f"{status.st_size}:{status.st_mtime_ns}",
-    )
+    known = batch.offsets.files.get(key, Position())
+    stamp = f"{status.st_size}:{status.st_mtime_ns}"
     if known.stamp == stamp:
         return
     skills: list[str] = []
@@ -155,7 +156,9 @@ def _read_file(path: Path, batch: Batch, seen: set[str], tokens: int, named: boo
 def _read_turns(
     lines: Lines, batch: Batch, seen: set[str], tokens: int, skills: list[str], origins: Origins
 ) -> tuple[list[Turn], Position, bool]:
-    """The turns, where they end, and whether the last was known from another session.
+    """Read turns until the file ends or the batch is full.
+
+    Return them, the position where they end, and whether the last was known from another session.
 
     The skills that they used are added to `skills`, and the names that they mention to `origins`.
     """
@@ -179,7 +182,8 @@ def _read_turns(
             origins.add(entry)
             if not repeated:
                 turn.add(entry)
-        skills += [] if repeated else skills_used(record)
+        if not repeated:
+            skills += skills_used(record)
     end_turn()
     batch.full = batch.tokens > tokens
     return turns, lines.position, repeated

@@ -18,7 +18,7 @@ from skillman._skill.tree import File, Tree, decode
 from skillman._upstream.claude_plugins import Install, installs_for
 
 
-class Shelf(NamedTuple):
+class VisibleSkills(NamedTuple):
     """Descriptions by name, and a way to read files. Those `outside` cannot be changed."""
 
     descriptions: Mapping[str, str]
@@ -27,11 +27,13 @@ class Shelf(NamedTuple):
     notices: tuple[Notice, ...] = ()
 
     def text_of(self, name: str) -> str:
+        """Return the text of a skill's SKILL.md."""
         tree = self.files_of(name)
         return decode(tree[main].data) if (main := skill_file(tree)) else ""
 
 
-def shelf_of(place: Place) -> Shelf:
+def visible_skills(place: Place) -> VisibleSkills:
+    """Collect the skills that agents see in a library, and the others in their own folders."""
     disk = Snapshot(place)
     own = {
         verdict.key: (verdict.description, verdict.serving)
@@ -52,16 +54,26 @@ def shelf_of(place: Place) -> Shelf:
                 others.setdefault(prefix + key_of(header.name), (header.description, tree))
 
     def files_of(name: str) -> Tree:
+        """Return a skill's files. Of one outside the library, that is only its SKILL.md."""
         if name not in own:
-            return others[name][1]
-        return ((folder := own[name][1]) and disk.read_folder(folder)) or {}
+            _, tree = others[name]
+            return tree
+        _, folder = own[name]
+        if not folder:
+            return {}
+        return disk.read_folder(folder) or {}
 
     descriptions = {name: description for name, (description, _) in (others | own).items()}
-    return Shelf(descriptions, files_of, frozenset(others.keys() - own.keys()), tuple(notices))
+    return VisibleSkills(
+        descriptions, files_of, frozenset(others.keys() - own.keys()), tuple(notices)
+    )
 
 
 def _skill_files(root: Path, installs: list[Install]) -> Iterator[tuple[str, Path]]:
-    """Each SKILL.md in an agent's folders, with what its plugin puts before its name."""
+    """Yield each SKILL.md in the agents' folders and plugins, after the prefix of its name.
+
+    The prefix is `PLUGIN:` for a plugin's skill, and empty for any other.
+    """
     folders = {root / folder for agent in AGENTS.values() for folder in agent.project}
     folders |= {Path(user_folder(folder)) for agent in AGENTS.values() for folder in agent.user}
     plugins = [(install.name, Path(install.folder)) for install in installs if install.is_enabled]
