@@ -20,6 +20,7 @@ _CLAUDE_RELOAD_SECONDS = 4
 
 
 def answer_hook(call: Invocation, agent: str) -> None:
+    """Sync the libraries that an agent's hook event may have touched, and print the answer."""
     event = _read_event()
     name = event.get("hook_event_name") or _START
     for_person: list[str] = []
@@ -29,7 +30,9 @@ def answer_hook(call: Invocation, agent: str) -> None:
         places = _libraries(call, agent, event)
     except (SkillmanError, OSError) as failure:
         error = explained(failure) if isinstance(failure, OSError) else failure
-        places, for_person = [], [f"{error.message} {error.hint}"] if name == _START else []
+        places = []
+        if name == _START:
+            for_person.append(f"{error.message} {error.hint}")
     for place in places:
         last = read_last_sync(place)
         if name == _START or not (last and last.still_holds(place)):
@@ -41,8 +44,12 @@ def answer_hook(call: Invocation, agent: str) -> None:
             for_agent += said.for_agent
             is_stale |= said.is_stale
 
-    answer: dict[str, object] = {"systemMessage": _text(for_person)} if for_person else {}
-    specific: dict[str, object] = {"additionalContext": _text(for_agent)} if for_agent else {}
+    answer: dict[str, object] = {}
+    specific: dict[str, object] = {}
+    if for_person:
+        answer["systemMessage"] = _text(for_person)
+    if for_agent:
+        specific["additionalContext"] = _text(for_agent)
     if is_stale and agent == "claude" and name == _START:
         specific["reloadSkills"] = True
     elif is_stale and agent == "claude":
@@ -55,7 +62,10 @@ def answer_hook(call: Invocation, agent: str) -> None:
 
 
 def _read_event() -> dict[str, Any]:
-    """Its fields that are text. With none, it is taken for the start of a conversation."""
+    """Read the hook's event from standard input, and return its fields that are text.
+
+    With no event there are none, which is taken for the start of a conversation.
+    """
     with suppress(OSError, ValueError, AttributeError, RecursionError):
         if not sys.stdin.isatty():
             event = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape"))

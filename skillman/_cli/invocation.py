@@ -47,6 +47,7 @@ class Invocation:
 
     @property
     def options(self) -> "Options":
+        """How a change is to be made, by the shared options that were typed."""
         from skillman._library.report import Options
 
         return Options(
@@ -97,6 +98,7 @@ def with_default(subcommand: str) -> type[click.Group]:
 
     class Group(click.Group):
         def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+            """Put the subcommand first, or the default if none was typed, and parse as usual."""
             count = 0
             while count < len(args) and args[count].startswith("-"):
                 count += 2 if args[count] == "-C" else 1
@@ -118,12 +120,14 @@ def skill_names(context: click.Context, _: click.Parameter, incomplete: str) -> 
 
 
 def source_names(context: click.Context, _: click.Parameter, incomplete: str) -> list[str]:
+    """Complete a source's name for the shell."""
     return _completed(context, incomplete, lambda library: list(library.config.sources))
 
 
 def skill_or_source_names(
     context: click.Context, parameter: click.Parameter, incomplete: str
 ) -> list[str]:
+    """Complete a skill's or a source's name for the shell."""
     return sorted(
         {
             *skill_names(context, parameter, incomplete),

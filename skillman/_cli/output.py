@@ -42,7 +42,9 @@ def one_line(text: str) -> str:
 
 def paint(text: str, colour: str | None = None, **style: Any) -> str:
     """Return one safe line, styled. `say` drops the style unless it prints to a terminal."""
-    return click.style(one_line(text), fg=colour, **style) if colour or style else one_line(text)
+    if colour or style:
+        return click.style(one_line(text), fg=colour, **style)
+    return one_line(text)
 
 
 def say(text: str = "", *, err: bool = False) -> None:

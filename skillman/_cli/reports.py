@@ -25,12 +25,19 @@ SCREENFUL = 24
 LAST_REPORT = "last-report.txt"
 
 _FEW = 3
-_COLOURS = {"conflict": "red", "skipped": "yellow", "proposed": "yellow", "unchanged": None}
-_COLOURS |= dict.fromkeys(("moot", "dropped"), "yellow")
+_COLOURS = {
+    "conflict": "red",
+    "skipped": "yellow",
+    "proposed": "yellow",
+    "moot": "yellow",
+    "dropped": "yellow",
+    "unchanged": None,
+}
 _LEVELS = ("note", "warning", "error")
 
 
 def print_report(report: Report) -> None:
+    """Print a report, shortened to a screenful unless -v was given."""
     call: Invocation = click.get_current_context().obj
     whole = _outcomes(report), _steps(report), _notices(report.notices)
     outcomes, steps, notices = whole
@@ -53,8 +60,10 @@ def print_report(report: Report) -> None:
     if report.diff and not shows_diff:
         say(paint(f"{_size_of(report.diff)}: --diff shows the text.", dim=True))
     if (outcomes, steps, notices) != whole:
-        rest = _saved(call, [line for part in whole for line in part])
-        say(paint(f"Shortened: {f'all of it is in {rest}' if rest else '-v shows all'}.", dim=True))
+        if path := _saved(call, [line for part in whole for line in part]):
+            say(paint(f"Shortened: all of it is in {path}.", dim=True))
+        else:
+            say(paint("Shortened: -v shows all.", dim=True))
     if closing := _closing(report):
         say(paint(closing, dim=True))
 
@@ -70,12 +79,15 @@ def _outcomes(report: Report) -> list[str]:
 
 
 def _outcome(outcome: Outcome, width: int) -> list[str]:
+    """Return the lines on one skill: what became of it, its files, commits and edits."""
     detail = paint(f"  ({outcome.detail})", dim=True) if outcome.detail else ""
     lines = [f"{_action(outcome.action, width)}  {paint(outcome.name, bold=True)}{detail}"]
     for file in outcome.files:
-        about = f"  ({about})" if (about := about_file(file)) else ""
+        text = file.path
+        if about := about_file(file):
+            text += f"  ({about})"
         colour = _COLOURS.get(file.action)
-        lines.append(f"  {paint(f'{file.action:8}', colour)}  {paint(file.path + about)}")
+        lines.append(f"  {paint(file.action.ljust(8), colour)}  {paint(text)}")
     if outcome.commits:
         subjects = "; ".join(outcome.commits[:_FEW])
         if older := len(outcome.commits[_FEW:]):
@@ -92,11 +104,16 @@ def _edit_line(edit: EditOutcome) -> str:
 
 
 def _outcomes_counted(report: Report) -> list[str]:
-    """One line for each action, and for each detail that comes with it, while those are few."""
+    """Return the outcomes in short form, with those that are alike on one line.
+
+    They are grouped by action, and also by detail where an action has only a few.
+    """
     width, lines = max(len(outcome.action) for outcome in report.skills), []
     for action, alike in _grouped(report.skills, lambda outcome: outcome.action).items():
         by_detail = _grouped(alike, lambda outcome: outcome.detail)
-        for detail, group in (by_detail if len(by_detail) <= _FEW else {"": alike}).items():
+        if len(by_detail) > _FEW:
+            by_detail = {"": alike}
+        for detail, group in by_detail.items():
             if len(group) <= _FEW:
                 for outcome in group:
                     files = [file for file in outcome.files if file.action == "conflict"]
@@ -104,7 +121,7 @@ def _outcomes_counted(report: Report) -> list[str]:
                     brief = replace(outcome, files=tuple(files[:_FEW]), edits=tuple(edits[:_FEW]))
                     lines += _outcome(replace(brief, commits=()), width)
                 continue
-            lead = f"{len(group)} skills{f' ({detail})' if detail else ''}: "
+            lead = f"{len(group)} skills ({detail}): " if detail else f"{len(group)} skills: "
             names = a_few((outcome.name for outcome in group), line_width() - width - 2 - len(lead))
             lines.append(f"{_action(action, width)}  {paint(lead, bold=True)}{paint(names)}")
     return lines
@@ -131,7 +148,10 @@ def _notices(notices: list[Notice]) -> list[str]:
 
 
 def notices_counted(notices: list[Notice]) -> list[str]:
-    """The first of each kind, and a count of the others. What needs a person comes last."""
+    """Return the lines of the first notice of each kind, and a count of the others.
+
+    Errors come last, where a person will see them.
+    """
     lines = []
     ordered = sorted(notices, key=lambda notice: _LEVELS.index(notice.level))
     for (level, _), alike in _grouped(ordered, lambda notice: (notice.level, notice.code)).items():
@@ -157,13 +177,17 @@ def _grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
 
 
 def _size_of(diff: str) -> str:
+    """Count a diff's files, and its added and deleted lines."""
     files = len(re.findall(r"(?m)^diff --git ", diff))
     added, deleted = (len(re.findall(rf"(?m)^[{sign}](?![{sign}]{{2}} )", diff)) for sign in "+-")
     return f"{plural(files, 'file')}, +{added:,} -{deleted:,} lines"
 
 
 def _saved(call: Invocation, lines: list[str]) -> str | None:
-    """Running a change again with -v would find nothing to do, so its whole report is kept."""
+    """Save a whole report in the clone, and return its path if that worked.
+
+    Running a change again with -v would find nothing to do, so it could not be seen otherwise.
+    """
     with suppress(SkillmanError, OSError):
         if not call.dry_run and os.path.isdir(state := call.place(or_undone=True).state):
             path = os.path.join(state, LAST_REPORT)
@@ -173,6 +197,7 @@ def _saved(call: Invocation, lines: list[str]) -> str | None:
 
 
 def _closing(report: Report) -> str:
+    """Return a report's last line: whether anything was written, and how to undo it."""
     if report.dry_run:
         return "A dry run: nothing was written."
     if report.operation:

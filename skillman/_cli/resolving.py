@@ -184,20 +184,23 @@ def _file_side(label: str, path: str, base: str, text: str) -> str:
 
 
 def word_diff(old: str, new: str) -> str:
-    """`new`, marked against `old`. The brackets carry the meaning where there is no colour."""
+    """Return `new` with the words marked that were removed from `old` or added to it.
+
+    The brackets carry the meaning where there is no colour.
+    """
     before, after = (re.findall(r"\w+|\s+|.", safe(text).rstrip("\n")) for text in (old, new))
     parts = []
     for tag, start, end, new_start, new_end in PatienceSequenceMatcher(
         None, before, after
     ).get_opcodes():
-        gone, come = "".join(before[start:end]), "".join(after[new_start:new_end])
+        removed, added = "".join(before[start:end]), "".join(after[new_start:new_end])
         if tag == "equal":
-            parts.append(come)
+            parts.append(added)
         else:
-            if gone:
-                parts.append(click.style(f"[-{gone}-]", fg="red"))
-            if come:
-                parts.append(click.style(f"{{+{come}+}}", fg="green"))
+            if removed:
+                parts.append(click.style(f"[-{removed}-]", fg="red"))
+            if added:
+                parts.append(click.style(f"{{+{added}+}}", fg="green"))
     return "  " + "".join(parts).replace("\n", "\n  ")
 
 

@@ -83,7 +83,8 @@ def improve_command(
     if patch:
         edit = patching(patch.read())
     else:
-        text = decode(sys.stdin.buffer.read()).removeprefix("\ufeff") if text is None else text
+        if text is None:
+            text = decode(sys.stdin.buffer.read()).removeprefix("\ufeff")
         edit = addition(section or "", text)
     call.report(improve(call.place(), call.options, name, edit, why))
 

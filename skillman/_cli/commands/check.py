@@ -56,12 +56,16 @@ def check_command(
             report.notices.append(Notice("warning", "pack", message, hint=hint))
 
     def render(report: CheckReport) -> None:
+        """Print the notices in the chosen format, and the summary unless that is SARIF."""
         if form == "text":
             print_notices(report.notices)
         else:
             from skillman._cli.annotations import print_github, print_sarif
 
-            (print_github if form == "github" else print_sarif)(report.notices, prefix)
+            if form == "github":
+                print_github(report.notices, prefix)
+            else:
+                print_sarif(report.notices, prefix)
         if form != "sarif":
             say(_summary(report))
 

@@ -67,7 +67,7 @@ def unset(call: Invocation, name: str, scope: Scope) -> None:
 
 
 def _place(call: Invocation) -> Place | None:
-    """The user's own settings need no library."""
+    """Return the library, or None outside one, where the user's own settings still apply."""
     try:
         return call.place()
     except NotFoundError:
@@ -75,6 +75,7 @@ def _place(call: Invocation) -> Place | None:
 
 
 def _print(result: Configuration) -> None:
+    """Print each setting with its value and its origin, and then any warnings."""
     print_table(
         [
             (

@@ -64,6 +64,7 @@ class _Demo:
         self.steps: list[Scene] = []
 
     def play(self) -> None:
+        """Play the demo from start to end, and check that the fork comes back whole."""
         upstream = self._pack / "skills/release-notes/SKILL.md"
         served = self._project / ".agents/skills/release-notes/SKILL.md"
         self._set_up()
@@ -111,6 +112,7 @@ class _Demo:
             raise SkillmanError("The demo's fork did not come back.", "Please report this.")
 
     def _set_up(self) -> None:
+        """Make the pack and an empty project in the demo's folder."""
         import pygit2
 
         shutil.copytree(_PACK, self._pack / "skills")
@@ -118,6 +120,7 @@ class _Demo:
         pygit2.init_repository(self._project).config["commit.gpgsign"] = False
 
     def _recorded_answer(self) -> str:
+        """Return the answer to the demo's one merge question, as `resolve` takes it."""
         (question,) = questions(find_place(str(self._project)), "release-notes").conflicts
         verdict = {"verdict": "carried", "reason": "Upstream's groups now end with Removed."}
         replacement = {
@@ -132,6 +135,7 @@ class _Demo:
             say(paint(f"# {text}", "cyan", bold=True) + "\n")
 
     def _run(self, line: str, status: int = 0, given: str = "") -> None:
+        """Run a skillman command on the `given` input, and show it. It must exit with `status`."""
         done = subprocess.run(
             [sys.executable, "-m", "skillman", *shlex.split(line)],
             cwd=self._project,

@@ -35,6 +35,7 @@ def edits_command(
 
 
 def _print_edits(edits: list[ExplainedEdit], *, with_text: bool) -> None:
+    """Print each skill's edits with their reasons, and `with_text` their diffs too."""
     if not edits:
         say("There are no edits.")
     for skill, own in groupby(edits, lambda edit: edit.skill):

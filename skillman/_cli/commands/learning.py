@@ -97,9 +97,12 @@ def _set_up_by_asking(call: Invocation, model: str | None) -> None:
     if plan.requests and click.confirm("Read all of that first?"):
         click.echo_via_pager(_requests(plan))
     click.confirm(f"Learn with {safe(plan.model)}?", default=True, abort=True)
-    if edits := [] if place.is_user else memory_edits(place, plan.agents)[0]:
-        print_diff(Proposal("", "", [], edits).diff())
-    memory = bool(edits) and click.confirm("Have your agents read the memory?", default=True)
+    memory = False
+    if not place.is_user:
+        edits, _ = memory_edits(place, plan.agents)
+        if edits:
+            print_diff(Proposal("", "", [], edits).diff())
+            memory = click.confirm("Have your agents read the memory?", default=True)
     background = call.options.hook and _wants_background(place)
     done = set_up(place, call.options, model=model, memory=memory, background=background)
     call.show(done, _print_outcome, ok=done.ok)

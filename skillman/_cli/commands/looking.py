@@ -56,23 +56,29 @@ def _print_list(result: dict[str, list[Listed]]) -> None:
 
 
 def _print_usage(report: "UsageReport") -> None:
-    """The most recently used first."""
+    """Print how often each skill was used, the most recently used first."""
     from datetime import datetime
 
     rows = [("skill", "last used", "uses", "conversations")]
     for use in sorted(report.skills, key=lambda usage: usage.last_used or "", reverse=True):
-        day = use.last_used and datetime.fromisoformat(use.last_used).astimezone().date()
-        rows.append((use.name, f"{day or 'never'}", f"{use.uses}", f"{use.conversations}"))
+        day = "never"
+        if use.last_used:
+            day = datetime.fromisoformat(use.last_used).astimezone().date().isoformat()
+        rows.append((use.name, day, str(use.uses), str(use.conversations)))
     print_table(rows)
     say(f"From {plural(report.transcripts, 'transcript')} of Claude Code and Codex here.", err=True)
     print_notices(report.notices, err=True)
 
 
 def _state(skill: Listed) -> str:
-    is_broken = skill.state != "quarantined" and bool(skill.notices)
-    marks = {"drifted": skill.drifted, "held": skill.held, "off": skill.disabled}
-    marks["does not load"] = is_broken
-    return ", ".join([skill.state, *filter(marks.get, marks)])
+    """Return a skill's state for the list, with whatever else is notable about it."""
+    marks = {
+        "drifted": skill.drifted,
+        "held": skill.held,
+        "off": skill.disabled,
+        "does not load": skill.state != "quarantined" and bool(skill.notices),
+    }
+    return ", ".join([skill.state, *(word for word, applies in marks.items() if applies)])
 
 
 @click.command()
@@ -84,6 +90,7 @@ def show_command(call: Invocation, name: str) -> None:
 
 
 def _print_show(skill: Described) -> None:
+    """Print what is known of a skill, and the state of each of its files."""
     marks = {
         "drifted": skill.drifted,
         "a person's": skill.human,
@@ -165,6 +172,7 @@ def log_command(call: Invocation, name: str | None, limit: int | None) -> None:
 
 
 def _print_log(result: dict[str, list[LogEntry]]) -> None:
+    """Print a line for each entry of the log, and then the details of those that have any."""
     print_table(
         [
             (

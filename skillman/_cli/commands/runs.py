@@ -54,6 +54,7 @@ def replay_request(
 
 
 def _print_list(result: RunList) -> None:
+    """Print a table of the runs, and what was spent today."""
     rows = [
         (
             run.id,
@@ -64,15 +65,15 @@ def _print_list(result: RunList) -> None:
         )
         for run in result.runs
     ]
-    print_table(
-        rows and [("run", "purpose", "model", "requests", "sent", "received", "cost"), *rows]
-    )
+    if rows:
+        print_table([("run", "purpose", "model", "requests", "sent", "received", "cost"), *rows])
     spent = f"${result.spent_today:.2f} of ${result.spending_limit:.2f} spent"
     say(f"Today: {spent}, {result.runs_today} of {result.daily_runs} learning runs.")
     print_notices(result.notices, err=True)
 
 
 def _print_requests(result: RunDetail) -> None:
+    """Print a table of a run's requests."""
     rows = [
         (
             f"{request.number}",
@@ -86,6 +87,7 @@ def _print_requests(result: RunDetail) -> None:
 
 
 def _print_messages(result: RunDetail) -> None:
+    """Print each request's messages, and the reply or why there was none."""
     for request in result.requests:
         for number, message in enumerate(request.messages, 1):
             _print_message(f"{number}, {message.role}", message)

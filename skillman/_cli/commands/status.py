@@ -46,6 +46,7 @@ class _Screen:
         self._verbose = verbose
 
     def lines(self, now: Status) -> Iterator[str]:
+        """Yield every line of the status, with what needs the person first."""
         size = f"{plural(now.skills, 'skill')} from {plural(now.sources, 'source')}"
         needs_you = now.notices or now.drifted or now.proposals or now.remote
         calm = "" if needs_you else " Nothing needs you."
@@ -67,6 +68,7 @@ class _Screen:
             yield from self._news(now.remote)
 
     def _news(self, news: News) -> Iterator[str]:
+        """Yield the lines on what each source has waiting, and on how it would merge."""
         yield ""
         rows = max(2, _ROWS_FOR_NEWS // max(1, sum(bool(source.skills) for source in news.sources)))
         for source in news.sources:
@@ -84,6 +86,7 @@ class _Screen:
             yield _row("to update", plural(count, "skill"), "update", "cyan")
 
     def _skills(self, skills: list[SkillNews]) -> Iterator[str]:
+        """Yield a line for each changed skill with its newest commit, or with -v all of them."""
         width = max((len(skill.name) for skill in skills), default=0)
         for skill in skills:
             lead = f"  {'held' if skill.held else skill.action:8} {skill.name:{width}}  "
@@ -107,6 +110,7 @@ class _Screen:
     def _names(
         self, label: str, names: Iterable[str], step: str, colour: str | None = None
     ) -> Iterator[str]:
+        """Yield a row with some skills' names and the command for them, if there are any."""
         if names := list(names):
             room = line_width() - _LABEL - len(f"  skillman {step}")
             yield _row(
@@ -115,16 +119,19 @@ class _Screen:
 
 
 def _row(label: str, text: str, step: str = "", colour: str | None = None) -> str:
+    """Return a line with a label, a text, and the skillman command that is the next `step`."""
     next_step = paint(f"  skillman {step}", "cyan") if step else ""
     return paint(label.ljust(_LABEL), colour) + paint(text) + next_step
 
 
 def _one(names: Iterable[str]) -> str:
+    """Return the argument for a suggested command: the only name, or else a placeholder."""
     names = list(names)
     return shlex.quote(names[0]) if len(names) == 1 else "NAME"
 
 
 def _cost(now: Status) -> Iterator[str]:
+    """Yield the rows on how much of each agent's budget the descriptions take."""
     shares = (f"{now.tokens / room:.0%} of {agent}'s budget" for agent, room in now.budgets.items())
     is_over = now.tokens > min(now.budgets.values())
     text = f"about {now.tokens:,} tokens: {', '.join(shares)}"
@@ -134,6 +141,7 @@ def _cost(now: Status) -> Iterator[str]:
 
 
 def _about(source: SourceNews) -> str:
+    """Sum up a source's new commits, and what they do to the library's skills."""
     actions = Counter("held" if skill.held else skill.action for skill in source.skills)
     parts = [plural(source.commits, "new commit")] if source.commits else []
     parts += [f"{count} {action}" for action, count in actions.items()]
