@@ -25,7 +25,7 @@ class NotFoundError(SkillmanError):
 
 
 def unknown(kind: str, name: str, known: Iterable[str], hint: str = "") -> NotFoundError:
-    """The error for a mistyped name, with the nearest known one as its hint."""
+    """Return the error for a mistyped name, with the nearest known name as its hint."""
     from difflib import get_close_matches
 
     nearest = get_close_matches(name, list(known), n=1)

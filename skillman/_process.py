@@ -14,11 +14,16 @@ _ITEMS_WORTH_A_CORE = 100
 
 
 def on_every_core(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
-    """`map`, for work that only reads. It forks, which is safe on Linux alone, and in no host.
+    """Return `work`'s result for each item, sharing the items among the cores.
+
+    The work must only read. It is done in forked children, so only on Linux and never in another
+    program's process.
 
     `multiprocessing` needs shared semaphores, which agents' sandboxes refuse.
     """
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" and is_ours else 1
+    cores = 1
+    if sys.platform == "linux" and is_ours:
+        cores = len(os.sched_getaffinity(0))
     count = max(1, min(cores, len(items) // _ITEMS_WORTH_A_CORE))
     own, *others = (
         items[len(items) * n // count : len(items) * (n + 1) // count] for n in range(count)
@@ -36,6 +41,7 @@ def on_every_core(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> l
 def _in_a_child(
     work: Callable[[_Item], _Result], items: Sequence[_Item], scratch: str
 ) -> Callable[[], list[_Result]]:
+    """Fork a child that works on the items. Return a function that waits for its results."""
     import pickle
     import tempfile
 
@@ -52,10 +58,13 @@ def _in_a_child(
     os.close(writer)
 
     def collect() -> list[_Result]:
+        """Wait for the child, and return its results."""
         with open(reader, "rb") as pipe:
             data = pipe.read()
         # What failed there is done again here, and so raises its error to the caller.
         has_failed = os.waitpid(child, 0)[1]
-        return list(map(work, items) if has_failed else pickle.loads(data))
+        if has_failed:
+            return list(map(work, items))
+        return list(pickle.loads(data))
 
     return collect

@@ -179,7 +179,8 @@ def place_at(folder: str) -> Place:
     """Return the place of a library in exactly this folder, whether or not one is there yet."""
     root = os.path.realpath(folder)
     # The user's library is a repository of its own, even when their home folder is one.
-    for top in [root] if Place(root, None, None).is_user else _upwards(root):
+    tops = [root] if Place(root, None, None).is_user else _upwards(root)
+    for top in tops:
         marker = os.path.join(top, ".git")
         if os.path.isfile(os.path.join(marker, "HEAD")):
             return Place(root, top, os.path.realpath(marker))
@@ -199,7 +200,8 @@ def find_place(start: str, *, or_new: bool = False, or_undone: bool = False) -> 
     here = place_at(start)
     if os.path.isfile(here.root):
         raise SkillmanError(f"{start} is a file.", "Give the library's folder.")
-    for folder in [here.root] if here.is_user else _upwards(here.root):
+    folders = [here.root] if here.is_user else _upwards(here.root)
+    for folder in folders:
         if os.path.lexists(os.path.join(folder, CONFIG)):
             return place_at(folder)
         if or_undone and os.path.isdir(f"{place_at(folder).state}/operations"):
@@ -209,7 +211,7 @@ def find_place(start: str, *, or_new: bool = False, or_undone: bool = False) -> 
     if or_new:
         return here
     # An `eject` that was cut short may have taken the config already.
-    for place in map(place_at, [here.root] if here.is_user else _upwards(here.root)):
+    for place in map(place_at, folders):
         if place.git_dir and place.git_dir == here.git_dir and os.path.exists(place.journal):
             return place
     flag = " -g" if here.is_user else ""
@@ -220,5 +222,6 @@ def find_place(start: str, *, or_new: bool = False, or_undone: bool = False) -> 
 
 
 def _upwards(folder: str) -> list[str]:
+    """Return a folder and each folder above it, nearest first."""
     parent = os.path.dirname(folder)
     return [folder] if parent == folder else [folder, *_upwards(parent)]

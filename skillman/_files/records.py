@@ -160,6 +160,7 @@ def _record_loader(kind: type) -> _Loader:
     required = loaders.keys() - _defaults(kind).keys()
 
     def load_record(value: object) -> object:
+        """Build one record, and raise KeyError if a field without a default is missing."""
         if isinstance(value, list):
             value = dict(zip(loaders, value, strict=False))
         given = typed(value, dict)

@@ -174,6 +174,7 @@ class _Transaction:
         return 0
 
     def _roll_back(self) -> None:
+        """Put back the files and refs as they were before the operation, and drop the journal."""
         self._clean_up()
         for path, before, after in reversed(self._steps):
             # Whatever is not as the plan left it is untouched, or somebody's newer work.

@@ -23,7 +23,7 @@ from skillman._merge.replay import replayed
 from skillman._skill.notice import Notice
 from skillman._skill.tree import FOLDER, LINK, File
 
-_FRAME = (layout.CONFIG, layout.LOCK, layout.ATTRIBUTES)
+_LIBRARY_FILES = (layout.CONFIG, layout.LOCK, layout.ATTRIBUTES)
 
 
 Nodes = dict[str, Node | None]
@@ -58,12 +58,16 @@ class _Committer:
         self._staged: dict[str, Node | None] = {}
 
     def run(self, steps: list[Step]) -> tuple[Nodes, Nodes]:
+        """Return what each path becomes in the commit, and in the index where that differs.
+
+        Both are empty if nothing would change. Raise _HeldBackError if there must be no commit.
+        """
         steps = [step for step in steps if self._belongs_in_git(step)]
         for step in steps:
             self._add(step)
         if self._changes_nothing():
             return {}, {}
-        for path in _FRAME:
+        for path in _LIBRARY_FILES:
             if path not in self._paths and not self._at_head(path):
                 self._paths[path] = self._change.draft.node(path)
         if self._change.draft.kind(layout.CONFIG):
@@ -87,7 +91,7 @@ class _Committer:
             if path.startswith((layout.LOCAL, layout.UPSTREAM)) and step.after != step.before:
                 self._tell_ignored(layout.key_at(path))
             return False
-        if path in _FRAME or path.startswith(f"{layout.STORE}/"):
+        if path in _LIBRARY_FILES or path.startswith(f"{layout.STORE}/"):
             return True
         name = change.place.prefix + path
         if path in change.former_copies:
@@ -108,11 +112,11 @@ class _Committer:
             self._paths[path] = self._change.committed_as[path]
         elif not step.after or not _is_edited_in_part(step):
             self._paths[path] = step.after
-        elif not tracked and (path in _FRAME or not step.before):
+        elif not tracked and (path in _LIBRARY_FILES or not step.before):
             self._paths[path] = self._repository.as_added(path, step.after)
         elif node := self._replayed(step, tracked):
             self._paths[path] = node
-        elif path in _FRAME:
+        elif path in _LIBRARY_FILES:
             raise _HeldBackError(f"this change builds on uncommitted ones in {path}")
         else:
             message = f"{path} is not committed, since it has changes of yours that are not"

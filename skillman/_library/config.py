@@ -95,13 +95,11 @@ class Config(NamedTuple):
     swaps: list[StandingSwap]
 
     def unknown_keys(self) -> list[str]:
-        sources = self.table.get("sources", {})
-        return [key for key in self.table if key not in KEYS] + [
-            f"sources.{name}.{key}"
-            for name, source in sources.items()
-            for key in source
-            if key not in SOURCE_KEYS
-        ]
+        """Return the keys that are no settings, at the top level and in the sources' tables."""
+        unknown = [key for key in self.table if key not in KEYS]
+        for name, source in self.table.get("sources", {}).items():
+            unknown += [f"sources.{name}.{key}" for key in source if key not in SOURCE_KEYS]
+        return unknown
 
 
 def add_command(source: Source, name: str) -> str:
@@ -117,6 +115,7 @@ def add_command(source: Source, name: str) -> str:
 
 
 def parse_config(data: bytes) -> Config:
+    """Parse and check skillman.toml. A fault raises CorruptError, which names the key."""
     try:
         table = tomllib.loads(data.decode("utf-8-sig"))
     except UnicodeDecodeError:
@@ -232,6 +231,7 @@ def _swaps(table: dict[str, Any]) -> list[StandingSwap]:
 
 
 def _source(name: str, table: Any) -> Source:
+    """Parse and check one source's table."""
     with _reading(f"sources.{name}"):
         if not is_key(name):
             raise ValueError("a source's name takes lower-case letters, digits and hyphens")
@@ -260,6 +260,7 @@ def _refuse_other_case(table: dict[str, Any], known: tuple[str, ...], prefix: st
 
 @contextmanager
 def _reading(key: str) -> Iterator[None]:
+    """Turn a missing or mistyped value in the block into an error that names its key."""
     try:
         yield
     except (TypeError, ValueError, KeyError, UnsafeNameError) as error:

@@ -36,23 +36,23 @@ class Draft(Snapshot):
         self._seen: dict[str, int | None] = {}
         self._checked_parents: set[str] = set()
         self.refs: dict[str, str | None] = {}
-        self._way_back: list[Callable[[], object]] | None = None
+        self._undo_actions: list[Callable[[], object]] | None = None
 
     @contextmanager
     def savepoint(self) -> Iterator[None]:
         """Take back all that the block has planned, if it raises."""
-        outer, self._way_back = self._way_back, []
+        outer, self._undo_actions = self._undo_actions, []
         try:
             yield
         except BaseException:
-            for take_back in reversed(self._way_back):
+            for take_back in reversed(self._undo_actions):
                 take_back()
             raise
         else:
             if outer is not None:
-                outer += self._way_back
+                outer += self._undo_actions
         finally:
-            self._way_back = outer
+            self._undo_actions = outer
 
     def set_ref(self, name: str, commit: str | None) -> None:
         self._assign(self.refs, name, commit)
@@ -75,6 +75,7 @@ class Draft(Snapshot):
         return super().kind(path)
 
     def entries(self, folder: str) -> dict[str, Kind]:
+        """Return the kind of each entry that the plan would leave in a folder."""
         found = super().entries(folder)
         for path in self._children.get(folder, ()):
             name = os.path.basename(path)
@@ -85,6 +86,7 @@ class Draft(Snapshot):
         return found
 
     def read_file(self, path: str) -> bytes | None:
+        """Return a file's planned bytes, or else those on disk, which must then not change."""
         if path in self._steps:
             node = self._steps[path].after
             return self.objects.read_file(node).data if node else None
@@ -100,6 +102,7 @@ class Draft(Snapshot):
         return os.fsdecode(self.read_file(path) or b"")
 
     def read_folder(self, path: str) -> Tree | None:
+        """Return a folder's planned files, or else those on disk, which must then not change."""
         if path in self._steps:
             node = self._steps[path].after
             return self.objects.read_tree(node) if node and node.mode == FOLDER else None
@@ -175,9 +178,11 @@ class Draft(Snapshot):
         """Return the steps in an order in which no link ever leads to a missing folder."""
 
         def phase(step: Step) -> int:
-            if step.after:
-                return 1 if step.after.mode == LINK else 0
-            return 1 if step.before and step.before.mode == LINK else 2
+            """Files and folders are written first, then links change, then the rest is removed."""
+            node = step.after or step.before
+            if node and node.mode == LINK:
+                return 1
+            return 0 if step.after else 2
 
         return sorted(self._steps.values(), key=phase)
 
@@ -205,11 +210,11 @@ class Draft(Snapshot):
 
     def _assign(self, table: dict[str, T], key: str, value: T) -> None:
         """Set an entry of a table, and note for the savepoint how to take that back."""
-        if self._way_back is not None:
+        if self._undo_actions is not None:
             if key in table:
-                self._way_back.append(partial(table.__setitem__, key, table[key]))
+                self._undo_actions.append(partial(table.__setitem__, key, table[key]))
             else:
-                self._way_back.append(partial(table.pop, key))
+                self._undo_actions.append(partial(table.pop, key))
         table[key] = value
 
     def _require_inside(self, path: str) -> None:

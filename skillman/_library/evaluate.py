@@ -196,6 +196,7 @@ class Verdicts:
         return self._of_upstream(self._library.originals[key][0], serving=None)
 
     def _of_upstream(self, original: Original, serving: str | None) -> Verdict:
+        """Return the verdict for an upstream copy."""
         return Verdict(
             library=self._library,
             key=original.key,
@@ -209,6 +210,10 @@ class Verdicts:
         )
 
     def _of_handwritten(self, key: str, original: Original | None) -> Verdict:
+        """Return the verdict for a folder in `local/` that has no provenance and no base.
+
+        If it does not load, any `original` of the same key serves in its place.
+        """
         local = layout.local_folder(self._folders[key])
         judgement = self._judgement(self._folders[key])
         serving: str | None = local
@@ -228,6 +233,7 @@ class Verdicts:
         )
 
     def _of_guarded(self, key: str) -> Verdict:
+        """Return the verdict for a fork or a learned skill, which the gate may quarantine."""
         library, judgement = self._library, self._judgement(key)
         source = judgement.source
         if judgement.base_tree:
@@ -293,6 +299,7 @@ class Verdicts:
             self.hidden[folder] = key
 
     def _judgement(self, folder: str) -> _Judgement:
+        """Judge a folder in `local/`, or take the answer from the cache."""
         library, is_guarded = self._library, folder in self._guarded
         inputs = inputs_of(library, folder), is_guarded
 

@@ -133,6 +133,7 @@ def stamps_of(place: Place, read: Iterable[str], since: Moment) -> Stamps | None
 
 
 def _nearest_folder(place: Place, path: str) -> os.stat_result:
+    """Return the `stat` of the nearest folder above a missing path that exists."""
     path = place.absolute(path)
     while not os.path.exists(path):
         path = os.path.dirname(path)
@@ -140,6 +141,7 @@ def _nearest_folder(place: Place, path: str) -> os.stat_result:
 
 
 def _statuses(place: Place, paths: list[str]) -> list[os.stat_result | None]:
+    """Return the `stat` of each path, or None where that fails."""
     found: list[os.stat_result | None] = []
     root = os.open(place.root, os.O_RDONLY)
     for path in paths:
@@ -152,6 +154,7 @@ def _statuses(place: Place, paths: list[str]) -> list[os.stat_result | None]:
 
 
 def _digest(statuses: list[os.stat_result | None]) -> str:
+    """Hash the inode, size and times of each status."""
     stamps = [
         (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns) if status else None
         for status in statuses

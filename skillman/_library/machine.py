@@ -52,7 +52,10 @@ class Machine:
         if not self._config.flag("core.symlinks", True):
             return "core.symlinks is false"
         place = self._place
-        folder = place.state if os.path.isdir(place.state) else place.git_dir or place.root
+        if os.path.isdir(place.state):
+            folder = place.state
+        else:
+            folder = place.git_dir or place.root
         return None if _can_link(folder) else "the system refuses them"
 
     @cached_property
@@ -130,6 +133,7 @@ class Modes:
         recorded = recorded_executables(self._place, folder)
 
         def mode_of(path: str) -> int:
+            """Return a file's mode as git tracks it, or else as the records have it."""
             in_git = tracked.get(prefix + path)
             if in_git and (in_git == LINK or recorded is None or folder.startswith(layout.LOCAL)):
                 return in_git
@@ -150,6 +154,7 @@ class Modes:
         before, after = waiting_executables(self._place, slot)
 
         def mode_of(path: str) -> int:
+            """Return upstream's mode for its own or a changed file, and else the fork's."""
             side, _, inner = path.partition("/")
             if area == merged_area:
                 side, inner = "merged", _SIDE_SUFFIX.sub("", path)

@@ -49,7 +49,7 @@ def set_mark(change: Change, setting: Setting, entry: str, *, on: bool) -> bool:
         if marked.isdisjoint(released):
             entries.add(other)
         else:
-            entries |= _spelled(change, verdicts, marked - released)
+            entries |= _entries_for(change, verdicts, marked - released)
     return _write(change, setting, entries)
 
 
@@ -73,7 +73,7 @@ def follow_marks(change: Change, before: Marked) -> None:
                 if followed or not before.get(entry):
                     entries.add(entry)
             else:
-                entries |= _spelled(change, verdicts, followed)
+                entries |= _entries_for(change, verdicts, followed)
         _write(change, setting, entries)
 
 
@@ -106,6 +106,7 @@ def _followed(change: Change, verdicts: Verdicts, marked: Iterable[Identity]) ->
 
 
 def _identities(change: Change, verdicts: Verdicts, entry: str) -> set[Identity]:
+    """Return the copies of skills that an entry of `disabled` or `held` stands for."""
     if entry.endswith(EVERY_SKILL):
         source = entry.removesuffix(EVERY_SKILL)
         originals = change.library.every_original()
@@ -123,7 +124,7 @@ def _copies(change: Change, verdicts: Verdicts, key: str) -> set[Identity]:
     return copies
 
 
-def _spelled(change: Change, verdicts: Verdicts, identities: set[Identity]) -> set[str]:
+def _entries_for(change: Change, verdicts: Verdicts, identities: set[Identity]) -> set[str]:
     """Return entries for some identities. A bare name will do where it means no other copy."""
     entries = set()
     for source, key in identities:

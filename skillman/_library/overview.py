@@ -23,7 +23,7 @@ _SKILL_FOLDER = re.compile(rf"\A(?:{layout.LOCAL}|{layout.UPSTREAM}/[^/]+)/[^/]+
 
 # The notices that say what a merge did to a fork's own text.
 _ABOUT_EDITS = ("both-changed", "gave-way", "moved")
-_FATES = {
+_VERDICT_TEXTS = {
     "dropped": "dropped",
     "moot": "retired as moot",
     "adopted": "retired, since upstream now does it",
@@ -138,8 +138,12 @@ class Overview:
         """Yield what became of each edit, with its text unless it was merely kept."""
         doubted = {notice.skill for notice in self._notices["Your edits"]}
         edits = [(outcome.name, edit) for outcome in self._report.skills for edit in outcome.edits]
-        for name, edit in sorted(edits, key=lambda pair: list(_FATES).index(pair[1].verdict)):
-            text = f"- {self.quote(name)}, {self.quote(edit.section)}: {_FATES[edit.verdict]}"
+        for name, edit in sorted(
+            edits, key=lambda pair: list(_VERDICT_TEXTS).index(pair[1].verdict)
+        ):
+            text = (
+                f"- {self.quote(name)}, {self.quote(edit.section)}: {_VERDICT_TEXTS[edit.verdict]}"
+            )
             if edit.why:
                 text += f" (made because: {self.quote(edit.why)})"
             if edit.reason:

@@ -74,6 +74,7 @@ class Past:
 
     @cached_property
     def _files(self) -> CommitSnapshot | None:
+        """The library in the revision's commit, or None if that cannot be read."""
         from skillman._git.repository import Repository, explaining_git_errors
 
         place = self._library.place
@@ -85,6 +86,7 @@ class Past:
         return None
 
     def _unedited_copy(self, key: str) -> Tree:
+        """Return what a fork would have been in that commit with no edits."""
         assert self._files
         base = self._files.read_folder(layout.base_folder(key)) or {}
         record = self._files.read_file(layout.provenance_file(key))

@@ -79,6 +79,7 @@ def read_reasons(library: LibraryView, key: str) -> list[Reason]:
 
 
 def write_reasons(change: Change, key: str, reasons: Iterable[Reason]) -> None:
+    """Replace a fork's stored reasons. With none, the file is removed."""
     path = layout.reasons_file(key)
     lines = dict.fromkeys(records.dump(reason, one_line=True) for reason in reasons)
     if lines:

@@ -64,6 +64,7 @@ class _Relinker:
         self._ways_to_root = ways_to_root(change.library)
 
     def run(self, shared: SharedLinks) -> None:
+        """Plan the stand-ins, each entry of the agents' folders, and the moves of private files."""
         change = self._change
         folders = self._folders(shared)
         evaluated = change.evaluate()
@@ -206,8 +207,12 @@ class _Relinker:
                     and folder in (*folders, *for_support)
                     and name != WAY_OUT
                 ):
-                    key = layout.support_key(name) if folder in for_support else name
-                    key = entries[path].key if path in entries else key
+                    if path in entries:
+                        key = entries[path].key
+                    elif folder in for_support:
+                        key = layout.support_key(name)
+                    else:
+                        key = name
                     self._change.links[path] = PlannedLink(key, serves=key in serving)
 
     def _is_replaceable(self, path: str) -> bool:
@@ -294,6 +299,7 @@ class _Relinker:
             self._draft.write_file(path, encode(text))
 
     def _explain_first_copies(self) -> None:
+        """Say why agents get copies, when a clone first has some that nobody asked for."""
         if self._had_copies or not self._copies or self._library.config.copies:
             return
         if why := self._draft.machine.why_no_links:

@@ -97,7 +97,7 @@ class SharedLinks:
         wanted, former = {*self._targets, *self._folder_links}, self._mask.paths
         if wanted:
             self._mask.add(wanted)
-            self._skip(wanted, True)
+            self._skip(wanted, is_skipped=True)
         for path in self._folder_links:
             if os.path.isfile(text_file := self._place.absolute(path)):
                 os.unlink(text_file)
@@ -110,9 +110,9 @@ class SharedLinks:
             vars(self).pop("_index", None)
         if not unfinished_git_work(self._place):
             self._stage_what_git_missed()
-        self._skip(wanted, True)
+        self._skip(wanted, is_skipped=True)
         if unwanted := former - wanted:
-            self._skip(unwanted, False)
+            self._skip(unwanted, is_skipped=False)
             self._mask.remove(unwanted)
 
     @cached_property
@@ -138,11 +138,12 @@ class SharedLinks:
             return
         link = self._link(path, self._targets[path]) if path in self._targets else None
         committed = change.repository.node_at(self._head, path)
-        is_stale = committed != (link and node_of(link))
+        wanted = node_of(link) if link else None
+        is_stale = committed != wanted
         if draft.is_planned(path) or (is_stale and (not committed or committed.mode == LINK)):
             draft.keep(path)
             change.former_copies.add(path)
-            change.committed_as[path] = link and draft.objects.put(link)
+            change.committed_as[path] = draft.objects.put(link) if link else None
 
     @cached_property
     def _head(self) -> Commit | None:

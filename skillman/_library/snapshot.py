@@ -28,7 +28,8 @@ if TYPE_CHECKING:
 Kind = Literal["file", "folder", "link"]
 
 # The mask can only be read by setting it.
-os.umask(_UMASK := os.umask(0o077))
+_UMASK = os.umask(0o077)
+os.umask(_UMASK)
 _USUAL_PERMISSIONS = 0o777 & ~_UMASK
 _READ_BINARY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 _SECOND_NS = 1_000_000_000
@@ -96,6 +97,7 @@ class Snapshot:
         return None
 
     def kind(self, path: str) -> Kind | None:
+        """Return whether a path is a file, a folder or a link, or None if nothing is there."""
         try:
             status = os.lstat(self.locate(path))
         except (FileNotFoundError, NotADirectoryError):
@@ -113,6 +115,7 @@ class Snapshot:
             return {}
 
     def read_file(self, path: str) -> bytes | None:
+        """Return a file's bytes, or None if it is not there."""
         try:
             with open(system.reachable(self.locate(path)), "rb", buffering=0) as file:
                 data = file.readall()
@@ -122,6 +125,7 @@ class Snapshot:
         return data
 
     def read_link(self, path: str) -> str | None:
+        """Return a link's target, or None if the path is no link."""
         located = self._absolute(path)
         if self.looked_at is not None:
             # A link cannot change without its folder changing.
@@ -178,6 +182,7 @@ class Snapshot:
         return path if os.path.isabs(path) else f"{self.place.root}/{path}"
 
     def _hashed(self, path: str) -> str:
+        """Read a file or folder from disk and return its hash, or "" if nothing is there."""
         try:
             content = self.read_entry(path)
         except UnreadableError:
@@ -298,6 +303,7 @@ class _Scanner:
             self._read_entry(entry, prefix + entry.name)
 
     def _read_entry(self, entry: os.DirEntry[str], path: str) -> None:
+        """Add one entry of a folder to the tree, or to the remainder if it is private."""
         kind, looked_at = _kind_of_entry(entry), self._snapshot.looked_at
         is_private = self._is_private(f"{path}/" if kind == "folder" else path)
         if looked_at is not None and (not is_private or entry.name == IGNORE_FILE):
@@ -315,6 +321,7 @@ class _Scanner:
             self.tree[path] = self._read_file(entry.path, path)
 
     def _read_file(self, located: str, path: str) -> File:
+        """Read one file within the limits, and note the permissions that it lacks."""
         # This takes half the system calls of `stat` and `open`.
         descriptor = os.open(system.reachable(located), _READ_BINARY)
         try:

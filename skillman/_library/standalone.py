@@ -35,7 +35,9 @@ def standalone(library: LibraryView, skill: Verdict, home: str | None = None) ->
     starts where the agent does. Its paths lead through `home`, the folder of skills that it will
     lie in, or else through Claude Code's variables.
     """
-    own = (library.files.read_folder(skill.serving) or {}) if skill.serving else {}
+    own: Tree = {}
+    if skill.serving:
+        own = library.files.read_folder(skill.serving) or {}
     tree = dict(own)
     for name in mentioned_support([own]):
         part = Verdicts(library).get(layout.support_key(name))
@@ -44,23 +46,28 @@ def standalone(library: LibraryView, skill: Verdict, home: str | None = None) ->
             tree |= {f"{INSIDE}/{path}": file for path, file in needed.items()}
     main = skill_file(tree)
     return {
-        path: _respelled(library, skill.key, path, file, home, is_main=path == main)
+        path: _with_standalone_paths(library, skill.key, path, file, home, is_main=path == main)
         for path, file in tree.items()
     }
 
 
 def tied_to_their_folder(library: LibraryView, skill: Verdict, tree: Tree) -> list[str]:
-    """The files of a standalone skill with no home whose paths work only from their own folder."""
+    """Return the files whose paths work only when run from their own folder.
+
+    `tree` is the skill as `standalone` renders it with no home.
+    """
     at_home = standalone(library, skill, "HOME")
     return [path for path in tree if not _is_markdown(path) and tree[path] != at_home[path]]
 
 
-def _respelled(
+def _with_standalone_paths(
     library: LibraryView, key: str, path: str, file: File, home: str | None, *, is_main: bool
 ) -> File:
+    """Return one file with its paths into the library rewritten, as `standalone` describes."""
     text = _text(file)
 
-    def spelled(match: re.Match[str]) -> str:
+    def new_path(match: re.Match[str]) -> str:
+        """Return what one path into the library becomes."""
         name, inner = match["name"], match["inner"] or ""
         if match["area"] == layout.SERVED_SUPPORT:
             from_skill = INSIDE + inner
@@ -71,26 +78,34 @@ def _respelled(
         else:
             return match[0]
         start = match["own"] or "../" * path.count("/")
-        use: _Use = "prose" if _is_markdown(path) else "code"
-        use = "prose" if match["up"] else _use_at(text, match.start()) if is_main else use
+        use: _Use
+        if match["up"]:
+            use = "prose"
+        elif is_main:
+            use = _use_at(text, match.start())
+        else:
+            use = "prose" if _is_markdown(path) else "code"
         if home and use != "prose":
             return f"{home}/{key}/{from_skill}".replace(f"/{key}/../", "/", 1).rstrip("/")
         whole = _FOLDERS.get(use, start) + from_skill
-        return whole if inner else whole.rstrip("/") or "."
+        if inner:
+            return whole
+        return whole.rstrip("/") or "."
 
-    return File(encode(_PLACE.sub(spelled, text)), file.mode) if text else file
+    return File(encode(_PLACE.sub(new_path, text)), file.mode) if text else file
 
 
 def _use_at(text: str, offset: int) -> _Use:
-    """What a place in a SKILL.md is for. `allowed-tools` must name a command as it is run."""
+    """Return what the text at an offset in a SKILL.md is: prose, a command or a hook.
+
+    `allowed-tools` counts as a command, since it must name one as it is run.
+    """
     document = split(text)
     if offset >= len(document.head):
         commands = re.finditer(LOAD_COMMAND, text)
-        return (
-            "command"
-            if any(command.start() <= offset < command.end() for command in commands)
-            else "prose"
-        )
+        if any(command.start() <= offset < command.end() for command in commands):
+            return "command"
+        return "prose"
     field = field_blocks(text[len(document.opening) : offset])[-1]
     # In YAML's brackets, and outside quotes, a variable's braces would be syntax.
     if re.search(r"""[:-] +[\[{][^\]}"']*\Z""", field):

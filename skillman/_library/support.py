@@ -90,7 +90,9 @@ def needed_support(name: str, support: Tree, trees: Iterable[Tree]) -> Tree:
     while count < len(gatherer.files):
         count = len(gatherer.files)
         for readings in mentions.get(name, []):
-            any(map(gatherer.take, readings))
+            for reading in readings:
+                if gatherer.take(reading):
+                    break
         gatherer.follow(move)
         mentions = mentioned_support([gatherer.files])
     return gatherer.files

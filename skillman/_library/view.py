@@ -97,6 +97,7 @@ class LibraryView:
 
     @cached_property
     def lock(self) -> Lock:
+        """The parsed lock. It may be missing only while the library has no upstream copies."""
         data = self.files.read_file(layout.LOCK)
         if data is not None:
             return self._completed(parse_lock(data))

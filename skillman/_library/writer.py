@@ -152,7 +152,8 @@ def _stage_file(staged: str, file: File, target: str) -> None:
         old, new = os.lstat(system.reachable(target)).st_mode, os.lstat(staged).st_mode
         if stat.S_ISREG(old) and stat.S_ISREG(new) and not system.IS_WINDOWS:
             # A private file stays private, and whoever may read it may run it.
-            os.chmod(staged, old & 0o666 | (old & 0o444) >> 2 & new)
+            may_run = (old & 0o444) >> 2
+            os.chmod(staged, (old & 0o666) | (may_run & new))
 
 
 def _create(path: str, file: File) -> None:
