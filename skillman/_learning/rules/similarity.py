@@ -77,11 +77,11 @@ def sketch_of(skill: Compared) -> Sketch:
 def find_twins(sketches: Mapping[str, Sketch]) -> list[Twins]:
     """Return the pairs of skills that are duplicates or nearly so, the most alike first."""
     own = _without_boilerplate(sketches)
-    found = [
-        Twins(first, second, alike)
-        for first, second in sorted(_candidates(own))
-        if (alike := _compare(own[first], own[second], wholes=(sketches[first], sketches[second])))
-    ]
+    found = []
+    for first, second in sorted(_candidates(own)):
+        wholes = sketches[first], sketches[second]
+        if alike := _compare(own[first], own[second], wholes):
+            found.append(Twins(first, second, alike))
     return sorted(found, key=lambda pair: -sum(pair.likeness))
 
 
