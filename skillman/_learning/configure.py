@@ -14,6 +14,7 @@ from skillman._library.config import toml_document
 from skillman._library.report import Options, Outcome, Report
 from skillman._model.policy import Ignored, Value, parse_value, setting_named
 from skillman._model.settings import (
+    libraries_in,
     library_key,
     load_settings,
     read_toml,
@@ -64,8 +65,9 @@ def configure(
         file = os.path.realpath(user_config_path())
         old = Path(file).read_bytes() if user_config_path().exists() else b""
         document = toml_document(old or f"format = {records.FORMAT}\n".encode())
-        here = ["libraries", library_key(user.get("libraries", {}), root)] if root else []
-        above = here if scope == "here" else []
+        above = []
+        if root and scope == "here":
+            above = ["libraries", library_key(libraries_in(user), root)]
         _edit(document, above, name, value)
         notices = _checked(root, document.unwrap(), library, scope, name, value)
         if not options.dry_run:

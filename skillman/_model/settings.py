@@ -130,7 +130,7 @@ def settings_from(
         Layer("user", place, _flatten(user, place)),
         Layer("library", layout.CONFIG, _flatten(library, layout.CONFIG)),
     ]
-    libraries = _table(user, "libraries", place)
+    libraries = libraries_in(user)
     if root and (key := library_key(libraries, root)) in libraries:
         layers.append(Layer("here", place, _flatten(_table(libraries, key, place), place)))
     for variable, name in VARIABLES.items():
@@ -147,6 +147,11 @@ def settings_from(
     model = ModelChoice(**{name.partition(".")[2]: plain[name] for name in plain if "." in name})
     overall = layers[0].values.get("spending_limit", SETTINGS["spending_limit"].default)
     return Settings(root, policy, model, overall, values, ignored)
+
+
+def libraries_in(user: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Return the table of single libraries in the user's config."""
+    return _table(user, "libraries", str(user_config_path()))
 
 
 def library_key(libraries: Mapping[str, Any], root: Path) -> str:

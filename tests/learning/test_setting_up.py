@@ -105,3 +105,19 @@ def test_with_consent_a_personal_hook_starts_learning(installed, agents, home):
 
 def test_the_hook_is_silent_where_there_is_no_library(empty):
     assert (empty.run("run", "--detach").text, empty.snapshot()) == ("", {})
+
+
+def test_a_memory_with_a_space_in_its_name_is_imported_once(installed, agents):
+    installed.run("config", "set", "memory_file", "My Notes.md")
+    for _ in range(2):
+        installed.run("learn", "--setup", "--yes")
+
+    assert installed.read("CLAUDE.md").count("Notes.md") == 1
+
+
+def test_a_config_whose_libraries_are_no_table_is_named(installed, home):
+    Folder(home).write(".config/skillman/config.toml", "libraries = 3\n")
+
+    refusal = installed.run("config", "set", "curate", "false", "--scope", "here", status=2)
+
+    assert "config.toml" in refusal.err

@@ -1,4 +1,4 @@
-"""Tidying as single steps on numbered lines. Whatever no step names stays byte for byte."""
+"""Tidying as single steps on numbered lines. Whatever no step names stays word for word."""
 
 import re
 from collections import defaultdict
@@ -11,6 +11,7 @@ from skillman._model.redaction import MARK, redact
 from skillman._skill.notes import inert_line
 from skillman._skill.text.markdown import blocks, headings
 from skillman._skill.text.statements import statements
+from skillman._skill.tree import decode, encode, saved_like
 
 _ITEM = re.compile(r"(?:[-*+]|(?P<number>\d+)[.)]) ")
 
@@ -226,11 +227,8 @@ class Document:
 
     def _saved(self, path: str, lines: list[str]) -> str:
         """Join lines as the file was saved: with its byte-order mark and its line ends."""
-        original = self.texts[path]
         text = "\n".join(lines).rstrip("\n") + "\n"
-        if "\r\n" in original:
-            text = text.replace("\n", "\r\n")
-        return f"\ufeff{text}" if original.startswith("\ufeff") else text
+        return decode(saved_like(encode(self.texts[path]), text))
 
 
 def _append(lines: list[str], passage: list[str]) -> None:

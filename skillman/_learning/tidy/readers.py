@@ -11,7 +11,7 @@ from skillman._skill.tree import LINK, File, is_text
 
 Role = Literal["instructions", "memory", "log"]
 
-_IMPORT = re.compile(rf"{CODE_SPAN}|(?<![^\s\ufeff])@(?P<path>[\w~./-]*\w)")
+_IMPORT = re.compile(rf"{CODE_SPAN}|(?<![^\s\ufeff])@(?P<path>(?:[\w~./-]|\\ )*\w)")
 _FOLLOW_IMPORTS = ("claude.md", "gemini.md")
 _AGENTS_OWN = ("agents.md", *_FOLLOW_IMPORTS)
 
@@ -36,7 +36,8 @@ def imports(text: str) -> list[str]:
         return []
     code = code_lines(text)
     prose = "\n".join(line for number, line in enumerate(text.split("\n")) if number not in code)
-    return [match["path"] for match in _IMPORT.finditer(prose) if match["path"]]
+    paths = (match["path"] for match in _IMPORT.finditer(prose))
+    return [path.replace("\\ ", " ") for path in paths if path]
 
 
 def readers(files: Mapping[str, Prose]) -> list[set[str]]:
