@@ -1,7 +1,6 @@
 """`add`: installing a source's skills."""
 
-import posixpath
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from skillman._commands.frame import changing
 from skillman._errors import NotFoundError, SkillmanError
@@ -9,17 +8,16 @@ from skillman._files import layout
 from skillman._files.layout import Place
 from skillman._library.change import Change
 from skillman._library.config import Source, add_command, parse_config
-from skillman._library.dangling import install_hint
-from skillman._library.render import fork_rewrites
 from skillman._library.report import Options, Report
 from skillman._library.snapshot import Snapshot
 from skillman._skill.names import key_of
 from skillman._skill.notice import Notice, a_few
 from skillman._sources.addresses import Address, is_same_source, parse_address, require_ref
-from skillman._sources.catalog import Catalog, Chooser, usable_catalog
+from skillman._sources.catalog import Catalog, Chooser, no_skill_error, read_catalog
 from skillman._sources.opening import Sources
 from skillman._upstream.asking import asked_for, require_offered
 from skillman._upstream.installing import install, refuse_if_risky
+from skillman._upstream.needs import unmet_needs
 from skillman._upstream.plugins import left_out
 
 _MANY_SKILLS = 15
@@ -46,15 +44,17 @@ def add(
     sources = Sources(place, options.progress)
     address = locate(sources, parse_address(typed, place, start), ref)
     source = address.source._replace(path=(path or address.source.path).strip("/"))
-    data = Snapshot(place).read_file(layout.CONFIG)
-    known = parse_config(data).sources if data else {}
+    config = parse_config(Snapshot(place).read_file(layout.CONFIG) or b"")
+    known = config.sources
     name = key_of(name) if name else _name_for(place, known, address._replace(source=source))
     skills = [*skills, *address.skills]
     # Before a repository is made or the lock taken, so that a mistake leaves nothing behind, and
     # nobody waits while a person chooses.
     contents, fresh = sources.latest(source), None
     if name not in known:
-        fresh = usable_catalog(contents, name, source, {})
+        fresh = read_catalog(contents, name, source.path, {}, source, config.agents)
+        if not fresh.offers and not plugins:
+            raise no_skill_error(fresh, name, source)
         require_offered(fresh, name, skills, plugins)
         offered = [key for key, offer in fresh.offers.items() if not offer.optional]
         if choose and not (skills or plugins) and len(offered) > _MANY_SKILLS:
@@ -70,7 +70,9 @@ def add(
         install(change, name, source, catalog)
         if not (change.library.lock[name].skills or change.library.lock[name].plugins):
             reasons = [
-                notice.message for notice in change.report.notices if notice.code == "refused-skill"
+                notice.message
+                for notice in change.report.notices
+                if notice.code in ("refused-skill", "plugin")
             ]
             reasons += [skipped.message for skipped in _passed_over(catalog)]
             message = f"There is no skill that loads in {source.url}."
@@ -78,7 +80,7 @@ def add(
         if is_new and source.skills is None:
             change.report.notices += [*catalog.elsewhere.values(), *_passed_over(catalog)]
         change.report.notices += left_out(change, name, catalog, add_command(source, name))
-        change.report.notices += _missing_siblings(change, name)
+        change.report.notices += unmet_needs(change, name, catalog)
         if strict:
             refuse_if_risky(change)
     return change.report
@@ -130,20 +132,3 @@ def _passed_over(catalog: Catalog) -> list[Notice]:
         f"installed: {a_few(keys, 8)}"
     )
     return [Notice("note", "optional", message, hint="Ask for one with --skill.")]
-
-
-def _missing_siblings(change: Change, source: str) -> Iterator[Notice]:
-    """Warn of each added skill that refers to one of its source's that is not installed."""
-    library, added = change.library, {outcome.name for outcome in change.report.skills}
-    absent = set(library.lock[source].others.values()) - library.originals.keys()
-    if not absent:
-        return
-    for original in library.skills_from(source):
-        if original.key in added:
-            tree = change.draft.read_folder(original.folder) or {}
-            by_file = fork_rewrites(library, original, tree).values()
-            named = {posixpath.basename(rewrite.text) for each in by_file for rewrite in each}
-            for key in sorted(named & absent):
-                message = f"it refers to '{key}', which is not installed"
-                hint = install_hint(library, f"{layout.SERVED}/{key}")
-                yield Notice("warning", "needs-skill", message, original.key, hint=hint)

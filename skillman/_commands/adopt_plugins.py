@@ -22,13 +22,14 @@ from skillman._skill.tree import Tree
 from skillman._sources.addresses import parse_address
 from skillman._sources.catalog import Catalog, read_catalog
 from skillman._sources.contents import Contents, FolderContents, Pruned
-from skillman._sources.plugins import Plugin
+from skillman._sources.marketplace import MARKETPLACE
+from skillman._sources.plugins import Plugin, plugin_named
 from skillman._sources.versions import History
 from skillman._upstream import adopting
 from skillman._upstream.claude_plugins import Install, installs_for, origin_of
 from skillman._upstream.installing import install
 from skillman._upstream.parts import installed_part
-from skillman._upstream.plugins import own_files
+from skillman._upstream.plugins import own_files, source_files
 from skillman._upstream.tracing import closest_age, with_modes_of
 
 _CLAUDES_OWN = (".git", ".in_use", ".orphaned_at", "node_modules")
@@ -58,11 +59,14 @@ def adopt_plugins(change: Change) -> bool:
 
 
 def _leave(change: Change, plugin: Install, error: SkillmanError) -> None:
+    """Report why a plugin was not adopted."""
     message = f"the plugin {plugin.id} is left as it is: {error.message}"
     change.tell("warning", "left", message, hint=error.hint)
 
 
 class _PluginAdoption:
+    """Adopts one plugin from Claude Code's cache."""
+
     def __init__(self, change: Change, cached: Install) -> None:
         """Find the source of a cached plugin. Raise SkillmanError if it cannot be adopted."""
         self._change, self._library, self._cached = change, change.library, cached
@@ -135,6 +139,7 @@ class _PluginAdoption:
         return pinned.skills
 
     def _catalog(self, contents: Contents) -> Catalog:
+        """Return the catalog of one version of the plugin's source."""
         pinned = self._library.lock.get(self._name)
         pins = pinned.skills if pinned else {}
         return read_catalog(contents, self._name, self._source.path, pins, self._source)
@@ -142,7 +147,7 @@ class _PluginAdoption:
     def _plugin_in(self, catalog: Catalog) -> Plugin:
         """Find the cached plugin in a catalog by name, else by folder, or raise an error."""
         here = (plugin for plugin in catalog.plugins.values() if plugin.path == self._path)
-        if plugin := catalog.plugins.get(key_of(self._cached.name)) or next(here, None):
+        if plugin := plugin_named(catalog.plugins, key_of(self._cached.name)) or next(here, None):
             return plugin
         hint = f"For its skills alone: `{add_command(self._source, self._name)}`."
         raise SkillmanError(f"{self._source.url} has no manifest for it", hint)
@@ -151,8 +156,8 @@ class _PluginAdoption:
         """Return each edited skill's path in the source, its files there, and its cached ones."""
         edits, privacy = {}, self._change.draft.privacy
         for key, offer in catalog.offers.items():
-            inner = _inside(plugin, offer.found.path)
-            if plugin.holds(offer.found.path) and (found := self._files.resolve(inner)):
+            cached = map(self._files.resolve, plugin.places(offer.found.path))
+            if found := next(filter(None, cached), None):
                 base = catalog.read(offer, privacy).tree
                 there = offer._replace(found=offer.found._replace(path=found[0]))
                 copy = catalog._replace(contents=self._files).read(there, privacy, base).tree
@@ -182,14 +187,11 @@ class _PluginAdoption:
         skills = {offer.found.path for offer in catalog.every()}
         if plugin.path in skills:
             return {}, []
-        hidden = skills | {plugin.path for plugin in catalog.plugins.values()}
-        theirs = Pruned(catalog.contents, hidden.__contains__)
-        base = theirs.read_skill(plugin.path, privacy).tree
-        hidden = {
-            _inside(plugin, hidden_path)
-            for hidden_path in hidden
-            if hidden_path.startswith(plugin.path)
-        }
+        base = source_files(self._change, catalog, plugin)
+        members = [place for skill in skills for place in plugin.places(skill)]
+        others = skills | {other.path for other in catalog.plugins.values()}
+        hidden = {_inside(plugin, path) for path in others if path.startswith(plugin.path)}
+        hidden |= {*members, MARKETPLACE}
         copy = Pruned(self._files, hidden.__contains__).read_skill("", privacy, base).tree
         copy = with_modes_of(base, copy)
         edited = {
@@ -197,8 +199,7 @@ class _PluginAdoption:
             for inner, file in copy.items()
             if inner not in base or not same_file(base[inner], file)
         }
-        expected = [*base, *(_inside(plugin, skill) for skill in skills if plugin.holds(skill))]
-        return edited, [path for path in expected if not self._files.resolve(path)]
+        return edited, [path for path in (*base, *members) if not self._files.resolve(path)]
 
     def _tell_what_it_lacks(self, plugin: str, missing: list[str]) -> None:
         """Warn of files that the cache lacked, and of packages that only the cache has."""
@@ -212,4 +213,5 @@ class _PluginAdoption:
 
 
 def _inside(plugin: Plugin, path: str) -> str:
+    """Return a path of the source from the plugin's folder."""
     return path[len(plugin.path) :].lstrip("/")

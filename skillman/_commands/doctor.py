@@ -13,16 +13,25 @@ from skillman._errors import SkillmanError
 from skillman._files import layout
 from skillman._files.layout import Place
 from skillman._files.system import read_bytes
-from skillman._library.agents import AGENTS, Agent, agent_name, served_folders, user_folder
+from skillman._library.agents import (
+    AGENTS,
+    Agent,
+    agent_name,
+    installed_agents,
+    scope_of,
+    served_folders,
+    user_folder,
+)
 from skillman._library.copies import read_copies
 from skillman._library.evaluate import Verdicts
 from skillman._library.links import served_entries, unlinked_target
 from skillman._library.notices import failure_notices, plain_file_notices
 from skillman._library.view import LibraryView, settled_library
+from skillman._skill.codex import why_codex_skips
 from skillman._skill.header import SKILL_FILE, read_header
 from skillman._skill.names import key_of
 from skillman._skill.notice import Notice
-from skillman._skill.tree import File
+from skillman._skill.tree import File, decode
 from skillman._sources.plugins import MANIFEST
 from skillman._upstream.claude_plugins import Install, installs_for
 
@@ -31,7 +40,7 @@ _DEEPEST_NESTING = 6
 
 @dataclass(frozen=True)
 class LoadedSkill:
-    """`path` is the entry that wins. `rivals` are other copies of the name in the agent's view.
+    """A skill that an agent loads. `path` wins over the `rivals`, its name's other copies.
 
     Where the agent has no rule for choosing, `certain` is false and it may load any, or all.
     """
@@ -45,22 +54,30 @@ class LoadedSkill:
 
 @dataclass(frozen=True)
 class AgentView:
+    """What one agent loads. It is `in_use` if the config names it, or it is on this machine."""
+
     name: str
     served: bool
     skills: list[LoadedSkill]
+    in_use: bool
 
 
 @dataclass(frozen=True)
 class Diagnosis:
+    """What `doctor` found."""
+
     agents: list[AgentView]
     notices: list[Notice]
 
     @property
     def ok(self) -> bool:
+        """Whether no notice is an error."""
         return all(notice.level != "error" for notice in self.notices)
 
 
 class _Entry(NamedTuple):
+    """A skill in an agent's folder, and the real folder that it shows."""
+
     key: str
     path: str
     real: str
@@ -76,6 +93,8 @@ def diagnose(place: Place, project: str, known: Iterable[Notice] = ()) -> Diagno
 
 
 class _Doctor:
+    """Reads every agent's folders, and compares them with what the library serves."""
+
     def __init__(self, library: LibraryView, project: str) -> None:
         self._library = library
         self._project = project
@@ -94,6 +113,8 @@ class _Doctor:
         self._wanted = {path: absolute(entry.folder) for path, entry in served.items()}
         """Each entry that `sync` makes, with the folder that it shows."""
         self._taken = self._installed_plugins()
+        self._named = [name for name in map(agent_name, library.config.agents) if name]
+        self._in_use = {*self._named, *installed_agents()}
 
     def run(self) -> Diagnosis:
         """Look at every agent's folders, and collect the notices about them."""
@@ -103,8 +124,8 @@ class _Doctor:
         self._tell_unserved(plain_files)
         self._tell_taken_plugins()
         library = self._library
-        for name in filter(None, map(agent_name, library.config.agents)):
-            if AGENTS[name].needs_copies and not (library.serves_copies or library.place.is_user):
+        for name in self._named:
+            if scope_of(library.place) in AGENTS[name].needs_copies and not library.serves_copies:
                 message = f"{name} refuses links that leave its skills folder"
                 self._tell("links-refused", message, "Run `skillman init --copies`.")
         return Diagnosis(views, self._notices)
@@ -121,7 +142,8 @@ class _Doctor:
         for scope in sorted(scopes, key=lambda scope: scope != preferred):
             for folder in scopes[scope]:
                 for entry in self._seen_by(agent, folder):
-                    found[entry.key].setdefault(entry.real, (scope, entry.path))
+                    if name != "codex" or self._check_for_codex(entry):
+                        found[entry.key].setdefault(entry.real, (scope, entry.path))
         loads = []
         for key, copies in sorted(found.items()):
             (real, (scope, path)), *rest = copies.items()
@@ -130,7 +152,23 @@ class _Doctor:
             loads.append(LoadedSkill(key, path, self._is_ours(key, real), rivals, certain))
         read = {os.path.realpath(folder) for folders in scopes.values() for folder in folders}
         served = any(self._library.place.absolute(folder) in read for folder in self._folders)
-        return AgentView(name, served, loads)
+        if scope_of(self._library.place) in agent.needs_copies and not self._library.serves_copies:
+            served = False
+        return AgentView(name, served, loads, in_use=name in self._in_use)
+
+    def _check_for_codex(self, entry: _Entry) -> bool:
+        """Return whether Codex loads a skill, and warn if it does not."""
+        file = f"{entry.path}/{SKILL_FILE}"
+        if os.path.islink(file):
+            reason: str | None = f"its {SKILL_FILE} is a link"
+        else:
+            reason = why_codex_skips(decode(read_bytes(file)))
+        if reason and (self._is_ours(entry.key, entry.real) or "codex" in self._in_use):
+            message = f"codex does not load {entry.path}: {reason}"
+            notice = Notice("warning", "not-loaded", message, entry.key)
+            if notice not in self._notices:
+                self._notices.append(notice)
+        return reason is None
 
     def _seen_by(self, agent: Agent, folder: str) -> Iterator[_Entry]:
         """Yield the skills that an agent finds in one folder, under its own names for them."""
@@ -165,6 +203,7 @@ class _Doctor:
         return entries
 
     def _real(self, path: str) -> str:
+        """Return the folder that an entry shows, through a link or as a generated copy."""
         real = os.path.realpath(path)
         return self._origins.get(real, real)
 
@@ -184,10 +223,11 @@ class _Doctor:
             effect = "beats" if wins else "may be loaded beside, or instead of,"
             message = f"in {', '.join(names)}, {rival} {effect} the library's copy"
             hint = "Remove or rename that one."
-            if wins:
+            if wins and self._in_use.intersection(names):
                 self._tell("shadowed", message, hint, key)
             else:
-                self._notices.append(Notice("warning", "rival", message, key, hint=hint))
+                code = "shadowed" if wins else "rival"
+                self._notices.append(Notice("warning", code, message, key, hint=hint))
 
     def _tell_plain_files(self) -> set[str]:
         """Report the links that were checked out as plain files, and return their paths."""
@@ -231,16 +271,19 @@ class _Doctor:
             return {}
 
     def _tell(self, code: str, message: str, hint: str, key: str | None = None) -> None:
+        """Report an error."""
         self._notices.append(Notice("error", code, message, key, hint=hint))
 
 
 def _inside(folder: str) -> list[str]:
+    """Return the paths in a folder, or none if it cannot be read."""
     with suppress(OSError):
         return [os.path.join(folder, name) for name in sorted(os.listdir(folder))]
     return []
 
 
 def _plugin_name(folder: str) -> str | None:
+    """Return the name in a folder's plugin manifest, if it has one."""
     with suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
         return str(json.loads(read_bytes(f"{folder}/{MANIFEST}"))["name"])
     return None

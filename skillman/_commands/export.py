@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from io import BytesIO
 from tempfile import TemporaryDirectory
 
-from skillman._commands.export_warnings import export_warnings
+from skillman._commands.export_warnings import export_warnings, upload_warnings
 from skillman._errors import NotFoundError, SkillmanError
 from skillman._files import layout
 from skillman._files.layout import Place
@@ -25,7 +25,7 @@ from skillman._sources.archives import leads_out
 
 @dataclass(frozen=True)
 class Exported:
-    """`skills` has each one's count of files. `path` is the folder or the archive."""
+    """What `export` wrote to the folder or archive `path`. `skills` counts each one's files."""
 
     path: str
     dry_run: bool
@@ -65,6 +65,8 @@ def export(
         ]
         trees[key] = {path: file for path, file in tree.items() if path not in outward}
         notices += _omission_warnings(skill, trees[key], outward, others)
+        if is_archive and to.lower().endswith(".skill"):
+            notices += upload_warnings(key, trees[key])
         for path in tied_to_their_folder(library, skill, tree):
             message = f"{path} names other files from its own folder, so it must be run there"
             notices.append(Notice("warning", "script-path", message, key))

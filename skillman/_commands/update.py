@@ -21,6 +21,7 @@ from skillman._sources.addresses import require_ref, sources_named
 from skillman._sources.catalog import Chooser, catalog_of
 from skillman._sources.opening import Sources
 from skillman._upstream.installing import install, refuse_if_risky
+from skillman._upstream.needs import unmet_needs
 from skillman._upstream.source_moves import source_move
 
 
@@ -89,6 +90,7 @@ def update_sources(
             continue
         old = change.library.lock.get(name, PinnedSource(commit=None, skills={}))
         install(change, name, source, catalog, only, choose if source.new_skills else lambda *_: ())
+        change.report.notices += unmet_needs(change, name, catalog)
         if move := source_move(change, name, old):
             change.report.sources.append(move)
             mark_generated(change.draft)

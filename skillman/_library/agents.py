@@ -1,11 +1,12 @@
 """Where each agent looks for skills, and which of those folders a library serves."""
 
 import os
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from skillman._errors import SkillmanError, unknown
 from skillman._files import records
-from skillman._files.layout import SERVED, SERVED_SUPPORT, STORE
+from skillman._files.layout import SERVED, SERVED_SUPPORT, STORE, Place
 
 if TYPE_CHECKING:
     from skillman._library.view import LibraryView
@@ -14,17 +15,21 @@ if TYPE_CHECKING:
 class Agent(NamedTuple):
     """An agent, and the folders that it reads in each scope. skillman serves the first of them.
 
-    `prefers` is the scope that wins when both have a name, where that is known. One that `nests`
-    also finds skills in the folders below a skill. One that `has_plugins` is Claude Code, which
-    also knows a skill by its folder, whatever name it gives itself.
+    `home` is the folder under the user's home that shows that it is installed. `prefers` is the
+    scope that wins when both have a name, where that is known. In the scopes of `needs_copies` it
+    does not follow links. One that `nests` also finds skills in the folders below a skill. One that
+    `has_plugins` is Claude Code, which also knows a skill by its folder, whatever name it gives
+    itself. `next_step` is what its user must do before it reads a project's skills.
     """
 
+    home: str
     project: tuple[str, ...]
     user: tuple[str, ...]
     prefers: str | None = None
-    needs_copies: bool = False
+    needs_copies: tuple[str, ...] = ()
     nests: bool = False
     has_plugins: bool = False
+    next_step: str = ""
 
 
 class Folders(NamedTuple):
@@ -38,30 +43,154 @@ def _skills_in(*folders: str) -> tuple[str, ...]:
 
 
 AGENTS = {
-    "claude": Agent(_skills_in(".claude"), _skills_in(".claude"), prefers="user", has_plugins=True),
-    "codex": Agent(_skills_in(".agents", ".codex"), _skills_in(".agents", ".codex"), nests=True),
+    "claude": Agent(
+        home=".claude",
+        project=_skills_in(".claude"),
+        user=_skills_in(".claude"),
+        prefers="user",
+        has_plugins=True,
+    ),
+    "amp": Agent(
+        home=".config/amp",
+        project=_skills_in(".agents", ".claude"),
+        user=_skills_in(".agents", ".config/agents", ".config/amp", ".claude"),
+        nests=True,
+    ),
+    "antigravity": Agent(
+        home=".gemini/antigravity",
+        project=_skills_in(".agents", ".agent"),
+        user=_skills_in(".gemini/config", ".gemini/antigravity"),
+    ),
+    "cline": Agent(
+        home=".cline",
+        project=_skills_in(".agents", ".cline", ".clinerules", ".claude"),
+        user=_skills_in(".agents", ".cline"),
+        prefers="user",
+    ),
+    "codex": Agent(
+        home=".codex",
+        project=_skills_in(".agents", ".codex"),
+        user=_skills_in(".agents", ".codex"),
+        nests=True,
+    ),
     "copilot": Agent(
-        _skills_in(".agents", ".github", ".claude"), _skills_in(".agents", ".copilot")
+        home=".copilot",
+        project=_skills_in(".agents", ".github", ".claude"),
+        user=_skills_in(".agents", ".copilot"),
+    ),
+    "crush": Agent(
+        home=".config/crush",
+        project=_skills_in(".agents", ".crush", ".claude", ".cursor"),
+        user=_skills_in(".agents", ".config/crush", ".config/agents", ".claude"),
     ),
     "cursor": Agent(
-        _skills_in(".agents", ".cursor", ".claude"), _skills_in(".agents", ".cursor", ".claude")
+        home=".cursor",
+        project=_skills_in(".agents", ".cursor", ".claude"),
+        user=_skills_in(".agents", ".cursor", ".claude"),
+    ),
+    "droid": Agent(
+        home=".factory",
+        project=_skills_in(".factory", ".agents", ".agent"),
+        user=_skills_in(".factory", ".agents", ".agent"),
     ),
     "gemini": Agent(
-        _skills_in(".agents", ".gemini"), _skills_in(".agents", ".gemini"), prefers="project"
+        home=".gemini",
+        project=_skills_in(".agents", ".gemini"),
+        user=_skills_in(".agents", ".gemini"),
+        prefers="project",
     ),
-    "hermes": Agent((), _skills_in(".hermes")),
+    "goose": Agent(
+        home=".config/goose",
+        project=_skills_in(".agents", ".goose", ".claude"),
+        user=_skills_in(".agents", ".config/goose", ".claude", ".config/agents"),
+        prefers="project",
+        nests=True,
+    ),
+    "hermes": Agent(
+        home=".hermes",
+        project=_skills_in(".agents", ".hermes"),
+        user=_skills_in(".hermes"),
+        prefers="project",
+        next_step="Hermes reads a project's skills only after `hermes skills trust`",
+    ),
+    "junie": Agent(
+        home=".junie",
+        project=_skills_in(".junie", ".agents"),
+        user=_skills_in(".junie", ".agents"),
+        prefers="project",
+    ),
+    "kilo": Agent(
+        home=".kilo",
+        project=_skills_in(".agents", ".kilo"),
+        user=_skills_in(".kilo"),
+        prefers="project",
+    ),
+    "kiro": Agent(
+        home=".kiro",
+        project=_skills_in(".kiro"),
+        user=_skills_in(".kiro"),
+        prefers="project",
+        needs_copies=("project", "user"),
+    ),
     "openclaw": Agent(
-        (SERVED, "skills"), _skills_in(".agents", ".openclaw"), prefers="project", needs_copies=True
+        home=".openclaw",
+        project=(SERVED, "skills"),
+        user=_skills_in(".agents", ".openclaw"),
+        prefers="project",
+        needs_copies=("project",),
     ),
     "opencode": Agent(
-        _skills_in(".agents", ".claude", ".opencode"),
-        _skills_in(".agents", ".claude", ".config/opencode"),
+        home=".config/opencode",
+        project=_skills_in(".agents", ".claude", ".opencode"),
+        user=_skills_in(".agents", ".claude", ".config/opencode"),
         nests=True,
+    ),
+    "pi": Agent(
+        home=".pi",
+        project=_skills_in(".agents", ".pi"),
+        user=_skills_in(".agents", ".pi/agent"),
+    ),
+    "qwen": Agent(
+        home=".qwen",
+        project=_skills_in(".agents", ".qwen"),
+        user=_skills_in(".qwen"),
+    ),
+    "roo": Agent(
+        home=".roo",
+        project=_skills_in(".agents", ".roo"),
+        user=_skills_in(".agents", ".roo"),
+        prefers="project",
+    ),
+    "windsurf": Agent(
+        home=".codeium/windsurf",
+        project=_skills_in(".agents", ".windsurf"),
+        user=_skills_in(".agents", ".codeium/windsurf"),
+    ),
+    "zed": Agent(
+        home=".config/zed",
+        project=_skills_in(".agents"),
+        user=_skills_in(".agents"),
+        prefers="project",
     ),
 }
 
-_MOVED_BY = {".claude": "CLAUDE_CONFIG_DIR", ".codex": "CODEX_HOME", ".hermes": "HERMES_HOME"}
-_PRODUCT_NAMES = {"claude-code": "claude", "gemini-cli": "gemini", "github-copilot": "copilot"}
+_MOVED_BY = {
+    ".claude": "CLAUDE_CONFIG_DIR",
+    ".codex": "CODEX_HOME",
+    ".config": "XDG_CONFIG_HOME",
+    ".hermes": "HERMES_HOME",
+}
+_PRODUCT_NAMES = {
+    "claude-code": "claude",
+    "factory": "droid",
+    "gemini-cli": "gemini",
+    "github-copilot": "copilot",
+    "hermes-agent": "hermes",
+    "kilocode": "kilo",
+    "kiro-cli": "kiro",
+    "qwen-code": "qwen",
+    "roo-code": "roo",
+}
 
 
 def agent_name(entry: str) -> str | None:
@@ -83,6 +212,21 @@ def user_folder(folder: str) -> str:
     return os.path.join(os.path.expanduser("~"), folder)
 
 
+def installed_agents() -> list[str]:
+    """Return the agents that have a folder of their own in the user's home."""
+    return [name for name, agent in AGENTS.items() if os.path.isdir(user_folder(agent.home))]
+
+
+def scope_of(place: Place) -> str:
+    """Return "user" for the user's own library, and "project" for any other."""
+    return "user" if place.is_user else "project"
+
+
+def folders_read(name: str, place: Place) -> tuple[str, ...]:
+    """Return the folders that an agent reads in a library's scope, from the home or the root."""
+    return AGENTS[name].user if place.is_user else AGENTS[name].project
+
+
 def served_folders(library: "LibraryView") -> tuple[list[str], list[str]]:
     """Return the real folders to serve as a plan names them, and those withheld for want of trust.
 
@@ -93,7 +237,7 @@ def served_folders(library: "LibraryView") -> tuple[list[str], list[str]]:
     wanted = [SERVED]
     if place.is_user:
         wanted.append(user_folder(SERVED))
-    wanted += [folder for entry in library.config.agents if (folder := _folder(entry, library))]
+    wanted += [_folder(entry, library) for entry in library.config.agents]
     folders = list(dict.fromkeys(real_folder(library, folder) for folder in wanted))
     for folder in folders:
         if folder == place.root or f"{folder}/".startswith(f"{STORE}/"):
@@ -114,7 +258,7 @@ def support_folders(library: "LibraryView") -> list[str]:
 
 def claude_folder(library: "LibraryView") -> str:
     """Return the real folder in which Claude Code finds this library's skills and plugins."""
-    return real_folder(library, _folder("claude", library) or "")
+    return real_folder(library, _folder("claude", library))
 
 
 def ways_to_root(library: "LibraryView") -> dict[str, str]:
@@ -126,22 +270,30 @@ def ways_to_root(library: "LibraryView") -> dict[str, str]:
     return ways
 
 
-def known_folders(library: "LibraryView") -> list[str]:
-    """Return every folder of the library's scope that some agent reads."""
-    user = library.place.is_user
-    names = {name for agent in AGENTS.values() for name in (agent.user if user else agent.project)}
-    folders = {real_folder(library, user_folder(name) if user else name) for name in names}
-    if user:
-        return sorted({SERVED, *folders})
+def known_folders(library: "LibraryView", agents: Iterable[str] = AGENTS) -> list[str]:
+    """Return every folder of the library's scope that one of some agents reads."""
+    names = {folder for name in agents for folder in folders_read(name, library.place)}
+    if library.place.is_user:
+        return sorted({SERVED, *(real_folder(library, user_folder(name)) for name in names)})
+    folders = {real_folder(library, name) for name in names}
     return sorted(folder for folder in folders if not os.path.isabs(folder))
+
+
+def adoptable_folders(library: "LibraryView") -> list[str]:
+    """Return the folders whose skills `adopt` takes, once each.
+
+    An agent that follows no links would lose its skills, so it counts only once it is served.
+    """
+    named, scope = set(map(agent_name, library.config.agents)), scope_of(library.place)
+    agents = [name for name in AGENTS if name in named or scope not in AGENTS[name].needs_copies]
+    return list(dict.fromkeys([*served_folders(library)[0], *known_folders(library, agents)]))
 
 
 def agent_needed_for(library: "LibraryView", folder: str) -> str | None:
     """Return the agent that reads this folder and would see none that the library serves."""
     served = served_folders(library)[0]
     for name in AGENTS:
-        own = _folder(name, library)
-        if own and real_folder(library, own) == folder and folder not in served:
+        if real_folder(library, _folder(name, library)) == folder and folder not in served:
             return name
     return None
 
@@ -153,6 +305,7 @@ def real_folder(library: "LibraryView", folder: str) -> str:
 
 
 def trust_file(library: "LibraryView") -> str:
+    """Return the path of this clone's record of the outside folders that it serves."""
     return os.path.join(library.place.state, "trusted.json")
 
 
@@ -165,11 +318,11 @@ def trusted_folders(library: "LibraryView") -> list[str]:
     return records.load(Folders, data, path, hint).folders
 
 
-def _folder(entry: str, library: "LibraryView") -> str | None:
-    """Return the folder that serves an entry of `agents`, if it has one in this scope."""
+def _folder(entry: str, library: "LibraryView") -> str:
+    """Return the folder that serves an entry of `agents`."""
     name = agent_name(entry)
     if name is None:
         return entry
     if library.place.is_user:
         return user_folder(AGENTS[name].user[0])
-    return next(iter(AGENTS[name].project), None)
+    return AGENTS[name].project[0]

@@ -1,7 +1,7 @@
 """The skills that a source offers, each under one key."""
 
 import posixpath
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -19,11 +19,12 @@ from skillman._skill.header import (
 )
 from skillman._skill.limits import Allowance
 from skillman._skill.names import key_of
-from skillman._skill.notice import Notice
+from skillman._skill.notice import Notice, a_few
 from skillman._skill.tree import FOLDER, File, with_folders
+from skillman._sources.builds import are_builds, build_rank
 from skillman._sources.contents import Contents, Pruned, Reading
 from skillman._sources.discovery import Found, discover
-from skillman._sources.plugins import MANIFEST, Plugin
+from skillman._sources.plugins import MANIFEST, Plugin, under_installed_names
 
 
 class Offer(NamedTuple):
@@ -99,14 +100,21 @@ class Catalog(NamedTuple):
 
 
 def read_catalog(
-    contents: Contents, name: str, start: str, pins: dict[str, Pin], source: Source | None = None
+    contents: Contents,
+    name: str,
+    start: str,
+    pins: dict[str, Pin],
+    source: Source | None = None,
+    agents: Sequence[str] = (),
 ) -> Catalog:
     """Find the skills at or below `start`, and give each its key.
 
     `source` has the names that were given to its skills, and the plugins that are wanted.
+    `agents` is the library's setting, which decides among builds of one skill.
     """
     pinned = {pin.path: pin for pin in pins.values()}
     contents, skills, plugins, elsewhere, notices = discover(contents, start, pinned)
+    plugins = under_installed_names(plugins, source.plugins if source else ())
     catalog = Catalog(contents, {}, {}, notices, [], plugins, {}, elsewhere)
     names = _names_followed(source.names if source else {}, skills, pinned)
     wanted = [
@@ -127,35 +135,44 @@ def read_catalog(
             by_key.setdefault(names.get(found.path) or key_of(offer.name), []).append(offer)
 
     def plugin_of(offer: Offer) -> str | None:
+        """Return the wanted plugin that a skill belongs to."""
         return next((plugin.name for plugin in wanted if plugin.holds(offer.found.path)), None)
 
-    def rank(key: str, offer: Offer) -> tuple[object, ...]:
-        """Order rivals: the chosen one, then the one in use, then the one spelled as its key."""
+    def rank(key: str, has_builds: bool, offer: Offer) -> tuple[object, ...]:
+        """Order rivals: the chosen one, the one in use, a plugin's, then the best build."""
         path, was = offer.found.path, pins[key].path if key in pins else ""
         apart = -_nearness(was, path)
         chosen = path not in names, path not in pinned, offer.found.aside, apart
-        return *chosen, not plugin_of(offer), offer.name != key
+        build = build_rank(path, agents) if has_builds else 0
+        return *chosen, not plugin_of(offer), build, offer.name != key
 
     for key, offers in sorted(by_key.items()):
-        winner, *losers = sorted(offers, key=partial(rank, key))
-        _enter(catalog, key, winner, is_installed=key in pins)
+        has_builds = are_builds([offer.found.path for offer in offers if not offer.found.aside])
+        winner, *losers = sorted(offers, key=partial(rank, key, has_builds))
+        _enter(catalog, key, winner, is_wanted=key in pins or bool(plugin_of(winner)))
+        passed_over = []
         for loser in losers:
             # A plugin is served whole, so its skill takes another name.
             if (plugin := plugin_of(loser)) and f"{plugin}-{key}" not in by_key:
-                _enter(catalog, f"{plugin}-{key}", loser, is_installed=False)
-            else:
-                catalog.rivals.append(loser)
-                notices += [] if loser.found.aside else [_duplicate(key, winner, loser)]
+                _enter(catalog, f"{plugin}-{key}", loser, is_wanted=True)
+                continue
+            catalog.rivals.append(loser)
+            if not loser.found.aside:
+                passed_over.append(loser)
+        if not has_builds:
+            notices += [_duplicate(key, winner, loser) for loser in passed_over]
+        elif passed_over and winner.found.path not in pinned:
+            notices.append(_build_taken(key, winner, passed_over))
     return catalog
 
 
-def _enter(catalog: Catalog, key: str, offer: Offer, *, is_installed: bool) -> None:
+def _enter(catalog: Catalog, key: str, offer: Offer, *, is_wanted: bool) -> None:
     """Put an offer into the catalog under a key, which becomes its name if that differs."""
     if key_of(offer.name) != key:
         catalog.names[offer.found.path], offer = key, offer._replace(name=key)
     is_internal = offer.header is not None and _is_internal(offer.header)
     catalog.offers[key] = offer._replace(
-        optional=(offer.found.aside or is_internal) and not is_installed
+        optional=(offer.found.aside or is_internal) and not is_wanted
     )
 
 
@@ -221,25 +238,36 @@ def _duplicate(key: str, winner: Offer, loser: Offer) -> Notice:
     return Notice("warning", "duplicate", message, key, hint=hint)
 
 
+def _build_taken(key: str, winner: Offer, others: list[Offer]) -> Notice:
+    """Return the note that a skill has a build for each of several agents."""
+    paths = [offer.found.path for offer in others]
+    message = f"it is built for several agents: {winner.found.path} wins over {a_few(paths, 3)}"
+    hint = "For another build, add the source with `--skill PATH`."
+    return Notice("note", "build", message, key, hint=hint)
+
+
 def catalog_of(change: Change, name: str, source: Source, commit: str | None) -> Catalog:
     """Return the catalog of one of a library's sources: at a commit, or else at its newest."""
+    library = change.library
     contents = (commit and change.sources.at(source, commit)) or change.sources.latest(source)
-    pins = change.library.lock[name].skills if name in change.library.lock else {}
-    return usable_catalog(contents, name, source, pins)
-
-
-def usable_catalog(contents: Contents, name: str, source: Source, pins: dict[str, Pin]) -> Catalog:
-    """Return a source's catalog, or raise an error if it has nothing to install."""
-    catalog = read_catalog(contents, name, source.path, pins, source)
-    # A commit with no skills is upstream's decision. An empty folder is more likely a mishap.
-    if (
-        not catalog.offers
-        and not source.plugins
-        and not (pins and (contents.commit or catalog.refused))
-    ):
-        reasons = [f"{path or name}: {reason}." for path, reason in catalog.refused.items()]
-        notices = *catalog.elsewhere.values(), *catalog.notices
-        reasons += [f"{n.message}. {n.hint}".strip() for n in notices]
-        hint = " ".join(reasons[:5]) or "A skill is a folder with a SKILL.md."
-        raise NotFoundError(f"There is no skill that loads in {source.url}.", hint)
+    pins = library.lock[name].skills if name in library.lock else {}
+    catalog = read_catalog(contents, name, source.path, pins, source, library.config.agents)
+    if pins:
+        # A commit with no skills is upstream's decision. An empty folder is more likely a mishap.
+        may_be_empty = bool(contents.commit or catalog.refused)
+    else:
+        may_be_empty = bool(catalog.plugins)
+    if not (catalog.offers or source.plugins or may_be_empty):
+        raise no_skill_error(catalog, name, source)
     return catalog
+
+
+def no_skill_error(catalog: Catalog, name: str, source: Source) -> NotFoundError:
+    """Return the error for a source that has no skill to install, with the likely reasons."""
+    reasons = [f"{path or name}: {reason}." for path, reason in catalog.refused.items()]
+    if catalog.plugins:
+        reasons.append(f"It has plugins, for --plugin: {a_few(sorted(catalog.plugins), 8)}.")
+    for notice in (*catalog.elsewhere.values(), *catalog.notices):
+        reasons.append(f"{notice.message}. {notice.hint}".strip())
+    hint = " ".join(reasons[:5]) or "A skill is a folder with a SKILL.md."
+    return NotFoundError(f"There is no skill that loads in {source.url}.", hint)

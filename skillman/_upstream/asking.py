@@ -7,13 +7,15 @@ from skillman._errors import NotFoundError, SkillmanError, unknown
 from skillman._library.change import Change
 from skillman._library.config import Source
 from skillman._skill.names import key_of
+from skillman._skill.notice import a_few
 from skillman._sources.catalog import Catalog, Offer, catalog_of
+from skillman._sources.plugins import plugin_named
 
 
 def asked_for(
     change: Change, name: str, source: Source, skills: Sequence[str], plugins: Sequence[str]
 ) -> tuple[Source, Catalog]:
-    """The source with what is asked for now, and all that it had before."""
+    """Return the source with what is asked for now, and all that it had before."""
     pinned, known = change.library.lock.get(name), change.library.config.sources.get(name)
     if plugins and change.library.config.copies:
         hint = "Add its skills without --plugin, or serve links: `skillman init --links`."
@@ -31,6 +33,7 @@ def asked_for(
 def require_offered(
     catalog: Catalog, name: str, skills: Sequence[str], plugins: Sequence[str]
 ) -> None:
+    """Raise an error unless a source has each of these skills and plugins."""
     for typed in skills:
         _offer_named(catalog, name, typed)
     for typed in plugins:
@@ -45,6 +48,7 @@ def _widened(
     plugins: Sequence[str],
     commit: str | None,
 ) -> tuple[Source, Catalog]:
+    """Add skills and plugins to a source's settings, and return those with its catalog."""
     catalog, pinned = catalog_of(change, name, source, commit), change.library.lock.get(name)
     taken = {key: pin.path for key, pin in pinned.skills.items()} if pinned else {}
     wanted, names = [], dict(source.names)
@@ -78,12 +82,13 @@ def _widened(
 
 
 def _offer_named(catalog: Catalog, source: str, typed: str) -> Offer:
-    """By its name, or by that after its plugin's or any folders above it."""
+    """Find a skill by its path or its name, which may follow its plugin's or its folders'."""
     *above, last = typed.strip("/").split("/")
     key = key_of(last)
     for offer in catalog.every():
         path = offer.found.path
-        holders = [plugin.name for plugin in catalog.plugins.values() if plugin.holds(path)]
+        plugins = [plugin for plugin in catalog.plugins.values() if plugin.holds(path)]
+        holders = {name for plugin in plugins for name in (plugin.name, *plugin.other_names)}
         is_named = key == key_of(offer.name) or path == typed.strip("/")
         if is_named and {*above} <= {source, *holders, *path.split("/")}:
             return offer
@@ -93,12 +98,26 @@ def _offer_named(catalog: Catalog, source: str, typed: str) -> Offer:
 
 
 def _plugin_named(catalog: Catalog, typed: str) -> str:
-    if notice := catalog.elsewhere.get(typed.lower()):
-        raise NotFoundError(f"The plugin '{typed}' is kept in another repository.", notice.hint)
+    """Return the name of the plugin that was asked for. With no name typed, there must be one."""
     known = sorted(catalog.plugins)
-    listing = f"It has: {', '.join(known[:30])}." if known else "It has no .claude-plugin folder."
-    if not typed and len(known) != 1:
-        raise SkillmanError("Say which of the source's plugins you want.", listing)
-    if typed and key_of(typed) not in known:
-        raise unknown("plugin in the source", typed, known, listing)
-    return key_of(typed) if typed else known[0]
+    if not typed and len(known) == 1:
+        return known[0]
+    if typed and key_of(typed) not in known and (notice := catalog.elsewhere.get(key_of(typed))):
+        hint = notice.hint or "Only `claude plugin install` installs one from a package."
+        raise NotFoundError(f"The plugin '{typed}' is kept in another repository.", hint)
+    if typed and (plugin := plugin_named(catalog.plugins, key_of(typed))):
+        return plugin.name
+    faults = [
+        notice.message
+        for notice in catalog.notices
+        if notice.code in ("marketplace", "plugin-manifest")
+    ]
+    hints = [f"{fault}." for fault in faults[:3]]
+    if names := [*known, *catalog.elsewhere]:
+        hints.append(f"It has: {a_few(names, 30)}.")
+    hint = " ".join(hints) or "No manifest or marketplace in a .claude-plugin folder names one."
+    if typed:
+        raise unknown("plugin in the source", typed, names, hint)
+    if not names:
+        raise NotFoundError("The source has no plugin that loads.", hint)
+    raise SkillmanError("Say which of the source's plugins you want.", hint)

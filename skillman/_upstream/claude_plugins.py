@@ -11,16 +11,16 @@ from typing import Any, NamedTuple
 from skillman._files.records import CorruptError, list_of, typed
 from skillman._files.system import read_bytes
 from skillman._library.agents import user_folder
-from skillman._sources.plugins import MARKETPLACE
+from skillman._sources.marketplace import MARKETPLACE, current_name, entry_folder
 from skillman._upstream.installers import Receipt
 
 _MALFORMED = (ValueError, KeyError, TypeError, AttributeError, RecursionError)
 
 
 class Install(NamedTuple):
-    """`id` is NAME@MARKETPLACE, and `folder` is in Claude Code's cache. `commit` may be stale.
+    """A plugin that Claude Code installed. `id` is NAME@MARKETPLACE, and `folder` is its cache.
 
-    `path` is where its marketplace had it then, if that is recorded.
+    `commit` may be stale. `path` is where its marketplace had it then, if that is recorded.
     """
 
     id: str
@@ -51,7 +51,7 @@ class Origin(NamedTuple):
 def installs_for(project: str | None) -> list[Install]:
     """Return the plugins that Claude Code installed for all projects, or for this one."""
     found = []
-    with _reading(user_folder(".claude/plugins/installed_plugins.json")) as record:
+    with _reading(_record_path("installed_plugins.json")) as record:
         for id, entries in sorted(record.get("plugins", {}).items()):
             for entry in list_of([entries] if isinstance(entries, dict) else entries, dict):
                 scope, made_for = typed(entry.get("scope", "user"), str), entry.get("projectPath")
@@ -74,7 +74,7 @@ def origin_of(install: Install) -> Origin | None:
 
     Return None where the marketplace is gone, no longer lists it, or takes it from a package.
     """
-    with _reading(user_folder(".claude/plugins/known_marketplaces.json")) as markets:
+    with _reading(_record_path("known_marketplaces.json")) as markets:
         if not (market := markets.get(install.id.rpartition("@")[2])):
             return None
         top = typed(market["installLocation"], str).removesuffix(f"/{MARKETPLACE}")
@@ -83,10 +83,19 @@ def origin_of(install: Install) -> Origin | None:
         sources = {
             entry["name"]: entry["source"] for entry in list_of(listing.get("plugins", []), dict)
         }
-        if isinstance(source := sources.get(install.name), str):
-            return Origin(home, _inner(source))
+        source = sources.get(install.name) or sources.get(current_name(listing, install.name))
+        if isinstance(source, str):
+            folder = entry_folder(listing, source, lambda path: os.path.isdir(f"{top}/{path}"))
+            return Origin(home, _inner(folder))
         receipt = _receipt(source) if source else None
         return Origin(receipt, receipt.path or "") if receipt else None
+
+
+def _record_path(name: str) -> str:
+    """Return the path of one of Claude Code's records of its plugins."""
+    if moved := os.environ.get("CLAUDE_CODE_PLUGIN_CACHE_DIR", "").strip():
+        return os.path.abspath(os.path.join(os.path.expanduser(moved), name))
+    return user_folder(f".claude/plugins/{name}")
 
 
 def _receipt(source: dict[str, Any]) -> Receipt | None:
@@ -99,6 +108,7 @@ def _receipt(source: dict[str, Any]) -> Receipt | None:
 
 
 def _inner(path: str) -> str:
+    """Return a relative path in its plain form, which cannot leave its folder."""
     return posixpath.normpath(f"/{path}").strip("/")
 
 

@@ -47,7 +47,7 @@ def install_part(change: Change, source: str, key: str, tree: Tree, path: str = 
             path=path,
             tree=change.draft.write(folder, tree).id,
             executable=executables(tree),
-            skills=sorted(linked_skills(tree).values()),
+            skills=sorted(set(linked_skills(tree).values())),
         )
     else:
         change.draft.remove(folder)
@@ -96,6 +96,7 @@ def local_skills(change: Change) -> Iterable[Tree]:
 
 
 def _report_risks(change: Change, key: str, folder: str, old: Tree, new: Tree) -> None:
+    """Add the risks of a part's new version to the report, and in a dry run its diff."""
     for notice in risk_notices(old, new):
         # Only in a plugin does an agent start what a hooks.json or an .mcp.json names.
         if notice.code != "risk-hooks" or key.endswith(layout.PLUGIN_SUFFIX):

@@ -1,6 +1,5 @@
 """Installing a Claude Code plugin whole: its own files, and a link for each of its skills."""
 
-import json
 import posixpath
 import re
 from collections.abc import Iterator
@@ -10,12 +9,15 @@ from skillman._errors import SkillmanError
 from skillman._files import layout
 from skillman._library.change import Change
 from skillman._library.links import linked_skills
+from skillman._skill.names import key_of
 from skillman._skill.notice import Notice
-from skillman._skill.tree import LINK, File, encode
+from skillman._skill.tree import LINK, File, encode, with_folders
 from skillman._sources.catalog import Catalog
 from skillman._sources.contents import Pruned
-from skillman._sources.plugins import MANIFEST, MARKETPLACE, Plugin
+from skillman._sources.marketplace import MARKETPLACE
+from skillman._sources.plugins import Plugin
 from skillman._upstream.parts import install_part, installed_part, report_lasting_fork
+from skillman._upstream.plugin_manifests import joined_files
 
 _MOST_NAMED = 3
 
@@ -32,6 +34,7 @@ def install_plugins(change: Change, source: str, catalog: Catalog) -> None:
 
 
 def _install_plugin(change: Change, source: str, catalog: Catalog, name: str) -> None:
+    """Install one plugin. A held one keeps its files, and only its links follow the skills."""
     library, key = change.library, layout.plugin_key(name)
     is_installed = name in library.lock[source].plugins
     if name not in catalog.plugins:
@@ -51,6 +54,8 @@ def _install_plugin(change: Change, source: str, catalog: Catalog, name: str) ->
         detail = "the plugin, for Claude Code"
         if (fork := change.local_verdict(key)) and fork.drifted:
             detail += "; its fork has drifted"
+        if is_installed and plugin.entry and key_of(plugin.entry["name"]) != name:
+            detail += f"; its marketplace calls it {plugin.entry['name']}"
         change.did(name, "updated" if is_installed else "added", detail)
 
 
@@ -92,7 +97,7 @@ def left_out(change: Change, source: str, catalog: Catalog, command: str) -> Ite
         hint = f"For a whole plugin, which runs code: `{command} --plugin {names[0]}`."
         yield Notice("warning", "plugin-parts", message, hint=hint)
     for name, keys in sorted(members.items()):
-        if found := _first_qualified_name(change, source, name, keys):
+        if found := _first_qualified_name(change, source, catalog.plugins[name].namespace, keys):
             key, mention = found
             message = f"it names `{mention}`, which Claude Code knows only with the plugin"
             hint = f"Run `{command} --plugin {name}`."
@@ -113,26 +118,49 @@ def _first_qualified_name(
 
 
 def own_files(change: Change, catalog: Catalog, plugin: Plugin) -> dict[str, File]:
-    """Return a plugin's files that lie in no skill and in no other plugin."""
-    hidden = {offer.found.path for offer in catalog.every()} | catalog.refused.keys()
-    hidden |= {other.path for other in catalog.plugins.values()}
+    """Return a plugin's own files as they are served, with what its marketplace adds."""
+    skills = {offer.found.path for offer in catalog.every()} | catalog.refused.keys()
+    tree = source_files(change, catalog, plugin)
+    places = (plugin.places(skill).items() for skill in skills)
+    loaded = (place for each in places for place, is_loaded in each if is_loaded)
+    is_gathered = "skills" in plugin.entry or any(
+        posixpath.dirname(place) != "skills" for place in loaded
+    )
+    return tree | joined_files(plugin, tree, skills_are_gathered=is_gathered)
+
+
+def source_files(change: Change, catalog: Catalog, plugin: Plugin) -> dict[str, File]:
+    """Return the source's files of a plugin that lie in no skill and in no other plugin."""
+    skills = {offer.found.path for offer in catalog.every()} | catalog.refused.keys()
+    hidden = {other.path for other in catalog.plugins.values()}
     hidden |= {posixpath.join(plugin.path, name) for name in (MARKETPLACE, "SKILL.md")}
-    contents = Pruned(catalog.contents, hidden.__contains__)
-    tree = dict(contents.read_skill(plugin.path, change.draft.privacy).tree)
-    tree.setdefault(MANIFEST, File(encode(json.dumps(plugin.manifest, indent=2) + "\n")))
-    return tree
+
+    def is_hidden(path: str) -> bool:
+        """Return whether a path is one of those, a skill, or a link to a skill."""
+        found = catalog.contents.resolve(path)
+        return path in hidden or (found is not None and found[0] in skills)
+
+    contents = Pruned(catalog.contents, is_hidden)
+    return dict(contents.read_skill(plugin.path, change.draft.privacy).tree)
 
 
 def _links(change: Change, source: str, plugin: Plugin) -> dict[str, File]:
-    """Return a link for each installed skill of a plugin, at the path that it has there."""
-    links = {}
+    """Return the links to a plugin's installed skills.
+
+    Each is linked where the plugin has it, since hooks and commands may name its files. One that
+    Claude Code loads is also linked in `skills/`, the depth from which its own paths resolve.
+    """
+    in_place, gathered = {}, {}
     for key, pin in change.library.lock[source].skills.items():
-        if plugin.holds(pin.path):
-            path = pin.path[len(plugin.path) :].lstrip("/")
-            if not path or plugin.listed:
-                path = f"skills/{key}"
-            links[path] = _link_to(key, path)
-    return links
+        for place, is_loaded in plugin.places(pin.path).items():
+            if place:
+                in_place[place] = key
+            if is_loaded:
+                gathered[f"skills/{posixpath.basename(place) or key}"] = key
+    # A link cannot stand where a folder of other skills does.
+    folders = with_folders(in_place)
+    gathered = {path: key for path, key in gathered.items() if f"{path}/" not in folders}
+    return {path: _link_to(key, path) for path, key in (gathered | in_place).items()}
 
 
 def _link_to(key: str, path: str) -> File:

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, field
 
 from skillman._errors import SkillmanError
-from skillman._library.agents import agent_name, known_folders, served_folders
+from skillman._library.agents import adoptable_folders
 from skillman._library.change import Change
 from skillman._library.copies import read_copies
 from skillman._library.links import is_our_link
@@ -40,7 +40,7 @@ def find_strays(change: Change) -> list[Stray]:
     draft, ours = change.draft, read_copies(change.draft)
     entries = {
         f"{folder}/{name}": kind
-        for folder in _folders(change)
+        for folder in adoptable_folders(change.library)
         for name, kind in sorted(draft.entries(folder).items())
         if not name.startswith(".") and skill_file(draft.entries(f"{folder}/{name}"))
     }
@@ -75,12 +75,3 @@ def find_strays(change: Change) -> list[Stray]:
                 "note", "left", message, hint="`skillman add` takes that folder as a source."
             )
     return [strays[key] for key in sorted(strays)]
-
-
-def _folders(change: Change) -> list[str]:
-    """Return the folders in which agents look for skills, once each."""
-    folders = [*served_folders(change.library)[0], *known_folders(change.library)]
-    # OpenClaw reads a plain `skills/`, which in most projects is the project's own work.
-    if "openclaw" not in map(agent_name, change.library.config.agents):
-        folders = [folder for folder in folders if folder != "skills"]
-    return list(dict.fromkeys(folders))

@@ -108,3 +108,13 @@ def test_the_demo(tmp_path):
     assert "Group the commits under Added, Changed, Fixed and Removed." in text
     assert "A removed feature took our customers by surprise" in steps[-5]["output"]
     assert "4. Thank new contributors.\n5. Put security fixes first.\n" in text
+
+
+def test_init_offers_the_agents_that_it_finds(empty, home):
+    for folder in (".junie", ".kiro"):
+        (home / folder).mkdir()
+
+    status, screen = at_terminal(empty, "init", typed="\n\n")
+
+    assert status == 0 and "Found kiro, which needs copies" in screen
+    assert 'agents = ["claude", "junie"]' in empty.read("skillman.toml")

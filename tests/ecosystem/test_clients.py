@@ -15,6 +15,7 @@ from tests.helpers import (
     skill_text,
     skillman,
 )
+from tests.operations.packs import SKIPPED_BY_CODEX, TAKEN_BY_CODEX
 
 pytestmark = pytest.mark.external
 
@@ -99,3 +100,13 @@ def test_an_edited_install_that_is_22_releases_behind(empty, tmp_path):
         seen = listing(client, empty.root)
         for name in adopted:
             assert seen.count(frontmatter.loads(empty.served(name))["description"][:60]) == 1
+
+
+def test_codex_skips_the_frontmatter_that_doctor_says(empty):
+    texts = SKIPPED_BY_CODEX | TAKEN_BY_CODEX
+    for name, text in texts.items():
+        empty.write(f".agents/skills/{name}/SKILL.md", text)
+
+    seen = listing("codex", empty.root)
+
+    assert {name for name in texts if f"/{name}/SKILL.md" in seen} == TAKEN_BY_CODEX.keys()

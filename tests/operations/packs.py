@@ -1,6 +1,26 @@
-"""Packs that several tests install."""
+"""Packs and skills that several tests use."""
 
 from tests.helpers import Pack, skill_text
+
+SKIPPED_BY_CODEX = {
+    "bare": "# Marked bare\n",
+    "bom": "\ufeff---\ndescription: Marked bom.\n---\n",
+    "padded": "\n---\ndescription: Marked padded.\n---\n",
+    "undescribed": "---\nname: undescribed\n---\nMarked undescribed.\n",
+    "listed": "---\ndescription: [Marked listed]\n---\n",
+    "twice": "---\ndescription: Marked twice.\ndescription: Marked twice.\n---\n",
+    "quoted": '---\ndescription: "Marked quoted" and more\n---\n',
+    "wrapped": "---\ndescription: Marked wrapped\n  for this: and that\n---\n",
+    "metadata": "---\ndescription: Marked metadata.\nmetadata: text\n---\n",
+    "flow": "---\ndescription: Marked: flow.\nmetadata: {a: b}\n---\n",
+    "long": f"---\nname: {'n' * 65}\ndescription: Marked long.\n---\n",
+}
+TAKEN_BY_CODEX = {
+    "colon": "---\ndescription: Marked colon: and more\n---\n",
+    "crlf": "---\r\ndescription: Marked crlf.\r\n---\r\n",
+    "hint": "---\ndescription: Marked hint.\nargument-hint: [a] [b]\ntags: [a, b]\n---\n",
+    "wordy": f"---\ndescription: Marked wordy.{' More.' * 200}\n---\n",
+}
 
 _RUNNING = """\
 ---

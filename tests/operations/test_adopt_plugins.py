@@ -153,3 +153,18 @@ def test_doctor_knows_a_plugins_skills_and_what_beats_them(empty, market, claude
 
     (empty / ".claude/skills/sales").unlink()
     assert codes(claude_loads(status=1)[1]).count("unserved") == 1
+
+
+def test_a_moved_cache_a_plugin_root_and_a_rename_are_followed(
+    empty, claude_installs, home, tmp_path, monkeypatch
+):
+    claude_installs("sales")
+    listing = {"metadata": {"pluginRoot": "./"}, "renames": {"sales": "deals"}}
+    listing["plugins"] = [{"name": "deals", "source": "sales"}]
+    plugins = Folder(home / ".claude/plugins")
+    plugins.write("marketplaces/shop/.claude-plugin/marketplace.json", json.dumps(listing))
+    for record in ("installed_plugins.json", "known_marketplaces.json"):
+        (plugins / record).rename(tmp_path / record)
+    monkeypatch.setenv("CLAUDE_CODE_PLUGIN_CACHE_DIR", str(tmp_path))
+
+    assert actions(empty.json("adopt")) == {"sales": "plugin"}

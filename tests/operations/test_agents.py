@@ -2,7 +2,9 @@ import os
 
 import pytest
 
+from skillman._library.agents import AGENTS
 from tests.helpers import FORK, LOCAL, STUB, Folder, codes, skill_text, skillman
+from tests.operations.packs import SKIPPED_BY_CODEX, TAKEN_BY_CODEX
 
 
 def view(diagnosis, agent):
@@ -10,19 +12,16 @@ def view(diagnosis, agent):
     return {skill["name"]: skill["ours"] for skill in skills}
 
 
-@pytest.mark.parametrize(
-    "agent", ["claude", "codex", "copilot", "cursor", "gemini", "openclaw", "opencode"]
-)
+@pytest.mark.parametrize("agent", AGENTS)
 def test_each_agent_sees_each_skill_once(empty, pack, agent):
     empty.run("init", "--agent", agent)
     empty.run("add", pack.url)
-    empty.run("fork", "pdf")
 
     diagnosis = empty.json("doctor")
 
     assert (view(diagnosis, agent), diagnosis["notices"]) == ({"notes": True, "pdf": True}, [])
     assert (empty / ".claude").exists() == (agent == "claude")
-    assert (empty / ".agents/skills/pdf").is_symlink() == (agent != "openclaw")
+    assert (empty / ".agents/skills/pdf").is_symlink() == (agent not in ("kiro", "openclaw"))
 
 
 def test_any_folder_is_served_until_it_leaves_the_config(installed):
@@ -161,7 +160,8 @@ def test_doctor_names_the_skill_that_beats_ours(forked, home):
     rival = home / ".claude/skills/any-folder"
     assert [it["message"] for it in diagnosis["notices"]] == [
         f"in claude, {home}/.claude/skills/notes beats the library's copy",
-        f"in cursor, opencode, {rival} may be loaded beside, or instead of, the library's copy",
+        f"in amp, crush, cursor, opencode, {rival} may be loaded beside, or instead of, the "
+        "library's copy",
     ]
 
 
@@ -170,3 +170,63 @@ def test_doctor_misses_no_disabled_skill_and_names_a_memory_that_nobody_reads(in
     installed.write("MEMORY.md", "- The build needs Node 22.\n")
 
     assert codes(installed.json("doctor")) == ["memory-unread"]
+
+
+def test_init_names_the_agents_on_this_machine_with_a_command_that_serves_them(empty, pack, home):
+    for folder in (".junie", ".codeium/windsurf", ".claude"):
+        (home / folder).mkdir(parents=True)
+
+    notices = {notice["code"]: notice for notice in empty.json("init")["notices"]}
+
+    assert notices["agents-served"]["message"].endswith("already: windsurf")
+    assert not (empty / ".junie").exists()
+    empty.run(*notices["agents-found"]["hint"].split("`")[1].split()[1:])
+    empty.run("add", pack.url)
+    assert empty.read(".junie/skills/pdf/SKILL.md") == empty.read(".claude/skills/pdf/SKILL.md")
+    assert "agents-found" not in codes(empty.json("init"))
+
+
+def test_hermes_is_served_in_a_project(installed):
+    assert "hermes skills trust" in installed.run("init", "--agent", "hermes").text
+    assert view(installed.json("doctor"), "hermes") == {"notes": True, "pdf": True}
+
+
+def test_only_an_agent_in_use_makes_doctor_fail(installed, home):
+    Folder(home).write(".agents/skills/pdf/SKILL.md", STUB)
+    assert "Also served, but not found on this machine: amp" in installed.run("doctor").out
+
+    (home / ".cline").mkdir()
+
+    assert "in cline, " in installed.run("doctor", status=1).text
+
+
+def test_adopt_takes_no_skill_from_an_agent_that_would_not_follow_the_link(empty):
+    empty.write(".kiro/skills/mine/SKILL.md", skill_text("mine"))
+    empty.write(".windsurf/skills/other/SKILL.md", skill_text("other"))
+
+    empty.run("adopt")
+
+    assert list(empty.states()) == ["other"]
+    assert not (empty / ".kiro/skills/mine").is_symlink()
+
+
+def test_doctor_names_each_skill_that_codex_does_not_load(empty):
+    for name, text in (SKIPPED_BY_CODEX | TAKEN_BY_CODEX).items():
+        empty.write(f".codex/skills/{name}/SKILL.md", text)
+    empty.run("init", "--agent", "codex")
+
+    diagnosis = empty.json("doctor")
+
+    assert view(diagnosis, "codex").keys() == TAKEN_BY_CODEX.keys()
+    assert codes(diagnosis) == ["not-loaded"] * len(SKIPPED_BY_CODEX)
+
+
+def test_a_served_skill_that_codex_skips_is_still_loaded_by_claude(empty, pack):
+    pack.write("skills/notes/SKILL.md", "\ufeff" + skill_text("notes"))
+    pack.commit()
+    empty.run("add", pack.url)
+
+    diagnosis = empty.json("doctor")
+
+    assert "notes" in view(diagnosis, "claude") and "notes" not in view(diagnosis, "codex")
+    assert "byte-order mark" in diagnosis["notices"][0]["message"]

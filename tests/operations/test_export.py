@@ -131,3 +131,21 @@ def test_a_secret_or_a_template_in_one_s_own_skill_is_a_warning(empty, tmp_path)
     report = empty.json("export", "--to", tmp_path / "mine.zip")
 
     assert {notice["code"] for notice in report["notices"]} == {"template", "secret"}
+
+
+@pytest.mark.parametrize("cause", ["inner/SKILL.md", "201 files", "argument-hint"])
+def test_what_would_fail_as_an_upload_is_said(empty, pack, tmp_path, cause):
+    if cause == "argument-hint":
+        pack.replace("skills/notes/SKILL.md", "name: notes", "name: notes\nargument-hint: FILE")
+    elif cause == "201 files":
+        for number in range(200):
+            pack.write(f"skills/notes/{number}.txt", "A note.\n")
+    else:
+        pack.write(f"skills/notes/{cause}", STUB)
+    pack.commit()
+    empty.run("add", pack.url)
+
+    (notice,) = empty.json("export", "notes", "--to", tmp_path / "notes.skill")["notices"]
+
+    assert notice["code"] == "upload" and cause in notice["message"]
+    assert empty.json("export", "notes", "--to", tmp_path / "folder")["notices"] == []

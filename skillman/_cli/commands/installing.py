@@ -15,20 +15,34 @@ from skillman._commands.init import init
 from skillman._commands.marks import disable, enable
 from skillman._commands.remove import remove
 from skillman._files.layout import place_at
+from skillman._library.agents import AGENTS
 
 
 @click.command()
 @click.option("--agent", "agents", metavar="NAME", multiple=True, help="An agent, or a folder.")
 @click.option("--copies/--links", default=None, help="Serve copies, where links will not do.")
+@no_input_option
 @flags.no_hook
 @changing
-def init_command(call: Invocation, agents: tuple[str, ...], copies: bool | None) -> None:
+def init_command(
+    call: Invocation, agents: tuple[str, ...], copies: bool | None, no_input: bool
+) -> None:
     """Start a library, or serve more agents from the one that is here.
 
     .agents/skills is always served, and so is Claude Code unless a new library names its agents.
+    With no --agent, it offers the other agents that it finds on this machine.
     """
     place = call.place(or_new=True) if agents or copies is not None else place_at(call.start)
-    call.report(init(place, call.options, agents, copies))
+    confirm = _confirm_agent if may_ask(call, no_input) else None
+    call.report(init(place, call.options, agents, copies, confirm))
+
+
+def _confirm_agent(name: str) -> bool:
+    """Ask whether to serve an installed agent. Copies change the whole library, so that is a no."""
+    if AGENTS[name].needs_copies:
+        question = f"Found {name}, which needs copies instead of links. Serve it?"
+        return click.confirm(question, default=False)
+    return click.confirm(f"Found {name}. Serve it?", default=True)
 
 
 @click.command()

@@ -41,7 +41,11 @@ def doctor_command(call: Invocation, verbose: bool) -> None:
     place = call.place(or_new=True)
 
     def render(diagnosis: Diagnosis) -> None:
-        print_table([(view.name, _summary(view)) for view in diagnosis.agents])
+        """Print a line for each agent in use, and only the names of the others that are served."""
+        shown = [view for view in diagnosis.agents if view.in_use or verbose]
+        print_table([(view.name, _summary(view)) for view in shown])
+        if others := [view.name for view in diagnosis.agents if view.served and view not in shown]:
+            say(f"Also served, but not found on this machine: {', '.join(others)}.")
         if verbose:
             rows = [
                 (view.name, load.name, "library" if load.ours else "other", load.path)
