@@ -7,11 +7,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from skillman._errors import SkillmanError
 from skillman._files import layout
 from skillman._files.layout import Place
+from skillman._files.records import typed
 from skillman._files.system import read_bytes
 from skillman._library.agents import (
     AGENTS,
@@ -123,6 +124,7 @@ class _Doctor:
         self._tell_rivals([view for view in views if view.served])
         self._tell_unserved(plain_files)
         self._tell_taken_plugins()
+        self._tell_unmet_dependencies()
         library = self._library
         for name in self._named:
             if scope_of(library.place) in AGENTS[name].needs_copies and not library.serves_copies:
@@ -178,7 +180,7 @@ class _Doctor:
             return
         yield from (entry._replace(key=os.path.basename(entry.path)) for entry in entries)
         for path in _inside(folder):
-            if (plugin := _plugin_name(path)) and plugin not in self._taken:
+            if (plugin := str(_manifest(path).get("name", ""))) and plugin not in self._taken:
                 for entry in self._entries(f"{path}/skills", _DEEPEST_NESTING):
                     if not os.path.exists(f"{os.path.dirname(entry.path)}/{SKILL_FILE}"):
                         yield entry._replace(key=f"{plugin}:{os.path.basename(entry.path)}")
@@ -260,6 +262,17 @@ class _Doctor:
                 hint = f"Run `{install.uninstall_command}`. `skillman adopt` first keeps its edits."
                 self._tell("shadowed", message, hint, name)
 
+    def _tell_unmet_dependencies(self) -> None:
+        """Report each of the library's plugins that Claude Code refuses for want of another."""
+        manifests = {os.path.basename(path): _manifest(real) for path, real in self._wanted.items()}
+        present = {name for name, manifest in manifests.items() if manifest}
+        present |= {*self._taken, *(install.id for install in self._taken.values())}
+        for name, manifest in manifests.items():
+            needed = manifest.get("dependencies")
+            if isinstance(needed, list) and (missing := set(map(str, needed)) - present):
+                message = f"claude does not load this plugin without {', '.join(sorted(missing))}"
+                self._tell("needs-plugin", message, "Add that with `skillman add --plugin`.", name)
+
     def _installed_plugins(self) -> dict[str, Install]:
         """Return Claude Code's own plugins by name. If its records are unreadable, warn."""
         try:
@@ -282,8 +295,8 @@ def _inside(folder: str) -> list[str]:
     return []
 
 
-def _plugin_name(folder: str) -> str | None:
-    """Return the name in a folder's plugin manifest, if it has one."""
-    with suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
-        return str(json.loads(read_bytes(f"{folder}/{MANIFEST}"))["name"])
-    return None
+def _manifest(folder: str) -> dict[str, Any]:
+    """Return a folder's plugin manifest, which is empty if it has none that can be read."""
+    with suppress(OSError, ValueError, TypeError, RecursionError):
+        return typed(json.loads(read_bytes(f"{folder}/{MANIFEST}")), dict)
+    return {}

@@ -98,7 +98,9 @@ def test_a_plugins_dependencies_are_named_and_not_installed_unasked(empty, tmp_p
     (hint,) = [notice["hint"] for notice in report["notices"] if notice["code"] == "needs-plugin"]
     assert hint.endswith("--plugin b --plugin c`.") and actions(report).keys() == {"alpha", "kit"}
     assert json.loads(empty.read(f"{KIT}/{MANIFEST}"))["dependencies"] == ["b"]
+    assert codes(empty.json("doctor", status=1)) == ["needs-plugin"]
     assert "needs-plugin" not in codes(empty.json(*hint.split("`")[1].split()[1:]))
+    assert codes(empty.json("doctor")) == []
 
 
 def test_the_command_for_a_remote_entry_takes_its_commit(empty, pack, tmp_path):
