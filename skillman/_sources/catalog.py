@@ -113,9 +113,10 @@ def read_catalog(
     `agents` is the library's setting, which decides among builds of one skill.
     """
     pinned = {pin.path: pin for pin in pins.values()}
+    refused = {} if start else dict(contents.refused())
     contents, skills, plugins, elsewhere, notices = discover(contents, start, pinned)
     plugins = under_installed_names(plugins, source.plugins if source else ())
-    catalog = Catalog(contents, {}, {}, notices, [], plugins, {}, elsewhere)
+    catalog = Catalog(contents, {}, refused, notices, [], plugins, {}, elsewhere)
     names = _names_followed(source.names if source else {}, skills, pinned)
     wanted = [
         plugins[plugin_name]

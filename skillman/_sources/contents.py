@@ -3,7 +3,7 @@
 import os
 import posixpath
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from skillman._files.layout import place_at
@@ -60,6 +60,10 @@ class Contents(ABC):
         What a git source tracks never is.
         """
         return lambda path: False
+
+    def refused(self) -> Mapping[str, str]:
+        """Return why each skill that the source lists could not be fetched, by its folder."""
+        return {}
 
     def resolve(self, path: str) -> tuple[str, Node] | None:
         """The real place of a path. None when it is absent, loops or leaves the source."""
