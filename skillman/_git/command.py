@@ -1,6 +1,7 @@
 """Running `git`, for status, ignore rules, commits and fetching. A failure raises GitError."""
 
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Callable
@@ -10,6 +11,9 @@ from skillman._errors import SkillmanError
 
 Progress = Callable[[str], None]
 """Told each line of a fetch's progress, and an empty one at the end."""
+
+# The first that has `fetch --no-write-fetch-head`, without which a URL's token would be stored.
+LEAST_GIT = (2, 29)
 
 # Set when we run inside a git hook, where they would turn every call on the user's repository.
 _REPOSITORY_VARIABLES = {
@@ -77,6 +81,7 @@ def run_git(
     if progress:
         progress("")
     if git.returncode:
+        _refuse_old_git()
         raise GitError(" ".join(complaints[:3]))
     return output
 
@@ -103,6 +108,7 @@ def finish_git(
     with git:
         output, complaint = git.communicate(given)
     if git.returncode not in (0, no_answer):
+        _refuse_old_git()
         reason = " ".join(complaint.decode(errors="replace").split())
         hint = f"See what `git status` says in {folder}. Nothing is lost."
         raise GitError(f"Git could not do its part: {reason.rstrip('.')}.", hint)
@@ -123,6 +129,17 @@ def start_git(
         )
     except FileNotFoundError:
         raise SkillmanError("`git` is not installed.", "Install it, and try again.") from None
+
+
+def _refuse_old_git() -> None:
+    """Raise an error if git is too old. It is asked only after a failure, to save a process."""
+    printed = subprocess.run(["git", "--version"], capture_output=True, check=False).stdout
+    version = re.search(r"(\d+)\.(\d+)[.\d]*", printed.decode(errors="replace"))
+    if version and (int(version[1]), int(version[2])) < LEAST_GIT:
+        raise SkillmanError(
+            f"skillman needs git {LEAST_GIT[0]}.{LEAST_GIT[1]} or newer, and this is {version[0]}.",
+            "Upgrade git, and try again.",
+        )
 
 
 def _environment() -> dict[str, str]:
