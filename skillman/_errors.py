@@ -24,6 +24,14 @@ class NotFoundError(SkillmanError):
     """There is no such library, skill, source or operation."""
 
 
+class FetchError(SkillmanError):
+    """A server could not be reached, or did not give what it was asked for."""
+
+
+class DeniedError(FetchError):
+    """A server wants credentials, or does not accept those that it was given."""
+
+
 def unknown(kind: str, name: str, known: Iterable[str], hint: str = "") -> NotFoundError:
     """Return the error for a mistyped name, with the nearest known name as its hint."""
     from difflib import get_close_matches

@@ -8,6 +8,7 @@ from pygit2.enums import ConfigLevel
 
 from tests.helpers import Pack, Project, skill_text
 from tests.learning.model_server import model  # noqa: F401
+from tests.serving import site  # noqa: F401
 
 settings.register_profile(
     "seeded",

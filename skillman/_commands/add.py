@@ -89,9 +89,9 @@ def add(
 def locate(sources: Sources, address: Address, ref: str | None) -> Address:
     """Return an address with its ref and its path settled."""
     require_ref(ref)
+    source = address.source._replace(ref=ref or address.source.ref)
+    address = sources.identify(address._replace(source=source))
     source = address.source
-    if address.secret_url:
-        sources.secret_urls[source.url] = address.secret_url
     if address.tail:
         names = sources.mirror(source).remote_names()
         named = [name for name in names if f"{address.tail}/".startswith(f"{name}/")]

@@ -17,7 +17,7 @@ from skillman._library.marks import marked_now
 from skillman._library.report import Options, Report
 from skillman._library.snapshot import Snapshot
 from skillman._library.view import LibraryView
-from skillman._sources.addresses import require_ref, sources_named
+from skillman._sources.addresses import require_ref, secret_url_for, sources_named
 from skillman._sources.catalog import Chooser, catalog_of
 from skillman._sources.opening import Sources
 from skillman._upstream.installing import install, refuse_if_risky
@@ -34,18 +34,25 @@ def update(
     strict: bool = False,
     choose: Chooser | None = None,
 ) -> Report:
-    """Replace the sources' upstream copies with their newest version."""
+    """Replace the sources' upstream copies with their newest version.
+
+    Among `names` may be addresses. The credentials in one are used for this fetch alone.
+    """
     recover_if_needed(place)
     known = LibraryView(Snapshot(place)).config.sources
-    chosen = [
-        *dict.fromkeys(source for name in names for source in _named(name, known, place))
-    ] or [*known]
+    sources = Sources(place, options.progress)
+    named = []
+    for typed in names:
+        for name in _named(typed, known, place):
+            named.append(name)
+            if secret_url := secret_url_for(known[name], typed, place):
+                sources.secret_urls[known[name].url] = secret_url
+    chosen = list(dict.fromkeys(named or known))
     require_ref(ref)
     if ref and len(chosen) != 1:
         raise SkillmanError(
             "--ref is for one source.", "Name it: `skillman update SOURCE --ref REF`."
         )
-    sources = Sources(place, options.progress)
     for name in chosen:
         sources.prefetch(known[name]._replace(ref=ref or known[name].ref))
     choose = choose and asked_ahead(place, sources, chosen, choose, ref)
@@ -122,6 +129,7 @@ def asked_ahead(
 
 
 def _named(typed: str, known: Mapping[str, Source], place: Place) -> list[str]:
+    """Return the sources that a name or an address means, or raise an error if none."""
     if names := sources_named(typed, known, place):
         return names
     raise unknown("source", typed, known, f"{layout.CONFIG} lists the sources.")

@@ -14,13 +14,17 @@ from skillman._library.config import Source
 from skillman._skill.names import UnsafeNameError, is_inner_path, key_of
 
 INDEX = "/.well-known/agent-skills/index.json"
+ARCHIVE_PREFIX = "archive+"
+"""Stands before the URL of an archive that has no extension to know it by."""
 
 _REPOSITORY = r"[A-Za-z0-9][A-Za-z0-9-]*/[\w.-]+"
 _SHORTHAND = re.compile(rf"(?P<url>{_REPOSITORY})(?P<path>/[^@]*)?(?:@(?P<skill>[^/@]+))?")
-_URL = re.compile(r"(?:https?|ssh|git|file)://(?!-)|(?:\w[\w.-]*@)?\w[\w.-]+:(?!:|//)", re.I)
+_URL = re.compile(
+    r"(?:(?:archive\+)?https?|ssh|git|file)://(?!-)|(?:\w[\w.-]*@)?\w[\w.-]+:(?!:|//)", re.I
+)
 _WEB = r"(?i:https?)://[^/]+"
 _FORGE = r"(?i:(?:www\.)?(?:github\.com|gitlab\.com|codeberg\.org|bitbucket\.org))"
-_ARCHIVE = r"(?i:\.(?:zip|skill|tar\.gz|tgz))"
+_ARCHIVE = r"(?i:\.(?:zip|skill|tar|tar\.gz|tgz))"
 
 # A folder's or a file's page: the repository, and then the ref and the path together.
 _PAGES = [
@@ -33,6 +37,11 @@ _PAGES = [
         rf"({_WEB}/[^/]+/[^/]+)/src/(?:branch|tag|commit)/(.+)",  # Gitea and Forgejo
     )
 ]
+# A SKILL.md as GitHub serves it raw: the repository, and then the ref and the path together.
+_RAW_ON_GITHUB = re.compile(
+    r"https://(?:raw\.githubusercontent\.com/([^/]+/[^/]+)|github\.com/([^/]+/[^/]+)/raw)"
+    r"/(?:refs/(?:heads|tags)/)?([^?]+/(?i:skill\.md))"
+)
 
 
 class Address(NamedTuple):
@@ -52,7 +61,7 @@ class Address(NamedTuple):
 
 
 def parse_address(typed: str, place: Place, start: str) -> Address:
-    """`start` is the folder that a relative path is meant from."""
+    """Read what a person typed. `start` is the folder that a relative path is meant from."""
     typed = typed.strip()
     if local := _local(typed, place, start):
         return local
@@ -67,7 +76,37 @@ def parse_address(typed: str, place: Place, start: str) -> Address:
     return address._replace(source=address.source._replace(ref=ref))
 
 
+def readings(address: Address) -> list[Address]:
+    """Return what an address may stand for, the likeliest first.
+
+    Only the server knows whether `https://host/a/b` is a repository, an archive or a site.
+    """
+    url, ref = address.source.url, address.source.ref
+    if not re.match(_WEB, url) or kind_at(url) != "git" or address.tail:
+        return [address]
+    if url.rstrip("/").endswith((".git", ".bundle")) or _is_on_a_forge(url):
+        return [address]
+    typed = address.secret_url or url
+    archive = _remote(ARCHIVE_PREFIX + typed)
+    if ref and ref.startswith("sha256="):
+        return [archive._replace(source=archive.source._replace(ref=ref))]
+    if ref:
+        return [address]
+    bare, mark, query = typed.partition("?")
+    return [address, archive, _remote(bare.rstrip("/") + INDEX + mark + query)]
+
+
+def secret_url_for(source: Source, text: str, place: Place) -> str | None:
+    """Return the URL with credentials that a typed address gives for a source, if any."""
+    with suppress(SkillmanError):
+        for address in readings(parse_address(text, place, ".")):
+            if _identity(address.source, place) == _identity(source, place):
+                return address.secret_url
+    return None
+
+
 def source_named(text: str, sources: Mapping[str, Source], place: Place) -> str | None:
+    """Return the one source that a name or an address means. Several are an error."""
     found = sources_named(text, sources, place)
     if found[1:]:
         message = f"Several sources are at {text}: {', '.join(found)}."
@@ -76,38 +115,37 @@ def source_named(text: str, sources: Mapping[str, Source], place: Place) -> str 
 
 
 def sources_named(text: str, sources: Mapping[str, Source], place: Place) -> list[str]:
-    """Which of a library's sources are meant by a name, or by any form of an address."""
+    """Return the sources that are meant by a name, or by any form of an address."""
     if text.lower() in sources:
         return [text.lower()]
     try:
         address = parse_address(text, place, ".")
-        wanted = _identity(address.source, place)
+        wanted = {_identity(reading.source, place) for reading in readings(address)}
     except SkillmanError:
         return []
     same: dict[str, Source] = {}
     for name, source in sources.items():
         with suppress(SkillmanError):
-            if _identity(source, place) == wanted:
+            if _identity(source, place) in wanted:
                 same[name] = source
     if address.source.path or "/" in address.tail:
         path = f"/{address.source.path or address.tail}"
-        same = {
-            n: source
-            for n, source in same.items()
-            if source.path and path.endswith(f"/{source.path}")
-        } or {name: source for name, source in same.items() if not source.path}
-    return [*same]
+        in_folder = [
+            name for name in same if same[name].path and path.endswith(f"/{same[name].path}")
+        ]
+        return in_folder or [name for name in same if not same[name].path]
+    return list(same)
 
 
 def is_same_source(one: Source, other: Source, place: Place) -> bool:
-    """One folder of one repository, at whatever ref and by whatever form of its address."""
+    """Return whether two sources are one folder of one repository, at whatever ref."""
     with suppress(SkillmanError):
         return (_identity(one, place), one.path) == (_identity(other, place), other.path)
     return False
 
 
 def location_of(source: Source, place: Place) -> str:
-    """The URL or absolute path to read. Nothing that passes here can be an option to git."""
+    """Return the URL or absolute path to read. Git cannot take it for an option."""
     require_ref(source.ref)
     if source.path and not is_inner_path(source.path):
         raise SkillmanError(f"The path '{source.path}' leaves its source.", "Name a folder in it.")
@@ -126,30 +164,43 @@ def location_of(source: Source, place: Place) -> str:
 
 
 def kind_at(location: str) -> Literal["git", "archive", "site"]:
+    """Return how a URL or an absolute path is fetched. A lone SKILL.md counts as an archive."""
     if os.path.isabs(location):
-        return "archive" if _is_archive(location) and os.path.isfile(location) else "git"
+        return "archive" if _is_archive_file(location) else "git"
+    if location.startswith(ARCHIVE_PREFIX):
+        return "archive"
     location = location.partition("?")[0]
     if re.fullmatch(rf"{_WEB}(/.*)?/\.well-known/.+\.json", location):
         return "site"
     # A repository may be called `name.skill`.
-    is_repository = re.fullmatch(rf"(?i:https?)://{_FORGE}/[^/]+/[^/]+", location)
-    is_download = re.match(f"{_WEB}/", location) and _is_archive(location) and not is_repository
-    return "archive" if is_download else "git"
+    if not re.match(f"{_WEB}/", location) or _is_on_a_forge(location):
+        return "git"
+    return "archive" if _is_archive(location) or is_skill_file(location) else "git"
+
+
+def is_skill_file(location: str) -> bool:
+    """Return whether a URL or a path names a SKILL.md."""
+    return _parts(location.partition("?")[0])[-1].lower() == "skill.md"
 
 
 def require_ref(ref: str | None) -> None:
+    """Raise an error unless a ref is one that git could have."""
     if ref is not None and not re.fullmatch(r"(?![-+])[^\x00-\x20\x7f:?*\[\\]+", ref):
         raise SkillmanError(f"{ref!r} is not a git ref.", "Give a branch, a tag or a commit id.")
 
 
 def _local(typed: str, place: Place, start: str) -> Address | None:
-    if typed.startswith("file:///") and _is_archive(typed):
+    """Return the address of a folder or a file on this machine, if there is one."""
+    if typed.startswith("file:///"):
         path = unquote(typed.removeprefix("file://"))
-        typed = path if os.path.isfile(path) else typed
+        if _is_archive_file(path) or is_skill_file(path):
+            typed = path
     local = os.path.join(start, os.path.expanduser(typed)) if "\0" not in typed else ""
     if not typed or not os.path.exists(local):
         return None
     local = os.path.abspath(local)
+    if is_skill_file(local) and os.path.isfile(local):
+        local = os.path.dirname(local)
     portable = not os.path.isabs(os.path.expanduser(typed)) and not place.is_user
     url = os.path.relpath(local, place.root).replace(os.sep, "/") if portable else local
     explicit = os.path.isabs(url) or url.startswith("../")
@@ -158,8 +209,12 @@ def _local(typed: str, place: Place, start: str) -> Address | None:
 
 
 def _remote(typed: str) -> Address:
+    """Return the address of a URL or of GitHub's `owner/repo`."""
     if re.match(f"{_FORGE}/", typed):
         typed = f"https://{typed}"
+    # The repository has the skill's other files too.
+    if raw := _RAW_ON_GITHUB.fullmatch(typed):
+        typed = f"https://github.com/{raw[1] or raw[2]}/blob/{raw[3]}"
     # A query says which download is meant. To git and to a forge's page it means nothing.
     url, mark, query = without_credentials(typed).partition("?")
     query = mark + query
@@ -187,13 +242,16 @@ def _remote(typed: str) -> Address:
     named = url
     if kind_at(url) == "archive":
         # A forge names the archive of a repository after the branch or the release.
-        named = _stem(re.sub(r"(?:/-)?/archive/.*", "", url) if url.count("/") > 5 else url)
+        if url.count("/") > 5:
+            named = re.sub(r"(?:/-)?/(?:archive|tarball|zipball)/.*", "", url)
+        named = _stem(_folder_of(named))
         url += query
     secret = typed if typed != url else None
     return Address(_name_of(named), Source(url), secret, other_name=_owner_of(named))
 
 
 def _page(page: re.Match[str], typed: str) -> Address:
+    """Return the address of a folder's or a file's page on a forge."""
     url, tail = page[1], _folder_of(unquote("".join(filter(None, page.groups()[1:]))))
     secret = "/".join(typed.split("/")[: url.count("/") + 1])
     name = _name_of(tail if "/" in tail else url)
@@ -201,7 +259,7 @@ def _page(page: re.Match[str], typed: str) -> Address:
 
 
 def _index_of(url: str) -> str | None:
-    """The index that a site's own address stands for, or one into its `.well-known`."""
+    """Return the index that a site's own address stands for, or one into its `.well-known`."""
     if site := re.fullmatch(rf"({_WEB})/?", url):
         return site[1] + INDEX
     folder = rf"({_WEB}(?:/.*)?/\.well-known/(?:agent-)?skills)(?:/|/index\.json)?"
@@ -209,36 +267,56 @@ def _index_of(url: str) -> str | None:
 
 
 def _identity(source: Source, place: Place) -> str:
-    """What all the addresses of one repository share, over HTTPS or SSH."""
-    location = location_of(source, place).removeprefix("file://")
+    """Return what all the addresses of one repository share, over HTTPS or SSH."""
+    location = location_of(source, place).removeprefix("file://").removeprefix(ARCHIVE_PREFIX)
     if os.path.isabs(location):
         return os.path.realpath(location)
     bare = re.sub(r"^(?:\w+://)?(?:[^/@]*@)?(?:www\.)?", "", location).replace(":", "/", 1)
     return bare.rstrip("/").removesuffix(".git").lower()
 
 
+def _is_on_a_forge(url: str) -> bool:
+    """Return whether a URL is that of a repository on one of the public forges."""
+    return re.fullmatch(rf"(?i:https?)://{_FORGE}/[^/]+/[^/]+/?", url) is not None
+
+
+def _is_archive_file(path: str) -> bool:
+    """Return whether a path is a file that has an archive's extension, or its first bytes."""
+    if not os.path.isfile(path):
+        return False
+    from skillman._sources.archives import looks_like_archive
+
+    with open(path, "rb") as file:
+        return _is_archive(path) or looks_like_archive(file.read(512))
+
+
 def _is_archive(path: str) -> bool:
+    """Return whether a path or a URL has an archive's extension."""
     return re.search(f"{_ARCHIVE}$", path) is not None
 
 
 def _stem(archive: str) -> str:
-    """Without its version, so that the name outlasts a release."""
+    """Return an archive's path without extension or version, so that it outlasts a release."""
     return re.sub(rf"(?<=[^/\\])(?:[-_]v?\d+(?:\.\d+)+)?{_ARCHIVE}$", "", archive)
 
 
 def _folder_of(path: str) -> str:
+    """Return a path without the SKILL.md at its end."""
     return re.sub(r"(?i)(^|/)skill\.md$", "", path.strip("/"))
 
 
 def _parts(location: str) -> list[str]:
+    """Split a URL or a path into its names."""
     return re.split(r"[/\\:]+", location.rstrip("/\\").removesuffix("/.git"))
 
 
 def _name_of(location: str) -> str:
+    """Return the name that a source gets from the end of its address."""
     return key_of(re.sub(r"\.(git|bundle)$", "", _parts(location)[-1]) or "source")
 
 
 def _owner_of(location: str) -> str | None:
+    """Return the name before the last in an address, if a source can be called so."""
     try:
         return key_of(_parts(location)[-2].rpartition("@")[2])
     except (IndexError, UnsafeNameError):

@@ -14,11 +14,12 @@ from blake3 import blake3
 
 from skillman import _process
 from skillman._credentials import without_credentials
-from skillman._errors import SkillmanError, unknown
+from skillman._errors import DeniedError, FetchError, NotFoundError, SkillmanError, unknown
 from skillman._files.system import locked
 from skillman._git.command import GitError, Progress, run_git
 from skillman._git.objects import Objects
 from skillman._skill.tree import encode
+from skillman._sources.addresses import ARCHIVE_PREFIX
 from skillman._sources.cache import fetch_path
 from skillman._sources.contents import CommitContents
 
@@ -29,6 +30,7 @@ _COMMIT = re.compile(r"[0-9a-f]{40}")
 # An abbreviated commit, a HEAD that leads nowhere, or a server that gives only whole refs.
 _NEEDS_MORE = re.compile(r"remote ref|not our ref|unadvertised|shallow|invalid refspec")
 _PADDING = re.compile(r" fatal: Could not read from remote.*|fatal: |unable to access '\S*': ")
+_OTHER_HASH = re.compile(r"mismatched algorithms|this repository's object format")
 _DENIED = re.compile(r"(?i)prompts disabled|authentication|permission denied|host key|\b40[13]\b")
 
 # Left alone, libgit2 keeps every page of a pack that it has read in memory.
@@ -40,10 +42,12 @@ if _process.is_ours:
 
 
 class Mirror:
+    """The copy of one source. `secret_url` is fetched in place of `location`, and never kept."""
+
     def __init__(self, location: str, secret_url: str | None, progress: Progress | None) -> None:
         self._progress = progress
-        self._url = secret_url or location
-        self._shown = without_credentials(location)
+        self._url = (secret_url or location).removeprefix(ARCHIVE_PREFIX)
+        self._shown = without_credentials(location.removeprefix(ARCHIVE_PREFIX))
         self._path = fetch_path(location)
         self._narrow_mark = os.path.join(self._path, "narrow")
         self._fetched: list[str | None] = []
@@ -53,6 +57,7 @@ class Mirror:
         self.objects = Objects(lambda: self._git)
 
     def fetch(self, ref: str | None) -> None:
+        """Fetch a ref, or the default branch."""
         with self._locked():
             is_empty = next(iter(self._git.references), None) is None
             is_bundle = os.path.isfile(self._url)
@@ -61,7 +66,7 @@ class Mirror:
         self._fetched.append(ref)
 
     def _fetch_narrow(self, ref: str | None) -> bool:
-        """One commit at first, and later those that have come since."""
+        """Fetch one commit of a ref, or those since. Return False if that cannot be done."""
         open(self._narrow_mark, "w").close()
         name = self._narrow_ref(ref)
         try:
@@ -74,12 +79,13 @@ class Mirror:
         return True
 
     def _fetch_history(self) -> None:
-        """Only for a command that has used the network already."""
+        """Fetch all history, but only in a command that has used the network already."""
         with self._locked():
             for ref in self._fetched if self._is_narrow() else ():
                 self._fetch_whole(ref)
 
     def _fetch_whole(self, ref: str | None) -> None:
+        """Fetch every branch and tag with its history, and `ref` if it is none of those."""
         wanted = [*_EVERY_REF]
         if ref is None:
             try:
@@ -99,6 +105,7 @@ class Mirror:
         return None
 
     def _widen(self, *refspecs: str) -> None:
+        """Fetch refs with all their history, after which the copy is no longer narrow."""
         is_shallow = os.path.exists(os.path.join(self._path, "shallow"))
         # Unlike --unshallow, a depth also holds when the source is shallow itself.
         depth = [f"--depth={2**31 - 1}"] if is_shallow and self._is_narrow() else []
@@ -110,11 +117,10 @@ class Mirror:
         return os.path.exists(self._narrow_mark)
 
     def _narrow_ref(self, ref: str | None) -> str:
-        return (
-            _REMOTE_HEAD
-            if ref in (None, "HEAD")
-            else _ASKED + blake3(encode(ref or "")).hexdigest(12)
-        )
+        """Return the local ref that holds a narrow fetch of `ref`."""
+        if ref is None or ref == "HEAD":
+            return _REMOTE_HEAD
+        return _ASKED + blake3(encode(ref)).hexdigest(12)
 
     def contents(self, commit: str) -> CommitContents:
         return CommitContents(self, commit)
@@ -123,6 +129,7 @@ class Mirror:
         return commit in self._git
 
     def resolve(self, ref: str | None) -> str:
+        """Return the commit of a ref, or of the default branch."""
         names = self.ref_names()
         asked = [self._narrow_ref(ref)] if self._is_narrow() else []
         for candidate in [*asked, ref] if ref else [_REMOTE_HEAD, "main", "master", *names[:1]]:
@@ -130,15 +137,16 @@ class Mirror:
                 name = _REMOTE_HEAD if candidate == "HEAD" else candidate
                 return str(self._git.revparse_single(name).peel(pygit2.Commit).id)
         if ref is None:
-            raise SkillmanError(f"{self._shown} has no commits.", "Check the address.")
+            raise NotFoundError(f"{self._shown} has no commits.", "Check the address.")
         raise unknown(f"branch, tag or commit in {self._shown}", ref, names, "Check --ref.")
 
     def ref_names(self) -> list[str]:
+        """Return the branches and tags that have been fetched."""
         public = ("refs/heads/", "refs/tags/")
         return [name.split("/", 2)[2] for name in self._git.references if name.startswith(public)]
 
     def remote_names(self) -> list[str]:
-        """The source's branches and tags, with nothing fetched."""
+        """Ask the source for its branches and tags, and fetch nothing."""
         with self._fetching():
             lines = run_git(self._path, "ls-remote", "--heads", "--tags", "--refs", "--", self._url)
         return [line.split("/", 2)[2] for line in lines.splitlines()]
@@ -156,6 +164,7 @@ class Mirror:
         return ""
 
     def _roots(self, span: str) -> str:
+        """Return the commits of a range that have no parent here, one to a line."""
         return run_git(self._path, "rev-list", "--max-parents=0", span)
 
     def tree_of(self, commit: str) -> str:
@@ -177,6 +186,7 @@ class Mirror:
         yield from (str(commit.id) for commit in others)
 
     def _fetch(self, *refspecs: str, extra: Sequence[str] = ()) -> None:
+        """Run `git fetch`, and open the repository afresh."""
         # FETCH_HEAD would store the URL, and a collection would drop commits that locks still pin.
         options = ["--no-tags", "--no-write-fetch-head", "--no-auto-gc", *extra]
         options += ["--update-shallow", "--progress" if self._progress else "--quiet"]
@@ -189,20 +199,35 @@ class Mirror:
 
     @contextmanager
     def _fetching(self) -> Iterator[None]:
+        """Turn git's failure to reach the source into an error with its cause and a next step."""
         try:
             yield
         except GitError as error:
-            hint = "Check the address and the network. `merge-upstream --no-fetch` works offline."
+            from skillman._sources.web import network_hint
+
+            message = f"{self._shown} cannot be fetched: {_PADDING.sub('', error.message)}"
             if _DENIED.search(error.message):
                 hint = (
                     "It is private or does not exist, and no credentials were at hand. "
                     "Set up a git credential helper or an SSH key."
                 )
-            reason = _PADDING.sub("", error.message)
-            raise SkillmanError(f"{self._shown} cannot be fetched: {reason}", hint) from None
+                raise DeniedError(message, hint) from None
+            if self._is_sha256(error):
+                raise SkillmanError(
+                    f"{self._shown} is a SHA-256 repository, which libgit2 cannot read.",
+                    "Clone it yourself, and add the folder.",
+                ) from None
+            raise FetchError(message, network_hint(error.message)) from None
+
+    def _is_sha256(self, error: GitError) -> bool:
+        """Return whether a fetch failed because the source names its objects by SHA-256."""
+        if not os.path.isfile(self._url):
+            return bool(_OTHER_HASH.search(error.message))
+        with open(self._url, "rb") as bundle:
+            return b"\n@object-format=sha256\n" in bundle.read(100)
 
     def _clear_stale_locks(self) -> None:
-        """Only a holder of our lock runs git here, so any lock of git's is a dead one's."""
+        """Delete git's lock files. Only a holder of our lock runs git here, so they are stale."""
         for folder, folders, names in os.walk(self._path):
             folders[:] = [name for name in folders if name != "objects"]
             for name in names:
@@ -211,6 +236,7 @@ class Mirror:
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
+        """Keep other processes from writing to this copy."""
         os.makedirs(self._path, exist_ok=True)
         with locked(f"{self._path}.mutex"):
             self._clear_stale_locks()

@@ -3,12 +3,12 @@
 import os
 from typing import TYPE_CHECKING
 
-from skillman._errors import SkillmanError
+from skillman._errors import DeniedError, FetchError, NotFoundError, SkillmanError
 from skillman._files import layout
 from skillman._files.layout import Place
 from skillman._git.command import Progress
 from skillman._library.config import Source
-from skillman._sources.addresses import kind_at, location_of
+from skillman._sources.addresses import Address, kind_at, location_of, readings
 from skillman._sources.cache import mark_used
 from skillman._sources.commits import Commits
 from skillman._sources.contents import Contents, FolderContents
@@ -31,6 +31,30 @@ class Sources:
         self._commits: dict[tuple[str, str, str], Commits] = {}
         self.secret_urls: dict[str, str] = {}
         """URLs with a token, by the URL that is stored. They last for one command."""
+
+    def identify(self, address: Address) -> Address:
+        """Return an address as a repository, an archive or a site, whichever its server has."""
+        candidates = readings(address)
+        for candidate in candidates:
+            if candidate.secret_url:
+                self.secret_urls[candidate.source.url] = candidate.secret_url
+        if len(candidates) == 1:
+            return candidates[0]
+        failures = []
+        for candidate in candidates:
+            try:
+                self.latest(candidate.source)
+            except (FetchError, NotFoundError) as error:
+                failures.append(error)
+            else:
+                return candidate
+        as_git, as_archive, _ = failures
+        message = (
+            f"{as_git.message.rstrip('.')}. Nor is it a site, or an archive: {as_archive.message}"
+        )
+        if isinstance(as_archive, DeniedError) and not isinstance(as_git, DeniedError):
+            raise DeniedError(message, as_archive.hint)
+        raise FetchError(message, as_git.hint)
 
     def latest(self, source: Source) -> Contents:
         """Return a source's files at the newest commit of its ref, or as its folder is now."""

@@ -67,6 +67,9 @@ def test_a_folders_web_address(repository, page):
         ("https://github.com/acme/mentor.skill", "git", "mentor.skill"),
         ("acme/mentor.skill", "git", "mentor.skill"),
         ("https://git.example/group/sub/tree/kit.git", "git", "kit"),
+        ("https://files.example/kit.tar", "archive", "kit"),
+        ("https://files.example/skills/pdf/SKILL.md", "archive", "pdf"),
+        ("archive+https://api.example/repos/acme/kit/tarball/main", "archive", "kit"),
         ("https://www.docs.example/", "site", "docs-example"),
         ("https://docs.example/v2/.well-known/skills", "site", "docs-example"),
     ],
@@ -74,6 +77,19 @@ def test_a_folders_web_address(repository, page):
 def test_the_kind_of_source(typed, kind, name):
     address = parsed(typed)
     assert (kind_at(location_of(address.source, NOWHERE)), address.name) == (kind, name)
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "https://raw.githubusercontent.com/acme/kit",
+        "https://raw.githubusercontent.com/acme/kit/refs/heads",
+        "https://github.com/acme/kit/raw",
+    ],
+)
+def test_a_raw_skill_file_on_github_stands_for_its_folder(start):
+    folder = parsed("https://github.com/acme/kit/tree/main/skills/pdf")
+    assert parsed(f"{start}/main/skills/pdf/SKILL.md") == folder
 
 
 def test_a_folder_may_have_a_hash_in_its_name_or_a_ref_after_it(tmp_path):
@@ -112,7 +128,10 @@ PIECES += ["?x=1", "/.well-known/skills", "%2e", "\n", "\0", " ", "é", "[", "--
 addresses = st.lists(st.sampled_from(PIECES), max_size=8).map("".join)
 
 
-@given(st.sampled_from(["", "acme/", "https://", "https://host/", "git@host:"]), addresses)
+@given(
+    st.sampled_from(["", "acme/", "https://", "https://host/", "archive+http://h/", "git@host:"]),
+    addresses,
+)
 def test_whatever_is_typed_is_refused_or_safe_to_use(start, rest):
     try:
         address = parsed(start + rest)

@@ -101,3 +101,36 @@ def test_as_windows_and_macos_save_it():
 )
 def test_only_a_releases_own_folder_is_taken_off(path, expected):
     assert list(unwrapped({path: File(b"")})) == [expected]
+
+
+@either
+@pytest.mark.parametrize("folder", [".venv", "pdf/.venv", "pdf/env311", "pdf/node_modules"])
+def test_installed_packages_are_left_out_and_not_counted(packed, folder, monkeypatch):
+    monkeypatch.setattr(limits, "SKILL_FILES", 2)
+    packages = {f"{folder}/lib/{number}.py": b"" for number in range(5)}
+    packages[f"{folder}/bin/python"] = File(b"/usr/bin/python3", LINK)
+    packages[f"{folder}/pyvenv.cfg"] = b""
+    assert unpack(packed(packages | SMALL), "it") == SMALL
+
+
+@either
+def test_a_skill_about_virtual_environments_is_not_one(packed):
+    tree = dict.fromkeys(["venv/SKILL.md", "venv/pyvenv.cfg", "venv/docs/a.md"], File(b""))
+    assert unpack(packed(tree), "it") == tree
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp437"])
+def test_a_zip_that_does_not_say_how_its_names_are_encoded(encoding):
+    name = "café.md".encode(encoding)
+    data = zipped({"x" * len(name): b""}).replace(b"x" * len(name), name)
+    assert list(unpack(data, "it")) == ["café.md"]
+
+
+@either
+def test_accents_as_macos_packs_them(packed):
+    apart, composed = "cafe\u0301.md", "caf\u00e9.md"
+    tree = {apart: File(b"1"), "link": File(apart.encode(), LINK)}
+    expected = {composed: File(b"1"), "link": File(composed.encode(), LINK)}
+    assert unpack(packed(tree), "it") == expected
+    both = {apart: File(b"1"), composed: File(b"2")}
+    assert unpack(packed(both), "it") == both
