@@ -24,6 +24,7 @@ from skillman._model.fitting import TOO_LONG, TooLongError
 from skillman._model.redaction import MARK, redact
 from skillman._model.runs import OfferedTool, Reply
 from skillman._model.transport import TIMEOUT_SECONDS, Delivery
+from skillman._sources.web import explaining_network_settings
 
 # The `provider` of a thought that Gemini hangs on a call, as its `extra_content`.
 _ON_A_CALL = "call"
@@ -44,12 +45,13 @@ class Wire:
         self._endpoint = endpoint
         self._runner = asyncio.Runner()
         self._sent = False
-        http = httpx2.AsyncClient(
-            # A proxy named in the environment has no business with a model on this machine.
-            trust_env=not is_loopback(endpoint.url),
-            timeout=TIMEOUT_SECONDS,
-            event_hooks={"request": [self._note_sending]},
-        )
+        with explaining_network_settings():
+            http = httpx2.AsyncClient(
+                # A proxy named in the environment has no business with a model on this machine.
+                trust_env=not is_loopback(endpoint.url),
+                timeout=TIMEOUT_SECONDS,
+                event_hooks={"request": [self._note_sending]},
+            )
         self._client, self._model = _connect(endpoint, http)
 
     def close(self) -> None:

@@ -1,7 +1,10 @@
 """What sets one provider's server apart from another's."""
 
+from types import SimpleNamespace
+
 import pytest
 
+from skillman import SkillmanError
 from skillman._model import endpoint, wire
 from skillman._model.errors import ModelError, RefusedError
 from skillman._model.runs import RunStore
@@ -101,3 +104,9 @@ def test_a_request_that_the_client_does_not_send_costs_nothing(model, monkeypatc
         answer_of(tmp_path, input_price=1.0, output_price=1.0)
     assert not caught.value.billed
     assert RunStore(tmp_path).load("last").cost == 0
+
+
+def test_a_missing_certificate_file_is_named_before_anything_is_sent(monkeypatch, tmp_path):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "absent.pem"))
+    with pytest.raises(SkillmanError, match="SSL_CERT_FILE names"):
+        wire.Wire(SimpleNamespace(url="https://model.invalid"))
