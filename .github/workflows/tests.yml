@@ -12,7 +12,7 @@ jobs:
       matrix:
         include:
           - { os: ubuntu-latest, python: "3.11", tests: tests }
-          - { os: ubuntu-latest, python: "3.13", tests: tests }
+          - { os: ubuntu-latest, python: "3.14", tests: tests }
           # These two need Linux's limits on memory, its tmpfs and strace.
           - os: macos-latest
             python: "3.13"
@@ -34,3 +34,14 @@ jobs:
           python-version: ${{ matrix.python }}
       - run: pip install -e ".[dev]"
       - run: pytest -n auto ${{ matrix.tests }}
+  floors:
+    name: The lowest versions that pyproject.toml allows
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: pip install uv && uv venv
+      - run: uv pip install --resolution lowest-direct -e ".[dev,model]"
+      - run: .venv/bin/pytest -n auto
