@@ -51,10 +51,13 @@ class Site(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def serving(handler=Site):
+def serving(handler=Site, tls=None):
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         server.pages, server.asked, server.login = {}, [], None
         server.url = f"http://127.0.0.1:{server.server_port}"
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+            server.url = server.url.replace("http", "https")
         Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield server

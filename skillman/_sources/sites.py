@@ -155,8 +155,10 @@ def _older_listing(key: str, entry: dict[str, Any], base: str) -> Listing:
     files = entry.get("files")
     if not files or not isinstance(files, list) or not all(isinstance(f, str) for f in files):
         raise ValueError("it has no list of `files`, and the index has no `$schema`")
+    files = [file.removeprefix("./") for file in files]
     folders = with_folders(files)
-    if not all(is_inner_path(file) and f"{file}/" not in folders for file in files):
-        raise ValueError("its files are not those of a folder")
+    for file in files:
+        if not file.isprintable() or not is_inner_path(file) or f"{file}/" in folders:
+            raise ValueError(f"its files are not those of a folder: {file[:200]!r}")
     url = urljoin(base, f"{quote(_text(entry, 'name'))}/")
     return Listing(key, "files", url, files=tuple(files))

@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import ssl
+import subprocess
 import sys
 from base64 import b64encode
 from email.utils import formatdate
@@ -109,6 +111,24 @@ def test_a_login_goes_unencrypted_only_where_the_person_sent_it(empty, site, hom
         site.pages["/pdf.zip"], other.pages["/pdf.zip"] = f"{other.url}/pdf.zip", ARCHIVE
         empty.run("add", f"{site.url}/pdf.zip")
     assert (site.asked, other.asked) == ([("/pdf.zip", LOGIN)], [("/pdf.zip", None)])
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is not installed")
+def test_a_redirect_to_a_private_server_with_its_own_authority(empty, site, home, monkeypatch):
+    command = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=a"
+    address = ["-addext", "subjectAltName=IP:127.0.0.1"]
+    subprocess.run([*command.split(), *address], cwd=home, check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(home / "cert.pem", home / "key.pem")
+    (home / ".netrc").write_text(f"machine 127.0.0.1 login ann password {SECRET}\n")
+    with serving(tls=tls) as private:
+        private.pages["/pdf.zip"], private.login = ARCHIVE, LOGIN
+        site.pages["/pdf.zip"] = f"{private.url}/pdf.zip"
+        assert "SSL_CERT_FILE" in empty.run("add", f"{site.url}/pdf.zip", status=2).err
+
+        monkeypatch.setenv("SSL_CERT_FILE", str(home / "cert.pem"))
+
+        assert actions(empty.json("add", f"{site.url}/pdf.zip")) == {"pdf": "added"}
 
 
 def test_a_broken_netrc_matters_only_to_a_private_source(empty, site, home):
