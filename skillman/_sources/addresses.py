@@ -193,7 +193,7 @@ def _local(typed: str, place: Place, start: str) -> Address | None:
     """Return the address of a folder or a file on this machine, if there is one."""
     if typed.startswith("file:///"):
         path = unquote(typed.removeprefix("file://"))
-        if _is_archive_file(path) or is_skill_file(path):
+        if _is_archive_file(path):
             typed = path
     local = os.path.join(start, os.path.expanduser(typed)) if "\0" not in typed else ""
     if not typed or not os.path.exists(local):
@@ -281,13 +281,11 @@ def _is_on_a_forge(url: str) -> bool:
 
 
 def _is_archive_file(path: str) -> bool:
-    """Return whether a path is a file that has an archive's extension, or its first bytes."""
-    if not os.path.isfile(path):
+    """Return whether a path is a file that git cannot fetch from, and so may be an archive."""
+    if not os.path.isfile(path) or path.endswith((".bundle", ".git")):
         return False
-    from skillman._sources.archives import looks_like_archive
-
     with open(path, "rb") as file:
-        return _is_archive(path) or looks_like_archive(file.read(512))
+        return not re.match(rb"# v\d git bundle\n", file.read(20))
 
 
 def _is_archive(path: str) -> bool:

@@ -44,11 +44,6 @@ class _RefusedError(Exception):
     """What is wrong with an archive, as a clause."""
 
 
-def looks_like_archive(start: bytes) -> bool:
-    """Return whether a file's first 512 bytes are those of a zip, a gzip or a tar."""
-    return start.startswith((_ZIP_START, _GZIP_START)) or start[257:262] == b"ustar"
-
-
 def unpack(data: bytes, shown: str) -> Tree:
     """Return an archive's files, within a skill's limits. Its first bytes say which kind it is."""
     try:
@@ -66,7 +61,7 @@ def unpack(data: bytes, shown: str) -> Tree:
     except _RefusedError as error:
         raise SkillmanError(f"{shown} is refused: {error}.", "Tell whoever made it.") from None
     except _DAMAGE:
-        if looks_like_archive(data):
+        if _starts_like_an_archive(data):
             raise SkillmanError(f"{shown} is damaged.", "Download it or pack it again.") from None
         raise NotFoundError(
             f"{shown} is not a zip, tar or tar.gz archive.",
@@ -83,6 +78,11 @@ def unwrapped(tree: Tree) -> Tree:
     inner = {path.partition("/")[2]: file for path, file in tree.items()}
     # A skill with no name of its own goes by its folder's.
     return tree if skill_file(inner) else inner
+
+
+def _starts_like_an_archive(data: bytes) -> bool:
+    """Return whether some bytes have the signature of a zip, a gzip or a tar."""
+    return data.startswith((_ZIP_START, _GZIP_START)) or data[257:262] == b"ustar"
 
 
 def _zipped(data: bytes) -> Iterator[tuple[str, File]]:

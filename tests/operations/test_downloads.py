@@ -308,6 +308,13 @@ def test_a_local_file_needs_no_extension(empty, tmp_path, typed):
     assert actions(empty.json("add", files / typed)) == {"pdf": "added"}
 
 
+def test_a_local_file_is_a_bundle_or_an_archive_by_its_bytes(empty, pack, tmp_path):
+    (tmp_path / "kit.7z").write_bytes(b"7z\xbc\xaf")
+    assert "is not a zip, tar or tar.gz" in empty.run("add", tmp_path / "kit.7z", status=2).err
+    pack.git("bundle", "create", tmp_path / "saved", "--all")
+    assert actions(empty.json("add", tmp_path / "saved")) == {"pdf": "added", "notes": "added"}
+
+
 @pytest.mark.parametrize("packer", [["zip", "-qry"], ["zip", "-qr"], ["tar", "czf"]], ids=" ".join)
 def test_a_working_folder_as_people_pack_it(empty, tmp_path, packer):
     if not shutil.which(packer[0]):
