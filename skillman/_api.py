@@ -153,9 +153,17 @@ class Library:
         )
 
     def adopt(
-        self, source: str | None = None, *, ignored: bool = False, **how: Unpack[Writing]
+        self,
+        source: str | None = None,
+        *,
+        ignored: bool = False,
+        bases: Mapping[str, str] | None = None,
+        **how: Unpack[Writing],
     ) -> Report:
-        return adopt(self._place, Options(**how), source, start=os.getcwd(), ignored=ignored)
+        """Take over the skills in the agents' folders. `bases` has each one's ref, by name."""
+        return adopt(
+            self._place, Options(**how), source, start=os.getcwd(), ignored=ignored, bases=bases
+        )
 
     def update(
         self, *sources: str, ref: str | None = None, strict: bool = False, **how: Unpack[Writing]

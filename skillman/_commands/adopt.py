@@ -2,25 +2,23 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, suppress
 
 from skillman._commands.add import locate
 from skillman._commands.adopt_plugins import adopt_plugins
+from skillman._commands.adopt_source import SourceAdoption
 from skillman._commands.frame import changing
-from skillman._errors import SkillmanError
+from skillman._credentials import without_credentials
+from skillman._errors import SkillmanError, unknown
 from skillman._files import layout
 from skillman._files.layout import Place
 from skillman._library.change import Change
-from skillman._library.config import Source
-from skillman._library.lock import Pin
 from skillman._library.report import Options, Report
-from skillman._library.view import Original
-from skillman._merge.trees import merge_trees, same_tree
+from skillman._merge.trees import same_tree
+from skillman._skill.names import key_of
 from skillman._skill.tree import Tree
 from skillman._sources.addresses import Address, parse_address
-from skillman._sources.catalog import read_catalog
-from skillman._sources.versions import History
 from skillman._upstream import adopting
 from skillman._upstream.installers import (
     PROJECT_LOCK,
@@ -29,9 +27,7 @@ from skillman._upstream.installers import (
     read_receipts,
     user_lock_path,
 )
-from skillman._upstream.installing import install
-from skillman._upstream.strays import Stray, find_strays
-from skillman._upstream.tracing import Trace, as_shipped, folder_names, trace
+from skillman._upstream.strays import Stray, find_strays, has_entry
 
 
 def adopt(
@@ -41,11 +37,13 @@ def adopt(
     *,
     start: str,
     ignored: bool | Callable[[str], bool] = False,
+    bases: Mapping[str, str] | None = None,
 ) -> Report:
     """Take over the skills that are in the agents' folders.
 
     `typed` is a source to try before the recorded ones, and `start` what it is relative to.
     `ignored` says whether to take a skill that git ignores, or is asked with each one's folder.
+    `bases` has the ref that a skill was copied from, by its name.
     """
     agreed = _ask_about_ignored(place, ignored) if callable(ignored) else set()
     with changing(place, options, "adopt {skills}", create=True) as change:
@@ -59,8 +57,9 @@ def adopt(
                 message = f"{folder} is left as it is: git ignores it, and adopting commits it"
                 hint = "`skillman adopt --ignored` takes it."
                 change.tell("warning", "left", message, stray.key, hint)
-        _Adoption(change, wanted).run(typed, start)
-        if not adopt_plugins(change) and not strays:
+        missing = _missing(change, strays)
+        _Adoption(change, wanted, missing, bases or {}).run(typed, start)
+        if not adopt_plugins(change) and not strays and not missing:
             change.tell("note", "no-strays", "the agents' folders have no skill to adopt")
     return change.report
 
@@ -82,13 +81,33 @@ def _ignored_folder(change: Change, stray: Stray) -> str | None:
     return next(filter(change.draft.privacy.is_ignored_skill, stray.copies), None)
 
 
+def _missing(change: Change, strays: list[Stray]) -> set[str]:
+    """Return the skills that the project's other lock lists, and that are nowhere on disk."""
+    if change.place.is_user:
+        # That lock is not shared, so a folder that it lists and lacks was deleted.
+        return set()
+    listed = read_receipts(change.draft, PROJECT_LOCK).keys() - {stray.key for stray in strays}
+    verdicts = change.evaluate()
+    return {key for key in listed if not verdicts.get(key) and not has_entry(change, key)}
+
+
 class _Adoption:
-    def __init__(self, change: Change, strays: list[Stray]) -> None:
+    """Finds the source of each stray and each missing skill, and has it adopted from there."""
+
+    def __init__(
+        self, change: Change, strays: list[Stray], missing: set[str], bases: Mapping[str, str]
+    ) -> None:
         self._change = change
         self._library = change.library
         self._lock = user_lock_path() if change.place.is_user else PROJECT_LOCK
         self._locked = read_receipts(change.draft, self._lock)
         self._pending = {stray.key: stray for stray in strays}
+        self._missing = set(missing)
+        self._bases = {key_of(name): ref for name, ref in bases.items()}
+        for key in self._bases:
+            if key not in self._pending and key not in missing:
+                hint = "If it is adopted already, run `skillman undo` first."
+                raise unknown("skill to adopt", key, [*self._pending, *missing], hint)
 
     def run(self, typed: str | None, start: str) -> None:
         """Adopt each pending stray: from the source that was typed, else its recorded one.
@@ -98,19 +117,30 @@ class _Adoption:
         change, verdicts = self._change, self._change.evaluate()
         for stray in list(self._pending.values()):
             if (known := verdicts.get(stray.key)) and known.local:
-                with self._attempt(stray):
+                with self._attempt(stray.key):
                     self._defer_to_library_copy(stray, known.local, known.tree)
         receipts = {key: self._receipt(stray) for key, stray in self._pending.items()}
+        receipts |= {key: self._locked[key] for key in sorted(self._missing)}
         if typed:
             self._from_typed_source(self._address(typed, start, None), receipts)
         by_source: dict[Receipt, dict[str, Receipt]] = defaultdict(dict)
-        for key in self._pending:
-            if receipt := receipts[key]:
+        for key, receipt in receipts.items():
+            if receipt and (key in self._pending or key in self._missing):
                 by_source[receipt._replace(path=None, hash="")][key] = receipt
         for source, members in by_source.items():
             self._from_recorded_source(source, members)
+        for key in self._bases.keys() & self._pending.keys():
+            message = f"'{key}' is in no known source, so --base cannot name its version."
+            raise SkillmanError(message, "Name its source with --from.")
+        for key in sorted(self._missing):
+            message = f"{self._lock} lists it, but it is not in {self._locked[key].address}"
+            change.skip(
+                key,
+                "left",
+                SkillmanError(without_credentials(message), "Name its source with --from."),
+            )
         for stray in list(self._pending.values()):
-            with self._attempt(stray):
+            with self._attempt(stray.key):
                 self._as_handwritten(stray, receipts[stray.key])
         if self._locked.keys() & {outcome.name for outcome in change.report.skills}:
             message = (
@@ -118,12 +148,12 @@ class _Adoption:
             )
             change.tell("note", "other-lock", message, hint="Take them out of it, or delete it.")
 
-    def _attempt(self, stray: Stray) -> AbstractContextManager[None]:
-        """Return a context in which an error leaves this stray as it is, and reports why."""
+    def _attempt(self, key: str) -> AbstractContextManager[None]:
+        """Return a context in which an error leaves this skill as it is, and reports why."""
 
         def leave(error: SkillmanError) -> None:
-            self._pending.pop(stray.key, None)
-            self._change.skip(stray.key, "left", error)
+            self._pending.pop(key, None)
+            self._change.skip(key, "left", error)
 
         return self._change.attempt(leave)
 
@@ -139,6 +169,7 @@ class _Adoption:
         return lead._replace(hash="") if lead and not lead.lacks_host else None
 
     def _address(self, typed: str, start: str, ref: str | None) -> Address:
+        """Return the source that was typed or recorded, with its ref settled."""
         return locate(self._change.sources, parse_address(typed, self._change.place, start), ref)
 
     def _from_typed_source(self, address: Address, receipts: dict[str, Receipt | None]) -> None:
@@ -152,7 +183,8 @@ class _Adoption:
                     ref = receipt.ref
             by_ref[ref][key] = receipt or Receipt(address.source.url)
         for ref, members in by_ref.items():
-            self._from_source(address._replace(source=address.source._replace(ref=ref)), members)
+            at_ref = address._replace(source=address.source._replace(ref=ref))
+            self._from_source(at_ref, members, is_typed=True)
 
     def _from_recorded_source(self, source: Receipt, members: dict[str, Receipt]) -> None:
         """Adopt strays from the source in their receipts. If it is unreachable, leave them."""
@@ -166,91 +198,36 @@ class _Adoption:
         except SkillmanError as error:
             message = f"{', '.join(members)} not adopted: {error.message}"
             self._change.tell("error", "source-failed", message, hint=hint)
-            self._pending = {
-                key: stray for key, stray in self._pending.items() if key not in members
-            }
+            for key in members:
+                self._pending.pop(key, None)
+                self._missing.discard(key)
         else:
-            self._from_source(address, members)
+            self._from_source(address, members, is_typed=False)
 
-    def _from_source(self, address: Address, members: dict[str, Receipt]) -> None:
-        """Install a source, and adopt each of these strays that is found in its history."""
-        change = self._change
-        name, source = adopting.subscription(change, address)
-        offers = read_catalog(change.sources.latest(source), name, source.path, {}, source).offers
-        paths = {key: offers[key].found.path if key in offers else None for key in members}
-        folders = {
-            key: folder_names(self._pending[key], member, paths[key])
-            for key, member in members.items()
-        }
-        history = History(change.sources, source, folders)
+    def _from_source(
+        self, address: Address, members: dict[str, Receipt], *, is_typed: bool
+    ) -> None:
+        """Adopt each of these skills that is found in a source's history."""
+        source = SourceAdoption(self._change, address, members, self._pending, is_typed=is_typed)
         traces = {}
-        for key, receipt in members.items():
-            found = trace(self._pending[key], receipt, history, paths[key], change.draft.privacy)
+        for key in members:
+            if key in self._missing:
+                found = source.trace_missing(key, self._bases.get(key))
+            else:
+                found = source.trace_stray(self._pending[key], self._bases.get(key))
             if found:
                 traces[key] = found
-        if not traces:
-            return
-        traces = {
-            key: self._with_every_copy(self._pending[key], traced) for key, traced in traces.items()
-        }
-        self._install(name, source, history, traces)
-        for key, traced in traces.items():
-            commit = history.contents(traced.version.ages[0]).commit
-            with self._attempt(self._pending[key]):
-                self._adopt_traced(self._pending[key], name, traced, commit)
-
-    def _install(
-        self, name: str, source: Source, history: History, traces: dict[str, Trace]
-    ) -> None:
-        """Install a source at the newest version that all the traced copies came from.
-
-        Adopting then changes nothing that agents read. If they share no version, the newest of any
-        is taken, and an existing pin never moves back.
-        """
-        change, pinned = self._change, self._library.lock.get(name)
-        ages = [set(found.version.ages) for found in traces.values()]
-        age = min(set.intersection(*ages) or set.union(*ages))
-        if pinned:
-            age = min(age, history.age_of(pinned.commit))
-        contents = history.contents(age) if history.latest.commit else history.latest
-        skills = None if source.skills is None else sorted({*source.skills, *traces})
-        exclude = tuple(key for key in source.exclude if key not in traces)
-        source = source._replace(skills=skills, exclude=exclude)
-        catalog = read_catalog(contents, name, source.path, pinned.skills if pinned else {}, source)
-        for key in traces.keys() & catalog.offers.keys():
-            catalog.offers[key] = catalog.offers[key]._replace(optional=False)
-        report = change.report
-        install(change, name, source, catalog)
-        report.diff = ""
-        report.skills[:] = [outcome for outcome in report.skills if outcome.name not in traces]
-
-    def _adopt_traced(self, stray: Stray, source: str, found: Trace, commit: str | None) -> None:
-        """Adopt a traced stray: as an upstream skill if it is unedited, and else as a fork."""
-        change, key = self._change, stray.key
-        pin = self._library.lock[source].skills.get(key)
-        origin = f"{source} at {commit[:7]}" if commit else source
-        is_current = pin and self._library.matches(found.base, pin.files)
-        if is_current:
-            adopting.forget_risks(change, [key])
-        if pin and not found.is_edited:
-            moved = "" if is_current else ", and now at the newer version that the library pins"
-            self._replace_stray(stray, "upstream", f"untouched, from {origin}{moved}")
-            return
-        then = Pin(name=stray.header.name, description="", path=found.version.path, files={})
-        adopting.fork_as_found(change, Original(source, key, then, commit), found.base, found.copy)
-        why = f"edited; its base is {found.how}" if found.is_edited else "gone upstream"
-        self._replace_stray(stray, "fork", f"{why}, {origin}")
-
-    def _with_every_copy(self, stray: Stray, found: Trace) -> Trace:
-        """Return a trace with the edits of all the stray's copies. Set aside any in conflict."""
-        copy = found.copy
-        for path, tree in list(stray.copies.items())[1:]:
-            merge = merge_trees(found.base, copy, as_shipped(stray, tree, found.base))
-            if merge.conflicts:
-                self._change.set_aside(stray.key, tree, f"{path} conflicts with {stray.path}")
-            else:
-                copy = merge.tree
-        return found._replace(copy=copy)
+        if traces:
+            source.subscribe(traces)
+        for key, found in traces.items():
+            with self._attempt(key):
+                if key in self._missing:
+                    self._missing.remove(key)
+                    source.install_missing(key, found)
+                elif outcome := source.adopt_stray(self._pending[key], found):
+                    self._replace_stray(self._pending[key], outcome.action, outcome.detail)
+                else:
+                    del self._pending[key]
 
     def _as_handwritten(self, stray: Stray, receipt: Receipt | None) -> None:
         """Adopt a stray as a skill of the user's own, and set aside any copy that differs."""
@@ -263,7 +240,7 @@ class _Adoption:
             if not same_tree(tree, stray.tree):
                 change.set_aside(stray.key, tree, f"{path} differs from {stray.path}")
         self._replace_stray(
-            stray, "local", "its source has no such skill" if receipt else "it has no source"
+            stray, "local", "its source has no skill like it" if receipt else "it has no source"
         )
 
     def _defer_to_library_copy(self, stray: Stray, folder: str, tree: Tree) -> None:

@@ -1,5 +1,6 @@
 """`merge-upstream --onto`: making a skill follow another original, or its first."""
 
+import posixpath
 from contextlib import suppress
 
 from skillman._commands.frame import changing
@@ -13,15 +14,14 @@ from skillman._library.forks import accept_state
 from skillman._library.pristine import pristine_original
 from skillman._library.report import Options, Report
 from skillman._library.view import LibraryView, Original
-from skillman._merge.renames import content_of
 from skillman._merge.trees import Strategy
 from skillman._skill.header import with_name
 from skillman._skill.names import key_of
 from skillman._skill.tree import Tree
-from skillman._sources.contents import FolderContents
 from skillman._sources.versions import History
 from skillman._upstream.merging import ForkMerger
-from skillman._upstream.tracing import RELATED, closest_age
+from skillman._upstream.strays import State
+from skillman._upstream.tracing import read_versions, trace
 from skillman._upstream.waiting import read_waiting
 
 
@@ -103,16 +103,15 @@ def _ancestor(change: Change, skill: Verdict, original: Original) -> tuple[Origi
 
     That is the older version that the skill was copied from, if it was, and else the installed one.
     """
-    path, own = original.pin.path, content_of(file.data for file in skill.tree.values())
+    path = original.pin.path
+    folders = {posixpath.basename(path)}
     with suppress(SkillmanError, KeyError):
-        history = History(change.sources, change.library.config.sources[original.source], {})
-        copy = FolderContents(change.place.absolute(skill.local or ""), frozenset())
-        age = closest_age(history, {path}, copy, original.commit)
-        contents = history.contents(age)
-        base = contents.read_skill(path, change.draft.privacy).tree
-        lines = content_of(file.data for file in base.values())
-        shared_bytes = sum(lines[line] for line in lines.keys() & own.keys())
-        is_copy = shared_bytes >= RELATED * sum(own.values())
-        if is_copy and (not original.commit or age > history.age_of(original.commit)):
-            return original._replace(commit=contents.commit), base
+        history = History(change.sources, change.library.config.sources[original.source], folders)
+        candidates = read_versions(history.versions(folders), history, change.draft.privacy)
+        if found := trace(candidates, "", [State(skill.tree)]):
+            age = found.version.ages[0]
+            installed = history.age_of(original.commit)
+            if not original.commit or (age > installed and installed not in found.version.ages):
+                pin = original.pin._replace(path=found.version.path)
+                return original._replace(pin=pin, commit=history.contents(age).commit), found.base
     return original, pristine_original(change, original)

@@ -170,6 +170,15 @@ class Mirror:
     def tree_of(self, commit: str) -> str:
         return str(self._git[commit].peel(pygit2.Tree).id)
 
+    def date_of(self, commit: str) -> int:
+        return self._git[commit].peel(pygit2.Commit).commit_time
+
+    def first_parents(self, tip: str) -> set[str]:
+        """Return the commits that a branch has itself been at, without those merged into it."""
+        walker = self._git.walk(tip)
+        walker.simplify_first_parent()
+        return {str(commit.id) for commit in walker}
+
     def size_of(self, blob: str) -> int:
         return self._git.odb.read_header(blob)[1]
 

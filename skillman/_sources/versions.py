@@ -1,7 +1,9 @@
 """Every version that a source has had of some skills, wherever their folders were at the time."""
 
 import posixpath
-from collections.abc import Iterator, Mapping
+import sys
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
@@ -17,56 +19,93 @@ from skillman._sources.opening import Sources
 
 
 class Version(NamedTuple):
-    """`ages` are the places in the history that have it, 0 being the newest."""
+    """One state of a skill's folder.
+
+    `ages` are the places in the history that have it, 0 being the newest. `date` is when it was
+    first committed, in seconds. It `is_released` if the followed branch has itself had it. A
+    folder's present state has no `tree`, and is newer than any commit.
+    """
 
     path: str
     tree: str
     ages: list[int]
+    date: int = sys.maxsize
+    is_released: bool = True
+
+    def is_newer_than(self, other: "Version") -> bool:
+        # Ages put other branches last, however new they are.
+        if self.is_released and other.is_released:
+            return self.ages[0] < other.ages[0]
+        return self.date > other.date
 
 
 class History:
-    """`folders` has, for each key, the names that its folder may have had. The root's is empty."""
+    """A source's commits, newest first, and the versions that they have of some skills.
 
-    def __init__(self, sources: Sources, source: Source, folders: Mapping[str, set[str]]) -> None:
+    `folders` are the names that those skills' folders may have had. The root's is empty.
+    """
+
+    def __init__(self, sources: Sources, source: Source, folders: Collection[str]) -> None:
         self.latest = sources.latest(source)
         self._mirror: Mirror | None = None
+        self._released: set[str] = set()
         # A folder is read as it is on disk, and may have a git history behind that.
         self._commits: list[str | None] = [] if self.latest.commit else [None]
         with suppress(SkillmanError):
             self._mirror = mirror = sources.fetched(source)
-            self._commits += mirror.history(mirror.resolve(source.ref))
-        self._names = set().union(*folders.values())
+            tip = mirror.resolve(source.ref)
+            self._commits += mirror.history(tip)
+            self._released = mirror.first_parents(tip)
+        self._names = folders
         self._skills_in = cache(self._find_skills)
-        self._versions: dict[tuple[str, str], Version] = {}
+        self._ages: dict[tuple[str, str], list[int]] = defaultdict(list)
         for age, commit in enumerate(self._commits):
             for path, tree in self._skills_at(commit):
-                self._versions.setdefault((path, tree), Version(path, tree, [])).ages.append(age)
+                self._ages[path, tree].append(age)
 
     def __len__(self) -> int:
         return len(self._commits)
 
     def versions(self, folders: set[str]) -> list[Version]:
-        """Newest first. A folder's present state is not among them."""
+        """Return the committed versions of the folders with these names, newest first."""
         return [
-            version
-            for version in self._versions.values()
-            if posixpath.basename(version.path) in folders
+            self._version(path, tree, ages)
+            for (path, tree), ages in self._ages.items()
+            if posixpath.basename(path) in folders
         ]
 
     def age_of(self, commit: str | None) -> int:
+        """Return a commit's place in the history. One that is not in it is older than all."""
         return self._commits.index(commit) if commit in self._commits else len(self._commits)
 
+    def age_of_ref(self, ref: str) -> int:
+        """Return the place of a branch, tag or commit, or raise an error if there is none."""
+        if self._mirror is None:
+            raise SkillmanError(f"The source has no history in which to find '{ref}'.")
+        return self.age_of(self._mirror.resolve(ref))
+
     def contents(self, age: int) -> Contents:
+        """Return the source's files at a place in the history."""
         commit = self._commits[age]
         return self._mirror.contents(commit) if self._mirror and commit else self.latest
 
+    def _version(self, path: str, tree: str, ages: list[int]) -> Version:
+        """Return the version at these ages. The followed branch's come first, and date it."""
+        assert self._mirror
+        commits = {age: commit for age in ages if (commit := self._commits[age])}
+        released = [age for age in ages if commits[age] in self._released]
+        others = [age for age in ages if commits[age] not in self._released]
+        date = self._mirror.date_of(commits[(released or others)[-1]])
+        return Version(path, tree, released + others, date, is_released=bool(released))
+
     def _skills_at(self, commit: str | None) -> Iterator[tuple[str, str]]:
+        """Yield the path and the tree id of each wanted skill in a commit."""
         if self._mirror and commit:
             root = self._mirror.tree_of(commit)
             yield from self._skills_in(root, "", 0)
 
     def _find_skills(self, tree: str, name: str, depth: int) -> list[tuple[str, str]]:
-        """Cached by tree, so that a commit costs only what it changed."""
+        """Return the wanted skills in a tree. It is cached, so a commit costs what it changed."""
         assert self._mirror
         children = self._mirror.objects.children(tree)
         if skill_file(children):

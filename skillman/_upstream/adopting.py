@@ -8,9 +8,13 @@ from skillman._library.agents import agent_needed_for
 from skillman._library.change import Change
 from skillman._library.config import Source, set_member
 from skillman._library.forks import accept_state
+from skillman._library.refresh import refresh_paths
 from skillman._library.view import Original
-from skillman._skill.tree import Tree
+from skillman._skill.tree import Tree, executables, fingerprints
 from skillman._sources.addresses import Address, location_of
+from skillman._sources.contents import Contents
+from skillman._upstream.parts import drop_unneeded_support
+from skillman._upstream.support import SupportInstaller
 
 
 def subscription(change: Change, address: Address) -> tuple[str, Source]:
@@ -26,6 +30,27 @@ def subscription(change: Change, address: Address) -> tuple[str, Source]:
             return name, source
     names = (address.name, *(f"{address.name}-{n}" for n in range(2, len(known) + 2)))
     return next(name for name in names if name not in known), address.source._replace(skills=[])
+
+
+def pin_version(change: Change, original: Original, files: Tree, contents: Contents) -> None:
+    """Install one version of a skill, and leave the rest of its source where it is pinned.
+
+    `contents` is the source at that version, from which any missing support files are taken.
+    """
+    name, key = original.source, original.key
+    pinned = change.library.lock[name]
+    pin = original.pin._replace(
+        files=fingerprints(files),
+        tree=change.draft.write(original.folder, files).id,
+        executable=executables(files),
+        commit=None if original.commit == pinned.commit else original.commit,
+    )
+    others = {path: other for path, other in pinned.others.items() if other != key}
+    change.pin(name, pinned._replace(skills=pinned.skills | {key: pin}, others=others))
+    support = SupportInstaller(change, name, contents)
+    support.run(held=(), changed=[key], only_adds=True)
+    refresh_paths(change, name, {key, *support.needing_copies})
+    drop_unneeded_support(change)
 
 
 def fork_as_found(change: Change, original: Original, base: Tree, copy: Tree) -> None:

@@ -6,20 +6,23 @@ import os
 import posixpath
 import re
 import unicodedata
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-from skillman._files.records import CorruptError, typed
+from skillman._files.records import CorruptError, reading, typed
+from skillman._git.objects import scratch_objects
 from skillman._library.snapshot import Snapshot
 from skillman._skill.header import Header
 from skillman._skill.names import UnsafeNameError, key_of
 from skillman._skill.text.frontmatter import load_yaml, split
-from skillman._skill.tree import Tree, decode, encode
+from skillman._skill.tree import Tree, decode, encode, is_text, with_lf
+from skillman._sources.addresses import INDEX
 
 PROJECT_LOCK = "skills-lock.json"
 
 _GH_FIELD = re.compile(r"^[ \t]+github-(?:repo|ref|tree-sha|path|pinned|owner|sha):.*\n", re.M)
 _EMPTY_METADATA = re.compile(r"^metadata:[ \t]*\r?\n(?![ \t])", re.M)
-_UNFETCHABLE = ("well-known", "node_modules")
+_TREE_ID_LENGTH = 40
 # JavaScript's localeCompare puts these first, in this order.
 _PUNCTUATION = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
 
@@ -38,6 +41,7 @@ class Receipt(NamedTuple):
 
 
 def user_lock_path() -> str:
+    """Return where the `skills` package lists what it has installed for the user."""
     if state := os.environ.get("XDG_STATE_HOME"):
         return os.path.join(state, "skills", ".skill-lock.json")
     return os.path.expanduser("~/.agents/.skill-lock.json")
@@ -45,24 +49,19 @@ def user_lock_path() -> str:
 
 def read_receipts(files: Snapshot, path: str) -> dict[str, Receipt]:
     """Return the fetchable entries of one of the `skills` package's lock files, by key."""
-    data = files.read_file(path)
+    data = files.read_file(path) or b""
+    if not data.strip():
+        return {}
+    hint = "Mend it, or move it away and name the source with --from."
     try:
-        entries = json.loads(data)["skills"] if data else {}
-        return {
-            key_of(name): _receipt(entry)
-            for name, entry in entries.items()
-            if entry.get("sourceType") not in _UNFETCHABLE
-        }
-    except (
-        ValueError,
-        KeyError,
-        TypeError,
-        AttributeError,
-        RecursionError,
-        UnsafeNameError,
-    ) as error:
-        hint = "Mend it, or move it away and name the source with --from."
-        raise CorruptError(f"{path} cannot be read: {error}.", hint) from None
+        with reading(data, path, hint):
+            return {
+                key_of(name): _receipt(entry)
+                for name, entry in typed(typed(json.loads(data), dict)["skills"], dict).items()
+                if typed(entry, dict).get("sourceType") != "node_modules"
+            }
+    except UnsafeNameError as error:
+        raise CorruptError(f"{path} cannot be read: {error.message}", hint) from None
 
 
 def gh_receipt(header: Header) -> Receipt | None:
@@ -86,6 +85,8 @@ def without_gh_marks(copy: bytes, original: bytes) -> bytes:
     If no other field differs, the frontmatter gets the original's formatting back too.
     """
     mine, theirs = split(decode(copy)), split(decode(original))
+    if not _GH_FIELD.search(mine.frontmatter) or _GH_FIELD.search(theirs.frontmatter):
+        return copy
     frontmatter = _EMPTY_METADATA.sub("", _GH_FIELD.sub("", mine.frontmatter))
     if _same_fields(frontmatter, theirs.frontmatter) and theirs.head:
         head = theirs.head
@@ -101,6 +102,26 @@ def never_installed(path: str) -> bool:
     return name == "metadata.json" or "__pypackages__" in folders
 
 
+def has_hash(tree: Tree, recorded: str, tree_id: str = "") -> bool:
+    """Return whether files have a receipt's hash, with either kind of line ends.
+
+    Git converts line ends on Windows, before or after the installer has hashed them. `tree_id`
+    is the files' id in git, if that is known.
+    """
+    if tree_id and len(recorded) == _TREE_ID_LENGTH:
+        return tree_id == recorded
+    unix = {path: file._replace(data=with_lf(file.data)) for path, file in tree.items()}
+    if len(recorded) == _TREE_ID_LENGTH:
+        with TemporaryDirectory() as scratch:
+            objects = scratch_objects(scratch)
+            return any(objects.put(files).id == recorded for files in (tree, unix))
+    windows = {
+        path: file._replace(data=file.data.replace(b"\n", b"\r\n")) if is_text(file.data) else file
+        for path, file in unix.items()
+    }
+    return any(folder_hash(files) == recorded for files in (tree, unix, windows))
+
+
 def folder_hash(tree: Tree) -> str:
     """Return the hash that the `skills` package records for a folder as `computedHash`."""
     hasher = hashlib.sha256()
@@ -112,6 +133,9 @@ def folder_hash(tree: Tree) -> str:
 
 def _receipt(entry: dict[str, Any]) -> Receipt:
     """Return one entry of a `skills` lock file as a Receipt."""
+    recorded = typed(entry.get("computedHash") or entry.get("skillFolderHash") or "", str)
+    if entry.get("sourceType") == "well-known":
+        return Receipt(_site_index(entry), hash=recorded.lower())
     path, address = entry.get("skillPath"), typed(entry.get("sourceUrl") or entry["source"], str)
     is_bare = not re.search(r":|^[./~]", address)
     return Receipt(
@@ -119,16 +143,31 @@ def _receipt(entry: dict[str, Any]) -> Receipt:
         lacks_host=is_bare and entry.get("sourceType") not in (None, "github", "local"),
         ref=typed(entry.get("ref") or "", str) or None,
         path=None if path is None else _folder(typed(path, str)),
-        hash=typed(entry.get("computedHash") or entry.get("skillFolderHash") or "", str),
+        hash=recorded.lower(),
     )
 
 
+def _site_index(entry: dict[str, Any]) -> str:
+    """Return the index of the site that an entry is from. An old entry names only its host."""
+    download = typed(entry.get("sourceUrl") or "", str)
+    if "/.well-known/" in download:
+        site = download
+    else:
+        site = typed(entry.get("sourceBaseUrl") or entry["source"], str)
+    if "://" not in site:
+        site = f"https://{site}"
+    return site.partition("/.well-known/")[0].rstrip("/") + INDEX
+
+
 def _folder(path: str) -> str:
+    """Return the folder of a skill that is named by its folder or its SKILL.md."""
+    path = path.replace("\\", "/")
     is_file = posixpath.basename(path).lower() == "skill.md"
     return (posixpath.dirname(path) if is_file else path).strip("/").removeprefix("./")
 
 
 def _same_fields(first: str, second: str) -> bool:
+    """Return whether two frontmatters say the same, however they are laid out."""
     try:
         return bool(load_yaml(first) == load_yaml(second))
     except ValueError:

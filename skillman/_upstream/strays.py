@@ -1,16 +1,21 @@
 """Finding the skills in the agents' folders that the library does not own."""
 
 import os
+import posixpath
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import NamedTuple
 
 from skillman._errors import SkillmanError
+from skillman._git.command import GitError, ask_git
 from skillman._library.agents import adoptable_folders
 from skillman._library.change import Change
 from skillman._library.copies import read_copies
 from skillman._library.links import is_our_link
 from skillman._skill.header import Header, read_header, skill_file
 from skillman._skill.names import key_of
-from skillman._skill.tree import Tree
+from skillman._skill.tree import FOLDER, Tree, decode
 
 
 @dataclass
@@ -29,6 +34,13 @@ class Stray:
     @property
     def tree(self) -> Tree:
         return self.copies[self.path]
+
+
+class State(NamedTuple):
+    """A stray's files at one time. `date` is that of their commit, in seconds, if they have one."""
+
+    files: Tree
+    date: int | None = None
 
 
 def find_strays(change: Change) -> list[Stray]:
@@ -75,3 +87,46 @@ def find_strays(change: Change) -> list[Stray]:
                 "note", "left", message, hint="`skillman add` takes that folder as a source."
             )
     return [strays[key] for key in sorted(strays)]
+
+
+def states_of(change: Change, stray: Stray) -> list[State]:
+    """Return a stray as each commit that changed its SKILL.md has it, and last as it is now.
+
+    The project's history is only evidence, so what cannot be read of it is passed over.
+    """
+    states = []
+    repository = change.repository
+    if repository and repository.head():
+        with suppress(GitError, KeyError):
+            for tree, date, path in _commits_of(change, f"{stray.path}/{stray.header.file}"):
+                node = repository.objects.at(tree, posixpath.dirname(path))
+                if node and node.mode == FOLDER:
+                    files = repository.objects.read_tree(node)
+                    kept = {
+                        name: files[name]
+                        for name in files
+                        if not change.draft.privacy.is_left_out(name)
+                    }
+                    states.append(State(kept, date))
+    return [*reversed(states), State(stray.tree)]
+
+
+def has_entry(change: Change, key: str) -> bool:
+    """Return whether any agent's folder has something by this name. A dead link is nothing."""
+    paths = (f"{folder}/{key}" for folder in adoptable_folders(change.library))
+    return any(os.path.exists(change.draft.locate(path)) for path in paths)
+
+
+def _commits_of(change: Change, file: str) -> list[tuple[str, int, str]]:
+    """Return the tree, the date and the file's path of each commit that wrote it, newest first."""
+    # Only exact renames are followed, which git finds without reading any file.
+    options = ["--follow", "-M100%", "--diff-filter=d", "--name-only", "--no-relative"]
+    options += ["-z", "--no-show-signature", "--format=%T %at"]
+    fields = decode(ask_git(change.place.root, "log", *options, "--", file)).split("\0")
+    commits = []
+    for heading, path in pairwise(fields):
+        # A line end sets a commit's first path apart from its heading.
+        if path.startswith("\n"):
+            tree, date = heading.split()
+            commits.append((tree, int(date), path[1:]))
+    return commits

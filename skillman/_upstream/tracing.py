@@ -1,7 +1,7 @@
 """Which version in a source's history an installed copy came from."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
@@ -13,7 +13,6 @@ from skillman._merge.renames import content_of
 from skillman._merge.trees import same_tree
 from skillman._skill import limits
 from skillman._skill.header import read_header, skill_file
-from skillman._skill.names import key_of
 from skillman._skill.tree import (
     EXECUTABLE,
     FOLDER,
@@ -25,74 +24,124 @@ from skillman._skill.tree import (
 )
 from skillman._sources.contents import Contents
 from skillman._sources.versions import History, Version
-from skillman._upstream.installers import (
-    Receipt,
-    folder_hash,
-    gh_receipt,
-    never_installed,
-    without_gh_marks,
-)
-from skillman._upstream.strays import Stray
-
-RELATED = 0.25
-"""With no record of its source, the share of its text that shows a copy to be from there."""
+from skillman._upstream.installers import has_hash, never_installed, without_gh_marks
+from skillman._upstream.likeness import Candidate, has_taken_from, is_related, likeliest
+from skillman._upstream.strays import State
 
 
 class Trace(NamedTuple):
-    """`copy` is the stray without its installer's marks. `how` the version was told."""
+    """The `base` that a copy came from, and `how` that was told, in words for the report.
+
+    It `is_guess` if it rests on likeness alone. `rivals` are other versions that fit about as well.
+    `doubt` says why the true base may not be in the source at all.
+    """
 
     version: Version
     base: Tree
-    copy: Tree
     how: str
-
-    @property
-    def is_edited(self) -> bool:
-        return not same_tree(self.base, self.copy)
-
-
-def folder_names(stray: Stray, receipt: Receipt, path_now: str | None) -> set[str]:
-    """Return the names that a stray's folder may have had in its source."""
-    paths = [stray.key, stray.path, receipt.path, path_now]
-    return {posixpath.basename(path) for path in paths if path is not None}
+    is_guess: bool = False
+    rivals: Sequence[Version] = ()
+    doubt: str = ""
 
 
-def trace(
-    stray: Stray, receipt: Receipt, history: History, path_now: str | None, privacy: Privacy
-) -> Trace | None:
-    """Find the version in a source's history that an installed copy came from.
+def read_versions(versions: list[Version], history: History, privacy: Privacy) -> list[Candidate]:
+    """Return the versions that load as skills, each with its files."""
+    candidates = []
+    for version in versions:
+        with suppress(SkillmanError):
+            files = history.contents(version.ages[0]).read_skill(version.path, privacy).tree
+            read_header(files, "skill")
+            candidates.append(Candidate(version, files))
+    return candidates
 
-    That is the one that it equals, else the one with the recorded hash, else the closest. Return
-    None if no hash was recorded and even the closest shares too little text with it.
+
+def recorded_version(candidates: Sequence[Candidate], recorded: str) -> Trace | None:
+    """Return the version that has the hash which an installer recorded, if there is one."""
+    for version, files in candidates:
+        if recorded and has_hash(files, recorded, version.tree):
+            return Trace(version, files, "the recorded version")
+    return None
+
+
+def trace(candidates: Sequence[Candidate], recorded: str, states: Sequence[State]) -> Trace | None:
+    """Find the version that a copy came from. `states` are the copy's own, oldest first.
+
+    That is the version with the `recorded` hash, or else the one that the copy was closest to when
+    it was first committed, unless it has taken another since. Return None if no hash was recorded
+    and the copy shares too little with every version.
     """
-    versions = history.versions(folder_names(stray, receipt, path_now))
-    if history.latest.commit is None and path_now is not None:
-        versions.insert(0, Version(path_now, "", [0]))
-    recorded: Trace | None = None
-    closest: tuple[int, float, Trace] | None = None
-    for version, base in _readable(stray.key, versions, history, privacy):
-        found = Trace(version, base, as_shipped(stray, stray.tree, base), "the closest version")
-        if not found.is_edited:
-            return found
-        if not recorded and receipt.hash and receipt.hash in (version.tree, folder_hash(base)):
-            recorded = found._replace(how="the recorded version")
-        distance, overlap = _compare(base, found.copy)
-        # Of equals, the oldest: too new a base would make an upstream change look like an edit.
-        if closest is None or distance <= closest[0]:
-            closest = distance, overlap, found
-    if recorded or closest is None:
-        return recorded
-    _, overlap, found = closest
-    return found if receipt.hash or overlap >= RELATED else None
+    if not candidates:
+        return None
+    present = states[-1]
+    found = recorded_version(candidates, recorded) or _lost_version(candidates, recorded, states)
+    if found:
+        # Somebody may have put a newer version there by hand.
+        closest = _closest(candidates, present)
+        return closest if _is_newer_and_unedited(closest, found, present) else found
+    before = states[0]
+    for state in states:
+        closest = _closest(candidates, state)
+        # A skill that was replaced whole owes nothing to what was there before.
+        if found is None or not is_related(before.files, state.files):
+            is_copy = not closest.is_guess or is_related(closest.base, state.files)
+            found = closest if is_copy else None
+        elif _is_newer_and_unedited(closest, found, state) or has_taken_from(
+            closest.base, base=found.base, before=before.files, after=state.files
+        ):
+            found = closest
+        before = state
+    if not recorded:
+        return found
+    found = found or _closest(candidates, present)
+    if is_edited(found.base, present.files):
+        return found._replace(doubt="the source no longer has the version that was recorded")
+    return found
 
 
-def as_shipped(stray: Stray, tree: Tree, base: Tree) -> Tree:
+def is_edited(base: Tree, copy: Tree) -> bool:
+    """Return whether a copy differs from a version in more than an installer changes."""
+    return not same_tree(base, as_shipped(copy, base))
+
+
+def as_shipped(tree: Tree, base: Tree) -> Tree:
     """Return a copy, with whatever its installer changed put back as the base has it."""
     copy = {path: file for path, file in base.items() if never_installed(path)} | dict(tree)
     file, original = skill_file(copy), skill_file(base)
-    if file and original and gh_receipt(stray.header):
+    if file and original:
         copy[file] = File(without_gh_marks(copy[file].data, base[original].data), copy[file].mode)
     return with_modes_of(base, copy)
+
+
+def _closest(candidates: Sequence[Candidate], state: State) -> Trace:
+    """Return the version that one state of a copy equals, or else is most like."""
+    for version, files in candidates:
+        if not is_edited(files, state.files):
+            return Trace(version, files, "the version that it was copied from")
+    best, *rivals = likeliest(candidates, state.files, state.date)
+    how = "the closest version" if state.date is None else "the version closest to its commit"
+    versions = [rival.version for rival in rivals]
+    return Trace(best.version, best.files, how, is_guess=True, rivals=versions)
+
+
+def _is_newer_and_unedited(other: Trace, found: Trace, state: State) -> bool:
+    """Return whether a copy has become a newer version. Equalling an older one is an edit."""
+    return other.version.is_newer_than(found.version) and not is_edited(other.base, state.files)
+
+
+def _lost_version(
+    candidates: Sequence[Candidate], recorded: str, states: Sequence[State]
+) -> Trace | None:
+    """Return a state of the copy as its own base, if the recorded hash shows it to be unedited.
+
+    The source no longer has that version, so the closest one stands for its place in the history.
+    """
+    for state in reversed(states) if recorded else ():
+        closest = _closest(candidates, state)
+        for files in (as_shipped(state.files, closest.base), state.files):
+            if has_hash(files, recorded):
+                base = as_shipped(files, closest.base)
+                return Trace(closest.version, base, "the recorded version")
+    return None
 
 
 def with_modes_of(base: Tree, copy: Tree) -> Tree:
@@ -106,8 +155,6 @@ def closest_age(history: History, folders: set[str], copy: Contents, recorded: s
 
     Of equals, it takes the recorded commit, else the oldest: too new a base would make an upstream
     change look like an edit.
-
-    Of equals, the recorded commit, else the oldest, for the reason that `trace` gives.
     """
     known: dict[tuple[str, Node], int] = {}
 
@@ -150,22 +197,3 @@ def closest_age(history: History, folders: set[str], copy: Contents, recorded: s
         for found in filter(None, map(contents.resolve, folders))
     ]
     return -min(ranks)[2] if ranks else 0
-
-
-def _readable(
-    key: str, versions: list[Version], history: History, privacy: Privacy
-) -> Iterator[tuple[Version, Tree]]:
-    """Yield each version that loads as a skill with this key, together with its files."""
-    for version in versions:
-        with suppress(SkillmanError):
-            tree = history.contents(version.ages[0]).read_skill(version.path, privacy).tree
-            if key_of(read_header(tree, posixpath.basename(version.path) or key).name) == key:
-                yield version, tree
-
-
-def _compare(base: Tree, copy: Tree) -> tuple[int, float]:
-    """Return the bytes in lines that only one tree has, and the smaller's share that both have."""
-    first, second = (content_of(file.data for file in tree.values()) for tree in (base, copy))
-    shared = sum(first[line] for line in first.keys() & second.keys())
-    sizes = sum(first.values()), sum(second.values())
-    return sum(sizes) - 2 * shared, shared / max(min(sizes), 1)

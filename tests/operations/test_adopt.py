@@ -46,7 +46,7 @@ def test_adopt_then_merge_brings_it_up_to_date_with_every_edit(behind, pack, tol
 
     assert actions(report) == {"notes": "upstream", "pdf": "fork", "mine": "local"}
     assert behind.read(f"{BASE}/pdf/SKILL.md") == behind.base
-    assert ("fourth release" in behind.served("notes")) == (told_by == "--from a folder")
+    assert "fourth release" not in behind.served("notes")
     behind.run("merge-upstream")
     assert all(it in behind.read(".claude/skills/pdf/SKILL.md") for it in (OWN, "Third release"))
     assert "fourth release" in behind.served("notes")

@@ -78,15 +78,25 @@ def add_command(call: Invocation, source: str, no_input: bool, **asked: Any) -> 
 
 @click.command()
 @click.option("--from", "source", metavar="SOURCE", help="Look here first for their originals.")
+@click.option(
+    "--base",
+    "bases",
+    metavar="NAME=REF",
+    multiple=True,
+    help="The commit or tag that a skill was copied from.",
+)
 @click.option("--ignored", is_flag=True, help="Also take and commit skills that git ignores.")
 @no_input_option
 @flags.no_hook
 @changing
-def adopt_command(call: Invocation, source: str | None, ignored: bool, no_input: bool) -> None:
+def adopt_command(
+    call: Invocation, source: str | None, bases: tuple[str, ...], ignored: bool, no_input: bool
+) -> None:
     """Take over the skills that are already in the agents' folders.
 
     An untouched copy becomes an upstream skill, an edited one a fork on the version that it came
-    from, and one with no source a hand-written skill. `undo` puts everything back.
+    from, and one with no source a hand-written skill. `undo` puts everything back. Where that
+    version is in doubt, it says so, and --base names it.
 
     It also takes the plugins that Claude Code installed for this project, or with -g for you.
     """
@@ -97,8 +107,16 @@ def adopt_command(call: Invocation, source: str | None, ignored: bool, no_input:
         source,
         start=os.getcwd(),
         ignored=_confirm if asks else ignored,
+        bases=dict(map(_name_and_ref, bases)),
     )
     call.report(report)
+
+
+def _name_and_ref(typed: str) -> tuple[str, str]:
+    name, _, ref = typed.partition("=")
+    if not name or not ref:
+        raise click.BadParameter(f"'{safe(typed)}' is not NAME=REF.", param_hint="--base")
+    return name, ref
 
 
 def _confirm(folder: str) -> bool:
