@@ -217,17 +217,23 @@ class _Adoption:
                 found = source.trace_stray(self._pending[key], self._bases.get(key))
             if found:
                 traces[key] = found
-        if traces:
-            source.subscribe(traces)
+        if not traces:
+            return
+        source.subscribe(traces)
         for key, found in traces.items():
             with self._attempt(key):
                 if key in self._missing:
                     self._missing.remove(key)
                     source.install_missing(key, found)
-                elif outcome := source.adopt_stray(self._pending[key], found):
-                    self._replace_stray(self._pending[key], outcome.action, outcome.detail)
                 else:
-                    del self._pending[key]
+                    source.pin_stray(key, found)
+        source.settle_paths()
+        for stray in [self._pending[key] for key in traces if key in self._pending]:
+            with self._attempt(stray.key):
+                if outcome := source.adopt_stray(stray, traces[stray.key]):
+                    self._replace_stray(stray, outcome.action, outcome.detail)
+                else:
+                    del self._pending[stray.key]
 
     def _as_handwritten(self, stray: Stray, receipt: Receipt | None) -> None:
         """Adopt a stray as a skill of the user's own, and set aside any copy that differs."""

@@ -1,18 +1,20 @@
 """Adopting skills from one source, each at the version that it was installed at."""
 
 import posixpath
+from collections import defaultdict
 from collections.abc import Mapping
 
 from skillman._errors import SkillmanError
 from skillman._library.change import Change
 from skillman._library.config import set_source
 from skillman._library.lock import Pin
+from skillman._library.refresh import refresh_paths
 from skillman._library.report import Outcome, placed
 from skillman._library.view import Original
 from skillman._merge.trees import merge_trees, same_tree
 from skillman._skill.header import read_header
 from skillman._skill.names import key_of
-from skillman._skill.notice import a_few
+from skillman._skill.notice import Notice, a_few
 from skillman._skill.risks import risk_notices
 from skillman._skill.tree import Tree
 from skillman._sources.addresses import Address
@@ -28,6 +30,8 @@ from skillman._upstream.tracing import Trace, as_shipped, read_versions, recorde
 
 class SourceAdoption:
     """Traces some skills in a source's history, and brings them into the library.
+
+    The steps are: trace each, `subscribe`, pin or install each, `settle_paths`, adopt each stray.
 
     `receipts` has each of those skills, and `strays` has the ones that are on disk. A source that
     `is_typed` may be another than a receipt means, so there a skill's name alone proves nothing.
@@ -55,8 +59,7 @@ class SourceAdoption:
                 paths.append(strays[key].path)
             self._folders[key] = {posixpath.basename(path) for path in paths if path is not None}
         self._history = History(change.sources, source, set().union(*self._folders.values()))
-        pinned = change.library.lock.get(name)
-        self._installed_before = set(pinned.skills) if pinned else set()
+        self._keys_by_age: dict[int, list[str]] = defaultdict(list)
 
     def trace_stray(self, stray: Stray, ref: str | None) -> Trace | None:
         """Return the version that a stray came from, which is at `ref` if that is given."""
@@ -106,31 +109,46 @@ class SourceAdoption:
         with change.editing_config() as document:
             set_source(document, name, source._replace(skills=skills, exclude=exclude))
 
+    def pin_stray(self, key: str, found: Trace) -> None:
+        """Install the version that a stray came from, unless the library has one of that skill."""
+        if key not in self._change.library.lock[self._name].skills:
+            self._pin(self._original(key, found), found.base)
+
     def install_missing(self, key: str, found: Trace) -> None:
-        """Install a skill that is only listed. It is new to this machine, so its risks are told."""
-        original = self._original(key, found)
-        self._pin(original, found)
-        notices = risk_notices({}, found.base)
-        self._change.report.notices += [placed(each, key, original.folder) for each in notices]
-        detail = f"listed in {PROJECT_LOCK}; {found.how}, {self._origin(original)}"
-        self._change.did(key, "added", detail)
+        """Install a skill that is only listed. It is new here, so it is read as `add` reads it."""
+        change, original = self._change, self._original(key, found)
+        contents = self._history.contents(self._history.age_of(original.commit))
+        catalog = read_catalog(contents, self._name, self._source.path, {key: original.pin})
+        if key not in catalog.offers:
+            raise SkillmanError(f"{self._origin(original)} does not offer it")
+        files, oddities = catalog.read(catalog.offers[key], change.draft.privacy)
+        self._pin(original, files)
+        notices = risk_notices({}, files)
+        for path, text in oddities.items():
+            notices.append(Notice("warning", "odd-file", f"{path} {text}", path=path))
+        change.report.notices += [placed(notice, key, original.folder) for notice in notices]
+        change.did(key, "added", f"listed in {PROJECT_LOCK}; {found.how}, {self._origin(original)}")
+
+    def settle_paths(self) -> None:
+        """Give the pinned skills their support files, newest first, and make their paths true."""
+        for age, keys in sorted(self._keys_by_age.items()):
+            adopting.add_support(self._change, self._name, self._history.contents(age), keys)
+        refresh_paths(self._change, self._name)
 
     def adopt_stray(self, stray: Stray, found: Trace) -> Outcome | None:
-        """Put a stray in the library: as an upstream skill if it is unedited, else as a fork.
+        """Put a pinned stray in the library: as an upstream skill if unedited, else as a fork.
 
         Return None if it must stay where it is.
         """
         change, key = self._change, stray.key
         original, copy = self._original(key, found), self._with_every_edit(stray, found.base)
-        if key not in self._installed_before:
-            self._pin(original, found)
         if not same_tree(found.base, copy):
             adopting.fork_as_found(change, original, found.base, copy)
             self._tell_doubt(key, found)
             return Outcome(
                 key, "fork", f"edited; its base is {found.how}, {self._origin(original)}"
             )
-        if change.library.matches(found.base, change.library.lock[self._name].skills[key].files):
+        if change.library.matches(found.base, change.library.originals[key][0].pin.files):
             return Outcome(key, "upstream", f"untouched, from {self._origin(original)}")
         message = (
             f"{stray.path} is left as it is: it is untouched, from {self._origin(original)}, "
@@ -173,11 +191,13 @@ class SourceAdoption:
         pin = _pin_of(key, found.version, found.base)
         return Original(self._name, key, pin, self._history.contents(age).commit)
 
-    def _pin(self, original: Original, found: Trace) -> None:
-        contents = self._history.contents(self._history.age_of(original.commit))
-        adopting.pin_version(self._change, original, found.base, contents)
+    def _pin(self, original: Original, files: Tree) -> None:
+        """Install a version, and note it for `settle_paths`."""
+        adopting.pin_version(self._change, original, files)
+        self._keys_by_age[self._history.age_of(original.commit)].append(original.key)
 
     def _origin(self, original: Original) -> str:
+        """Return the source and the commit of an original, in words for the report."""
         return f"{self._name} at {original.commit[:7]}" if original.commit else self._name
 
     def _with_every_edit(self, stray: Stray, base: Tree) -> Tree:

@@ -1,6 +1,7 @@
 """What adopting a skill and adopting a plugin have in common."""
 
 from collections.abc import Collection
+from functools import partial
 
 from skillman._errors import SkillmanError
 from skillman._library import forks
@@ -8,7 +9,6 @@ from skillman._library.agents import agent_needed_for
 from skillman._library.change import Change
 from skillman._library.config import Source, set_member
 from skillman._library.forks import accept_state
-from skillman._library.refresh import refresh_paths
 from skillman._library.view import Original
 from skillman._skill.tree import Tree, executables, fingerprints
 from skillman._sources.addresses import Address, location_of
@@ -32,11 +32,8 @@ def subscription(change: Change, address: Address) -> tuple[str, Source]:
     return next(name for name in names if name not in known), address.source._replace(skills=[])
 
 
-def pin_version(change: Change, original: Original, files: Tree, contents: Contents) -> None:
-    """Install one version of a skill, and leave the rest of its source where it is pinned.
-
-    `contents` is the source at that version, from which any missing support files are taken.
-    """
+def pin_version(change: Change, original: Original, files: Tree) -> None:
+    """Install one version of a skill, and leave the rest of its source where it is pinned."""
     name, key = original.source, original.key
     pinned = change.library.lock[name]
     pin = original.pin._replace(
@@ -47,9 +44,12 @@ def pin_version(change: Change, original: Original, files: Tree, contents: Conte
     )
     others = {path: other for path, other in pinned.others.items() if other != key}
     change.pin(name, pinned._replace(skills=pinned.skills | {key: pin}, others=others))
-    support = SupportInstaller(change, name, contents)
-    support.run(held=(), changed=[key], only_adds=True)
-    refresh_paths(change, name, {key, *support.needing_copies})
+
+
+def add_support(change: Change, source: str, contents: Contents, keys: Collection[str]) -> None:
+    """Install the support files that some newly pinned skills lack, from their version."""
+    with change.attempt(partial(change.tell_error, "support")):
+        SupportInstaller(change, source, contents).run(held=(), changed=keys, only_adds=True)
     drop_unneeded_support(change)
 
 

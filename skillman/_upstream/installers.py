@@ -58,7 +58,7 @@ def read_receipts(files: Snapshot, path: str) -> dict[str, Receipt]:
             return {
                 key_of(name): _receipt(entry)
                 for name, entry in typed(typed(json.loads(data), dict)["skills"], dict).items()
-                if typed(entry, dict).get("sourceType") != "node_modules"
+                if _source_type(typed(entry, dict)) != "node_modules"
             }
     except UnsafeNameError as error:
         raise CorruptError(f"{path} cannot be read: {error.message}", hint) from None
@@ -134,17 +134,21 @@ def folder_hash(tree: Tree) -> str:
 def _receipt(entry: dict[str, Any]) -> Receipt:
     """Return one entry of a `skills` lock file as a Receipt."""
     recorded = typed(entry.get("computedHash") or entry.get("skillFolderHash") or "", str)
-    if entry.get("sourceType") == "well-known":
+    if _source_type(entry) == "well-known":
         return Receipt(_site_index(entry), hash=recorded.lower())
     path, address = entry.get("skillPath"), typed(entry.get("sourceUrl") or entry["source"], str)
     is_bare = not re.search(r":|^[./~]", address)
     return Receipt(
         address=address,
-        lacks_host=is_bare and entry.get("sourceType") not in (None, "github", "local"),
+        lacks_host=is_bare and _source_type(entry) not in ("", "github", "local"),
         ref=typed(entry.get("ref") or "", str) or None,
         path=None if path is None else _folder(typed(path, str)),
         hash=recorded.lower(),
     )
+
+
+def _source_type(entry: dict[str, Any]) -> str:
+    return typed(entry.get("sourceType") or "", str).strip().lower()
 
 
 def _site_index(entry: dict[str, Any]) -> str:

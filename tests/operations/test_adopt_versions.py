@@ -11,7 +11,7 @@ from skillman._skill.tree import File
 from skillman._sources.versions import Version
 from skillman._upstream.installers import folder_hash
 from skillman._upstream.likeness import Candidate, likeliest
-from tests.helpers import BASE, Pack, actions, assert_clone_passes, codes, skill_text
+from tests.helpers import BASE, LOCAL, Pack, actions, assert_clone_passes, codes, git, skill_text
 from tests.operations.test_adopt import OWN, install
 from tests.operations.test_downloads import publish, site  # noqa: F401
 
@@ -118,11 +118,13 @@ def test_an_update_by_hand_moves_the_base_and_a_picked_line_does_not(empty, pack
 @pytest.fixture
 def ambiguous(empty, pack, on_day):
     """The copy has replaced the one word in which three releases differ."""
-    for day, (old, new) in enumerate([("point 2", "step 2"), ("step 2", "item 2")], 1):
-        on_day(10 * day)
-        pack.release("pdf", old, new)
-        pack.git("tag", f"v{day}")
-    empty.write(COPY, skill_text("pdf").replace("point 2", "rule 2", 1))
+    text = skill_text("pdf", extra="Print it on WHAT paper, and file it.\n")
+    for number, word in enumerate(["white", "blue", "green"]):
+        on_day(1 + 10 * number)
+        pack.write(SHIPPED, text.replace("WHAT", word))
+        pack.commit()
+        pack.git("tag", f"v{number}")
+    empty.write(COPY, text.replace("WHAT", "our"))
     return empty
 
 
@@ -133,7 +135,7 @@ def test_the_date_of_the_first_commit_breaks_a_tie(ambiguous, pack, on_day):
 
     ambiguous.run("adopt", "--from", pack.url)
 
-    assert "step 2" in base_of(ambiguous)
+    assert "blue" in base_of(ambiguous)
 
 
 def test_a_doubt_is_told_and_a_flag_settles_it(ambiguous, pack):
@@ -141,10 +143,10 @@ def test_a_doubt_is_told_and_a_flag_settles_it(ambiguous, pack):
 
     (doubt,) = [notice for notice in report["notices"] if notice["code"] == "unsure-base"]
     assert pack.git("rev-parse", "v1")[:7] in doubt["message"] and "--base pdf=" in doubt["hint"]
-    assert base_of(ambiguous) == skill_text("pdf")
+    assert "white" in base_of(ambiguous)
     ambiguous.run("undo")
     report = ambiguous.json("adopt", "--from", pack.url, "--base", "pdf=v1")
-    assert "unsure-base" not in codes(report) and "step 2" in base_of(ambiguous)
+    assert "unsure-base" not in codes(report) and "blue" in base_of(ambiguous)
 
 
 @pytest.mark.parametrize(
@@ -188,6 +190,18 @@ def test_an_older_copy_of_a_skill_that_the_library_has_is_left(empty, pack):
     assert "left" in codes(empty.json("adopt"))
 
     assert empty.served("pdf") == skill_text("pdf")
+
+
+def test_merging_onto_a_skill_finds_the_version_that_was_copied(empty, pack):
+    pack.release("pdf", "point 1", "point one")
+    empty.run("add", pack.url)
+    empty.write(
+        f"{LOCAL}/mine/SKILL.md", skill_text("pdf").replace("name: pdf", "name: mine") + OWN
+    )
+
+    empty.run("merge-upstream", "mine", "--onto", "pdf")
+
+    assert empty.served("pdf") == pack.read(SHIPPED) + OWN
 
 
 @pytest.mark.parametrize("kind", ["computedHash", "skillFolderHash"])
@@ -238,6 +252,30 @@ def test_a_lock_without_its_folders_is_installed(empty, pack):
     assert "point one" in empty.served("notes")
     write_lock(empty, **entries)
     assert codes(empty.json("adopt")) == ["no-strays"]
+
+
+def test_a_listed_skill_is_not_installed_as_a_plugin(empty, pack):
+    pack.write("skills/pdf/.claude-plugin/plugin.json", '{"name": "pdf"}')
+    pack.commit()
+    write_lock(empty, pdf=install(empty.root, pack, "pdf"))
+    shutil.rmtree(empty / ".agents")
+
+    assert "odd-file" in codes(empty.json("adopt"))
+
+    assert not (empty / ".agents/skills/pdf/.claude-plugin").exists()
+
+
+@pytest.mark.parametrize("kind", ["github", "GitHub ", ""])
+def test_a_lock_as_windows_saves_it(empty, pack, home, kind):
+    git(home, "config", "--global", f"url.{pack.url}.insteadOf", "https://github.com/team/pack.git")
+    copy = skill_text("pdf").replace("\n", "\r\n")
+    entry = {"source": "team/pack", "sourceType": kind, "skillPath": "skills\\pdf\\SKILL.md"}
+    entry["computedHash"] = folder_hash({"SKILL.md": File(copy.encode())})
+    lock = json.dumps({"version": 1, "skills": {"pdf": entry}}, indent=2)
+    empty.write("skills-lock.json", "\ufeff" + lock.replace("\n", "\r\n"))
+    empty.write(COPY, copy + OWN)
+
+    assert "the recorded version" in empty.run("adopt").out
 
 
 @pytest.mark.parametrize("is_on_disk", [True, False])
