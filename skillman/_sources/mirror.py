@@ -179,6 +179,10 @@ class Mirror:
         walker.simplify_first_parent()
         return {str(commit.id) for commit in walker}
 
+    def accepted(self, tip: str) -> set[str]:
+        """Return the commits that a branch or any tag reaches."""
+        return set(run_git(self._path, "rev-list", tip, "--tags").split())
+
     def size_of(self, blob: str) -> int:
         return self._git.odb.read_header(blob)[1]
 

@@ -22,8 +22,9 @@ class Version(NamedTuple):
     """One state of a skill's folder.
 
     `ages` are the places in the history that have it, 0 being the newest. `date` is when it was
-    first committed, in seconds. It `is_released` if the followed branch has itself had it. A
-    folder's present state has no `tree`, and is newer than any commit.
+    first committed, in seconds. It `is_released` if the followed branch has itself had it, and
+    `is_proposal` if neither that branch nor a tag reaches it. A folder's present state has no
+    `tree`, and is newer than any commit.
     """
 
     path: str
@@ -31,6 +32,7 @@ class Version(NamedTuple):
     ages: list[int]
     date: int = sys.maxsize
     is_released: bool = True
+    is_proposal: bool = False
 
     def is_newer_than(self, other: "Version") -> bool:
         # Ages put other branches last, however new they are.
@@ -49,6 +51,7 @@ class History:
         self.latest = sources.latest(source)
         self._mirror: Mirror | None = None
         self._released: set[str] = set()
+        self._accepted: set[str] = set()
         # A folder is read as it is on disk, and may have a git history behind that.
         self._commits: list[str | None] = [] if self.latest.commit else [None]
         with suppress(SkillmanError):
@@ -56,6 +59,7 @@ class History:
             tip = mirror.resolve(source.ref)
             self._commits += mirror.history(tip)
             self._released = mirror.first_parents(tip)
+            self._accepted = mirror.accepted(tip)
         self._names = folders
         self._skills_in = cache(self._find_skills)
         self._ages: dict[tuple[str, str], list[int]] = defaultdict(list)
@@ -96,7 +100,14 @@ class History:
         released = [age for age in ages if commits[age] in self._released]
         others = [age for age in ages if commits[age] not in self._released]
         date = self._mirror.date_of(commits[(released or others)[-1]])
-        return Version(path, tree, released + others, date, is_released=bool(released))
+        return Version(
+            path,
+            tree,
+            released + others,
+            date,
+            is_released=bool(released),
+            is_proposal=self._accepted.isdisjoint(commits.values()),
+        )
 
     def _skills_at(self, commit: str | None) -> Iterator[tuple[str, str]]:
         """Yield the path and the tree id of each wanted skill in a commit."""

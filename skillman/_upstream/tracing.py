@@ -74,6 +74,8 @@ def trace(candidates: Sequence[Candidate], recorded: str, states: Sequence[State
         return None
     present = states[-1]
     found = recorded_version(candidates, recorded) or _lost_version(candidates, recorded, states)
+    # What another branch proposes is an edit. With that as the base, an update would drop it.
+    candidates = [each for each in candidates if not each.version.is_proposal] or candidates
     if found:
         # Somebody may have put a newer version there by hand.
         closest = _closest(candidates, present)

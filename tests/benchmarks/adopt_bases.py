@@ -15,8 +15,12 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
+
+from skillman._skill.header import read_header
+from skillman._skill.names import key_of
+from skillman._skill.tree import File
 
 IDENTITY = ["-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.invalid"]
 
@@ -35,16 +39,22 @@ def load_lives(path):
             life[side] = {file: data["texts"][text].encode() for file, text in life[side].items()}
         life["number"] = number
         life["folder"] = life.get("project_path") or f".claude/skills/{Path(life['path']).name}"
+        header = read_header(
+            {"SKILL.md": File(life["fork"]["SKILL.md"])}, Path(life["folder"]).name
+        )
+        life["key"] = key_of(header.name)
     return data["lives"]
 
 
 def batches(lives):
     """Group the lives that can be adopted at once: of one project and upstream, by other names."""
-    seen, groups = Counter(), {}
+    turns, groups = defaultdict(int), {}
     for life in lives:
         origin = life.get("project"), life["repo"]
-        seen[origin, life["folder"]] += 1
-        groups.setdefault((origin, seen[origin, life["folder"]]), []).append(life)
+        names = [(origin, life["folder"]), (origin, life["key"])]
+        turn = max(turns[name] for name in names) + 1
+        turns.update(dict.fromkeys(names, turn))
+        groups.setdefault((origin, turn), []).append(life)
     return groups.values()
 
 
@@ -91,7 +101,7 @@ def adopt(root, home, upstream):
 
 def judge(root, life, report):
     """Return the figures that one adopted life counts towards, and the files that it serves."""
-    name = Path(life["folder"]).name
+    name = life["key"]
     actions = {skill["name"]: skill["action"] for skill in report["skills"]}
     if actions.get(name) == "upstream":
         base = life["fork"]
@@ -105,7 +115,7 @@ def judge(root, life, report):
     figures.append(verdict)
     if any(n["code"] == "unsure-base" and n["skill"] == name for n in report["notices"]):
         figures.append(f"{verdict}, and called unsure")
-    served = read_texts(root / life["folder"]) or read_texts(root / ".agents/skills" / name)
+    served = read_texts(root / ".agents/skills" / name)
     if served != life["fork"]:
         figures.append("served with other bytes")
     return figures, served

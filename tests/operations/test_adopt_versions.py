@@ -72,6 +72,20 @@ def test_other_files_break_a_tie(empty, pack):
     assert "with the script" in empty.read(f"{BASE}/pdf/forms.md")
 
 
+def test_a_change_from_an_unmerged_branch_is_kept_as_an_edit(empty, pack):
+    pack.git("checkout", "-qb", "proposal")
+    pack.append(SHIPPED, SECTION)
+    pack.commit()
+    install(empty.root, pack, "pdf")
+    pack.git("checkout", "-q", "main")
+    pack.release("pdf", "point 1", "point one")
+
+    assert actions(empty.json("adopt", "--from", pack.url)) == {"pdf": "fork"}
+
+    empty.run("merge-upstream")
+    assert empty.served("pdf") == pack.read(SHIPPED) + SECTION
+
+
 def test_a_shared_licence_makes_no_fork(empty, pack):
     licence = " ".join(f"clause-{number}" for number in range(500))
     pack.write("skills/pdf/LICENSE.txt", licence)
