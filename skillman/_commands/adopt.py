@@ -112,7 +112,7 @@ class _Adoption:
     def run(self, typed: str | None, start: str) -> None:
         """Adopt each pending stray: from the source that was typed, else its recorded one.
 
-        Whatever is found in neither becomes a hand-written skill.
+        A stray that is found in neither becomes a hand-written skill, and a missing one an error.
         """
         change, verdicts = self._change, self._change.evaluate()
         for stray in list(self._pending.values()):
@@ -133,12 +133,9 @@ class _Adoption:
             message = f"'{key}' is in no known source, so --base cannot name its version."
             raise SkillmanError(message, "Name its source with --from.")
         for key in sorted(self._missing):
-            message = f"{self._lock} lists it, but it is not in {self._locked[key].address}"
-            change.skip(
-                key,
-                "left",
-                SkillmanError(without_credentials(message), "Name its source with --from."),
-            )
+            address = without_credentials(self._locked[key].address)
+            message = f"{self._lock} lists it, but it is not in {address}"
+            change.skip(key, "left", SkillmanError(message, "Name its source with --from."))
         for stray in list(self._pending.values()):
             with self._attempt(stray.key):
                 self._as_handwritten(stray, receipts[stray.key])
