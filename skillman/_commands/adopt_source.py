@@ -50,7 +50,8 @@ class SourceAdoption:
         self._change = change
         self._receipts = receipts
         self._name, self._source = name, source = adopting.subscription(change, address)
-        offers = read_catalog(change.sources.latest(source), name, source.path, {}, source).offers
+        latest, agents = change.sources.latest(source), change.library.config.agents
+        offers = read_catalog(latest, name, source.path, {}, source, agents).offers
         self._paths_now = {key: offer.found.path for key, offer in offers.items()}
         self._folders: dict[str, set[str]] = {}
         for key, receipt in receipts.items():

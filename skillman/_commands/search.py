@@ -138,7 +138,9 @@ def _offers(
     """
     installed = library.lock[name].skills if name and name in library.lock else {}
     verdicts = Verdicts(library)
-    catalog = read_catalog(contents, name or "skill", source.path, {}, source)
+    catalog = read_catalog(
+        contents, name or "skill", source.path, {}, source, library.config.agents
+    )
     for key, offer in catalog.offers.items():
         folder = offer.found.path
         file = contents.resolve(f"{folder}/{skill_file(contents.children(folder))}")

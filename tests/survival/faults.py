@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import signal
 import sys
+import tempfile
 from itertools import count
 
 from skillman._git.repository import Repository
@@ -33,6 +34,8 @@ def _run(fault, number, variables, arguments):
     os.environ.clear()
     os.environ.update(variables)
     sys.dont_write_bytecode = True
+    # A killed process cannot remove its scratch folders, so they go where pytest will.
+    tempfile.tempdir = variables["HOME"]
     writes, has_struck = count(), False
 
     def audit(event, details):
