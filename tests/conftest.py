@@ -12,7 +12,7 @@ from tests.serving import site  # noqa: F401
 
 settings.register_profile(
     "seeded",
-    derandomize=True,
+    derandomize="TEST_EXAMPLES" not in os.environ,
     database=None,
     deadline=None,
     suppress_health_check=list(HealthCheck),

@@ -14,39 +14,39 @@ from skillman._errors import SkillmanError, explained, unknown
 
 # Summaries are here, not in the commands, so that `--help` has none of them to import.
 SECTIONS = {
-    "Install": {
-        "init": "Start a library, or serve more agents.",
+    "Every day": {
         "add": "Install a source's skills.",
         "adopt": "Take over the skills already in the agents' folders.",
-        "disable": "Keep a skill or a source, but serve it to no agent.",
-        "enable": "Serve it again.",
-        "remove": "Remove a skill or a source.",
+        "status": "Show what needs you, and the command for each.",
+        "improve": "Add to a skill, and say why.",
+        "edits": "List your edits with their reasons, or drop one.",
+        "merge-upstream": "Take upstream's changes, and keep your edits.",
+        "resolve": "Answer the questions of a merge that waits.",
+        "undo": "Take back an operation.",
     },
     "Look": {
-        "status": "Show what needs you, and the command for each.",
         "list": "List the skills.",
         "search": "Find skills by name, description and text.",
         "show": "Describe a skill.",
         "which": "Print the folder that serves for a skill.",
         "diff": "Show a fork's own edits, or what upstream has waiting.",
-        "edits": "List your edits with their reasons, or drop one.",
         "log": "List what was done.",
     },
     "Change": {
         "fork": "Make a skill yours to edit.",
-        "improve": "Add to a skill, through the gate.",
         "new": "Start a skill of your own.",
-        "rename": "Serve a skill under another name.",
         "accept": "Vouch for a fork's present state.",
         "restore": "Bring back what a fork has lost.",
         "unfork": "Drop a fork, so that the original serves.",
-        "undo": "Take back an operation.",
     },
-    "Follow upstream": {
-        "update": "Fetch the sources' newest skills.",
+    "Choose what serves": {
+        "init": "Start a library, or serve more agents.",
+        "update": "Fetch the sources' newest skills, and merge nothing.",
         "hold": "Keep a skill or a source at its present version.",
-        "merge-upstream": "Bring upstream's changes into forks.",
-        "resolve": "Settle a merge's conflicts.",
+        "disable": "Keep a skill or a source, but serve it to no agent.",
+        "enable": "Serve it again.",
+        "rename": "Serve a skill under another name.",
+        "remove": "Remove a skill or a source.",
     },
     "Learn and tidy": {
         "learn": "Learn facts and skills from transcripts.",
@@ -59,9 +59,9 @@ SECTIONS = {
         "config": "Show and change settings.",
     },
     "Look after the library": {
-        "sync": "Make the agents' folders true.",
+        "sync": "Point the agents' folders at the copies that serve.",
         "hook": "Have an agent run `sync` as it starts and works.",
-        "check": "Check the library, for CI.",
+        "check": "Check the library or a pack, for CI.",
         "doctor": "Show what each agent will really load.",
         "gc": "Free the space that nothing needs.",
     },

@@ -125,7 +125,7 @@ def _checked(
         return [Notice("warning", "setting", error.message, hint=error.hint)]
     for ignored in settings.ignored:
         if value is not None and (ignored.name, ignored.origin) == (name, scope):
-            hint = "See docs/policy.md for what each --scope may set."
+            hint = "See docs/formats.md for what each --scope may set."
             raise SkillmanError(f"{name} would have no effect there: {ignored.reason}.", hint)
     winner = settings.values[name]
     if value is None or winner.value == value:

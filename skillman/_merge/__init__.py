@@ -1,1 +1,1 @@
-"""The three-way merge. See docs/text-merge.md."""
+"""The three-way merge. See docs/architecture.md."""

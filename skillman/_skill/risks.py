@@ -1,4 +1,4 @@
-"""What is newly risky in an incoming change to a skill. See docs/safety.md."""
+"""What is newly risky in an incoming change to a skill. See docs/commands.md."""
 
 import json
 import posixpath

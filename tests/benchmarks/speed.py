@@ -1,4 +1,4 @@
-"""Times the commands beside their yardsticks. See docs/performance.md.
+"""Times the commands beside their yardsticks. See docs/measurements.md.
 
 python -m tests.benchmarks.speed [--sizes 20 1000 10000] [--rounds 5]
 

@@ -215,7 +215,7 @@ def test_a_plugin_that_claude_installed_is_adopted_with_its_edit(empty, shop, ho
 @pytest.mark.parametrize("path", [FORK, ".agents/skills/pdf/SKILL.md"])
 def test_the_documented_rule_has_claude_ask_before_an_edit(forked, path, has_rule):
     if has_rule:
-        rule = re.search(r"```json\n(.*?)```", (CHECKOUT / "docs/agents.md").read_text(), re.S)
+        rule = re.search(r"```json\n(.*?)```", (CHECKOUT / "docs/customise.md").read_text(), re.S)
         forked.write(".claude/settings.json", rule[1])
     file = {"file_path": str(forked / path)}
     edit = file | {"old_string": "# pdf", "new_string": MINE}

@@ -18,7 +18,7 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```$", text, re.DOTALL | re.MULTILINE)
 
 
-CHECK, WEEKLY, *_ = blocks("docs/ci.md", "yaml")
+CHECK, WEEKLY, *_ = blocks("docs/teams.md", "yaml")
 OWN = (CHECKOUT / ".github/workflows/tests.yml").read_text()
 
 

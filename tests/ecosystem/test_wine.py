@@ -1,4 +1,16 @@
-"""The tests that can run on Windows without git, under Wine. docs/systems.md has the set-up."""
+"""The tests that can run on Windows without git, under Wine.
+
+Install Debian's `wine` and `wine64`, and give it a Windows Python:
+
+micromamba create --platform win-64 -c conda-forge -p DIR python=3.11
+pip install --platform win_amd64 --python-version 3.11 --only-binary :all: \\
+  --target DIR/Lib/site-packages . colorama pytest hypothesis skills-ref
+pip install --platform win_amd64 --python-version 3.11 --only-binary :all: --upgrade \\
+  --target DIR/Lib/site-packages blake3==0.4.1
+TEST_WINDOWS_PYTHON=DIR/python.exe pytest -m external tests/ecosystem/test_wine.py
+
+Later versions of blake3 do not load under Wine.
+"""
 
 import os
 import re

@@ -201,5 +201,4 @@ TestHistories = Histories.TestCase
 TestHistories.settings = settings(
     max_examples=int(os.environ.get("TEST_EXAMPLES", 12)),
     stateful_step_count=int(os.environ.get("TEST_STEPS", 14)),
-    derandomize="TEST_EXAMPLES" not in os.environ,
 )
