@@ -13,7 +13,7 @@ from skillman._upstream.installers import folder_hash
 from skillman._upstream.likeness import Candidate, likeliest
 from tests.helpers import BASE, LOCAL, Pack, actions, assert_clone_passes, codes, git, skill_text
 from tests.operations.test_adopt import OWN, install
-from tests.operations.test_downloads import publish, site  # noqa: F401
+from tests.serving import publish
 
 COPY = ".agents/skills/pdf/SKILL.md"
 SHIPPED = "skills/pdf/SKILL.md"
@@ -308,7 +308,7 @@ def test_a_namesake_in_the_typed_source_does_not_beat_the_lock(empty, pack, tmp_
 
 
 @pytest.mark.parametrize("is_on_disk", [True, False])
-def test_a_skill_from_a_site_is_followed(empty, site, is_on_disk):  # noqa: F811
+def test_a_skill_from_a_site_is_followed(empty, site, is_on_disk):
     publish(site)
     text = skill_text("notes") if not is_on_disk else skill_text("notes", extra="Since dropped.\n")
     if is_on_disk:
