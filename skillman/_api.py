@@ -106,7 +106,7 @@ class Library:
         return Path(self._place.root)
 
     def load(self) -> _List[Skill]:
-        """The skills that serve, through the gate, in order of name."""
+        """Return the skills that serve, once the gate has judged them, in order of name."""
         return [
             Skill(
                 skill.name,
@@ -140,9 +140,11 @@ class Library:
         strict: bool = False,
         **how: Unpack[Writing],
     ) -> Report:
-        given = self._place, Options(**how), os.fspath(source)
+        """Install a source's skills. `name` is what the library calls the source."""
         return add(
-            *given,
+            self._place,
+            Options(**how),
+            os.fspath(source),
             start=os.getcwd(),
             skills=skills,
             plugins=plugins,
@@ -195,6 +197,7 @@ class Library:
         agents: Sequence[str] = (),
         **how: Unpack[Writing],
     ) -> Report:
+        """Install or uninstall the hook that runs the gate in the agents' conversations."""
         _require("action", action, "install", "uninstall")
         return set_hook(self._place, Options(**how), installed=action == "install", agents=agents)
 
@@ -305,6 +308,7 @@ class Library:
         accept_loss: bool = False,
         **how: Unpack[Writing],
     ) -> Report:
+        """Finish merges that wait, from the files in their conflicts folder."""
         _require("prefer", prefer, "ours", "theirs", None)
         return merge_upstream.continue_merge(
             self._place, Options(**how), names, side=prefer, accept_loss=accept_loss

@@ -28,6 +28,7 @@ def chooser(call: Invocation, no_input: bool) -> "Chooser | None":
 
 
 def _choose(source: str, skills: dict[str, str]) -> list[str]:
+    """List a source's new skills at the terminal, and return those that the person picks."""
     keys = list(skills)
     say(paint(f"{source} offers {plural(len(keys), 'new skill')}:", bold=True))
     rows = [(f"{number:>3}", key, skills[key]) for number, key in enumerate(keys, 1)]
@@ -38,6 +39,7 @@ def _choose(source: str, skills: dict[str, str]) -> list[str]:
 
 
 def picked(answer: str, keys: list[str]) -> list[str]:
+    """Return the keys that an answer names, by number, range or pattern."""
     chosen: set[str] = set()
     for word in answer.lower().replace(",", " ").split():
         span = re.fullmatch(r"([0-9]{1,6})(?:-([0-9]{1,6}))?", word)

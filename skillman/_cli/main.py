@@ -92,6 +92,7 @@ class _Commands(click.Group):
         return list(SUMMARIES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        """Import a command's module, so that only the one that runs is loaded."""
         if cmd_name not in SUMMARIES:
             return None
         name = cmd_name.replace("-", "_")
@@ -126,6 +127,7 @@ class _Commands(click.Group):
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
+        """Run a command, and print any error that it raises in words or as JSON."""
         wants_json = "json" in flags.given(ctx) or "--json" in ctx.args
         try:
             return super().invoke(ctx)
@@ -157,6 +159,7 @@ def cli() -> None:
 
 
 def main() -> None:
+    """Run the command line as a process of its own."""
     _process.is_ours = True
     for name, mode in ("stdin", "r"), ("stdout", "w"), ("stderr", "w"):
         # A closed stream's number would go to the next file that is opened.

@@ -145,12 +145,15 @@ class _PluginAdoption:
         return read_catalog(contents, self._name, self._source.path, pins, self._source)
 
     def _plugin_in(self, catalog: Catalog) -> Plugin:
-        """Find the cached plugin in a catalog by name, else by folder, or raise an error."""
+        """Return the source's definition of the plugin that Claude Code has installed.
+
+        It is looked up by name, and then by folder. Raise an error if the source has neither.
+        """
         here = (plugin for plugin in catalog.plugins.values() if plugin.path == self._path)
         if plugin := plugin_named(catalog.plugins, key_of(self._cached.name)) or next(here, None):
             return plugin
         hint = f"For its skills alone: `{add_command(self._source, self._name)}`."
-        raise SkillmanError(f"{self._source.url} has no manifest for it", hint)
+        raise SkillmanError(f"{self._source.url} has no manifest for {self._cached.name}", hint)
 
     def _edits(self, catalog: Catalog, plugin: Plugin) -> dict[str, tuple[str, Tree, Tree]]:
         """Return each edited skill's path in the source, its files there, and its cached ones."""

@@ -72,7 +72,7 @@ def _command(place: Place) -> str:
 
 
 def after_tool(place: Place, options: Options, last: LastSync | None) -> Briefing:
-    """Only what is news: what the last `sync` did not find, and what this one moved."""
+    """Run `sync` after a tool call, and return only what is new since the last one."""
     report = _sync(place, options)
     moved = {layout.key_at(change.path) for change in report.changes}
     moved |= {
@@ -92,6 +92,7 @@ def after_tool(place: Place, options: Options, last: LastSync | None) -> Briefin
 
 
 def _sync(place: Place, options: Options) -> Report:
+    """Run `sync`, and report a failure as a notice, since a hook must never fail."""
     try:
         return sync(place, options)
     except (SkillmanError, OSError) as failure:
@@ -113,7 +114,10 @@ def _line(notice: Notice) -> str:
 
 
 def _for_agent(place: Place, report: Report) -> Iterator[str]:
-    """A person's hints are left out, since they offer `accept`, which switches the gate off."""
+    """Yield what an agent should be told of a report.
+
+    A person's hints are left out, since they offer `accept`, which switches the gate off.
+    """
     failing = [
         notice.skill for notice in report.notices if notice.skill and notice.code in _GATE_CODES
     ]

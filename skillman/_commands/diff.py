@@ -37,7 +37,7 @@ def own_edits(place: Place, name: str, edit: str | None = None) -> Diff:
 
 
 def waiting_upstream(place: Place, name: str) -> Diff:
-    """What the last `update` brought, and the fork has not merged."""
+    """Return what the last `update` brought and the fork has not merged."""
     library = settled_library(place, asks_git=False)
     fork = Verdicts(library).find(name)
     base = _base_of_fork(library, fork)
@@ -75,6 +75,7 @@ def _with_one_edit(fork: Verdict, id: str) -> Tree:
 
 
 def _base_of_fork(library: LibraryView, fork: Verdict) -> Tree:
+    """Return a fork's base, or raise an error if the skill has none."""
     if fork.kind != "fork":
         hint = "`skillman update --dry-run` shows what is new upstream."
         raise SkillmanError(f"'{fork.key}' is not a fork.", hint)
@@ -91,6 +92,7 @@ def _own_files(library: LibraryView, skill: Verdict) -> Tree:
 
 
 def _in_place_edit(library: LibraryView, skill: Verdict) -> tuple[Tree, Tree]:
+    """Return an upstream copy as it was installed, and as it is now."""
     from skillman._git.repository import Repository
 
     assert skill.original

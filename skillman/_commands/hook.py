@@ -41,6 +41,7 @@ def remove_hooks(change: Change) -> None:
 
 
 def _install(change: Change, agents: list[str]) -> None:
+    """Install the hook for some agents, or else for Claude Code and those that have one."""
     hooked = hooked_agents(change.draft)
     for agent in dict.fromkeys(agents or ["claude", *hooked]):
         path = settings_path(change.place, agent)
@@ -54,6 +55,7 @@ def _install(change: Change, agents: list[str]) -> None:
 
 
 def _uninstall(change: Change, agents: list[str]) -> None:
+    """Remove the hook from these agents' settings."""
     for agent in dict.fromkeys(agents):
         path = settings_path(change.place, agent)
         if hook_settings.uninstall_hook(change, agent):

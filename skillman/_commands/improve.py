@@ -168,6 +168,7 @@ def _action(path: str, before: Tree, after: Tree) -> str:
 
 
 def _merge_other_fork(change: Change, skill: Verdict, revision: str) -> None:
+    """Merge the edits that a fork has at another revision. A conflict leaves a merge waiting."""
     from skillman._merge.trees import merge_trees
     from skillman._upstream.merging import ForkMerger
     from skillman._upstream.waiting import Notes, Waiting, file_choices, read_waiting

@@ -100,6 +100,7 @@ def describe(place: Place, name: str) -> Described:
 
 
 def _listed(skill: Verdict) -> Listed:
+    """Return a verdict as the plain values that `list` prints."""
     return Listed(
         name=skill.name,
         key=skill.key,

@@ -35,6 +35,7 @@ def hold(place: Place, options: Options, names: Sequence[str], *, off: bool = Fa
 
 
 def _mark(change: Change, setting: Setting, names: Sequence[str], *, on: bool, action: str) -> None:
+    """Add skills or sources to the `held` or `disabled` setting, or take them off it."""
     for name in names:
         # An entry that names nothing any more can still be taken off.
         is_listed = name in getattr(change.library.config, setting)

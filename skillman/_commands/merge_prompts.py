@@ -204,6 +204,7 @@ def _edit(brief: Brief, edit: Edit, diff: str) -> str:
 
 
 def _questions(brief: Brief) -> str:
+    """Return a merge's questions, each with the base's and the fork's text for its passage."""
     parts = []
     for question in brief.questions:
         lines = [f"at: {place_of(question.path, question.section)}"]

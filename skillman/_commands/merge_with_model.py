@@ -88,6 +88,7 @@ def answer_with_model(
 
 
 def _prepare(place: Place, keys: Sequence[str], budget: int, *, again: bool) -> list[_Job]:
+    """Return a job, with its request, for each waiting merge that a model may answer."""
     library = settled_library(place)
     briefs, jobs = Briefs(library), []
     for fork in map(Verdicts(library).find, keys):
@@ -110,6 +111,7 @@ class _Asker:
         self._checking = Lock()
 
     def work_through(self, jobs: list[_Job], progress: Callable[[str], None] | None) -> None:
+        """Run all the jobs, a few at a time, and report progress."""
         tell = progress or (lambda line: None)
         tell(f"Asking the model: 0 of {len(jobs)} skills are done")
         pool = ThreadPoolExecutor(_AT_ONCE)
@@ -125,6 +127,7 @@ class _Asker:
         tell("")
 
     def _run(self, job: _Job) -> None:
+        """Run one job, and keep any error in it, so that the others go on."""
         job.error = None
         try:
             with open_session(self._settings, self._state, "merge") as session:
@@ -146,6 +149,8 @@ class _Asker:
             job.answer, job.objections = answer, self._review(session, job.brief, answer)
 
     def _ask(self, session: Session, brief: Brief, request: str) -> SkillAnswer:
+        """Return the model's answer, or raise an error if it still fails a check of fact."""
+
         def check(answer: SkillAnswer) -> str:
             return "; ".join(self._faults(brief, answer))
 

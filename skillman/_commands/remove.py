@@ -75,6 +75,7 @@ def _remove_source(change: Change, name: str) -> None:
 
 
 def _remove_plugin(change: Change, name: str, plugin: str) -> None:
+    """Stop serving a plugin of the source `name`. Its skills stay."""
     remove_plugin(change, name, plugin)
     if source := change.library.config.sources.get(name):
         plugins = tuple(other for other in source.plugins if other != plugin)

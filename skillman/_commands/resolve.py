@@ -177,6 +177,7 @@ def _decided(
 
 
 def _decision(asking: WaitingQuestions, id: str, answer: object) -> Decision:
+    """Turn an answer by id into the text that it stands for, or raise an error."""
     question = asking.questions[id]
     match answer:
         case "ours":
@@ -215,6 +216,7 @@ def _written(question: Question, text: str) -> Decision:
 
 
 def _left_out(key: str, question: Question, text: str) -> Iterator[Notice]:
+    """Warn of each side's new words that a written answer does not have."""
     sides = {"the fork's": question.fork, "upstream's": question.upstream}
     for (whose, side), other in zip(sides.items(), reversed(sides.values()), strict=True):
         if missing := left_out(question.base, side, other, text):

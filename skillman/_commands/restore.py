@@ -155,6 +155,7 @@ def _with_files_of(verdict: Verdict, state: Tree) -> Tree:
 
 
 def _write(change: Change, verdict: Verdict, tree: Tree, label: str) -> None:
+    """Put restored files into a skill's folder. `label` says where they came from."""
     assert verdict.local
     tree = change.draft.privacy.of(verdict.local).without_private_files(tree)
     change.draft.write(verdict.local, tree)

@@ -107,6 +107,7 @@ def status(place: Place, *, remote: bool = False, progress: Progress | None = No
 
 
 def _status_here(library: LibraryView) -> Status:
+    """Work out a library's status without asking the network."""
     library.files.ask_git_ahead()
     checker, waiting = Checker(library), waiting_keys(library.files)
     notices = list(checker.of_library())

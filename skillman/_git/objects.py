@@ -103,6 +103,7 @@ class Objects:
         return node
 
     def _write_tree(self, files: frozenset[tuple[str, Node]]) -> Node:
+        """Write files that are stored already into a git tree, with a subtree for each folder."""
         from pygit2 import Index, IndexEntry, Oid
         from pygit2.enums import FileMode
 

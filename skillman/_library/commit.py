@@ -34,7 +34,12 @@ class _HeldBackError(Exception):
 
 
 def commit_of(change: Change, repository: Repository, steps: list[Step]) -> tuple[Nodes, Nodes]:
-    """Return what each path becomes in the commit, and in the index where that differs."""
+    """Work out what a plan should commit, without making the commit.
+
+    Return each path's content for the commit. Also return it for the index, where the user has
+    staged other changes to that file. If a clone of the commit would fail `check`, or staged work
+    would be lost, warn and return nothing.
+    """
     try:
         paths, staged = _Committer(change, repository).run(steps)
     except _HeldBackError as reason:

@@ -118,6 +118,7 @@ def _lines(tree: Tree) -> set[str]:
 
 
 def _verdict_faults(answer: SkillAnswer, draft: Tree) -> Iterator[str]:
+    """Yield each verdict that the draft and the answer's changes do not bear out."""
     draft_text = " ".join("\n".join(map(text_of, draft.values())).split())
     for verdict in answer.verdicts:
         quote = " ".join(verdict.quote.split())

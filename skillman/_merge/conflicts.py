@@ -12,7 +12,7 @@ _MARKER = re.compile(r"(<{7,}|\|{7,}|>{7,})(?: .*)?\r?\n|(={7,})[ \t]*\r?\n")
 def render(
     pieces: Iterable[Piece], labels: tuple[str, str, str], size: int
 ) -> tuple[str, tuple[Hunk, ...]]:
-    """The text with its conflicts marked, and where each hunk is in it."""
+    """Return merged text with its conflicts marked, and the line and rule of each hunk."""
     ours, base, theirs = (" ".join(["", *label.split()]) for label in labels)
     parts, hunks, line = [], [], 1
     for piece in pieces:
@@ -64,7 +64,10 @@ def resolve_markers(data: bytes, resolver: Resolver) -> bytes:
 
 
 def _blocks(lines: list[str]) -> Iterable[tuple[int, int, Conflict]]:
-    """Each whole block. One whose parts cannot be told apart is left for a person."""
+    """Yield each marked conflict with the range of its lines.
+
+    One whose parts cannot be told apart is passed over, and so is left for a person.
+    """
     found: dict[str, list[int]] = {}
     size = 0
     for index, line in enumerate(lines):

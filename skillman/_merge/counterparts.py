@@ -40,7 +40,10 @@ class Counterparts:
             self._passages += [(passage, topic(passage.text)) for passage in reversed(found)]
 
     def find(self, text: str) -> Counterpart | None:
-        """Return the passage that is most like a text of the base, if any is much like it."""
+        """Return upstream's passage that shares most words of substance with an older text.
+
+        Return None if no passage is close enough to be a rewording of it.
+        """
         wanted = topic(text)
         best, best_score = None, 0.0
         for passage, passage_topic in self._passages:

@@ -71,6 +71,10 @@ def merge_trees(
     strategy: Strategy | None = None,
     follower: Follower | None = None,
 ) -> TreeMerge:
+    """Merge two versions of a skill three ways, following renamed files.
+
+    A `follower` adds the rules and checks that hold only between a fork and its upstream.
+    """
     strategy = strategy or Strategy()
     our_renames, their_renames = renamed_files(base, ours), renamed_files(base, theirs)
     result = TreeMerge({}, [], {}, their_renames)
@@ -102,6 +106,8 @@ def same_tree(first: Tree, second: Tree) -> bool:
 def _line_up(
     base: Tree, ours: Tree, theirs: Tree, our_renames: dict[str, str], their_renames: dict[str, str]
 ) -> Iterator[tuple[_Version | None, _Version | None, _Version | None]]:
+    """Yield each file's base, our and their version, under whatever names they have."""
+
     def version(tree: Tree, path: str) -> _Version | None:
         return _Version(path, tree[path]) if path in tree else None
 
@@ -121,6 +127,8 @@ def _merge_file(
     strategy: Strategy,
     follower: Follower | None,
 ) -> None:
+    """Add one file's merge to the result. A version is None where that side lacks the file."""
+
     def same(first: _Version | None, second: _Version | None) -> bool:
         if first is None or second is None:
             return first is second
@@ -212,7 +220,7 @@ def _merge_versions(
 def _separate_files_from_folders(
     result: TreeMerge, ours: Tree, theirs: Tree, strategy: Strategy
 ) -> None:
-    """One side's new file may stand where the other side needs a folder."""
+    """Make a conflict of each path that is a file on one side and a folder on the other."""
     folders = {path[:end] for path in result.tree for end, c in enumerate(path) if c == "/"}
     for clash in sorted(folders & result.tree.keys()):
         inside = {path for path in result.tree if f"{path}/".startswith(f"{clash}/")}

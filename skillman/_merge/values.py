@@ -88,7 +88,7 @@ def plain(text: str) -> Resolution:
 
 
 def ask(resolver: Resolver | None, piece: Piece) -> Piece:
-    """The resolver's answer as whole lines, or the piece as it was."""
+    """Return a conflict as the resolver settles it, in whole lines. Any other piece stays."""
     answer = resolver(piece) if resolver and isinstance(piece, Conflict) else None
     if answer is None:
         return piece

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 SUBMODULE = 0o160000
 
 _MOST_LINK_HOPS = 40
+_LONGEST_LINK = 4095
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 
@@ -40,7 +41,7 @@ class Contents(ABC):
 
     @abstractmethod
     def children(self, folder: str) -> dict[str, Node]:
-        """A real folder's entries. Their ids are empty outside git."""
+        """Return the entries of a folder that is no link. Their ids are empty outside git."""
 
     @abstractmethod
     def read(self, path: str, node: Node) -> bytes:
@@ -66,7 +67,10 @@ class Contents(ABC):
         return {}
 
     def resolve(self, path: str) -> tuple[str, Node] | None:
-        """The real place of a path. None when it is absent, loops or leaves the source."""
+        """Follow a path's links and `..`, and return the real path with its entry.
+
+        Return None if it is absent, loops, enters `.git` or leaves the source.
+        """
         trail = [("", self.root())]
         parts, hops = path.split("/")[::-1], 0
         while parts and trail:
@@ -81,9 +85,9 @@ class Contents(ABC):
                 if child.mode != LINK:
                     trail.append((inner, child))
                     continue
-                target = (
-                    os.fsdecode(self.read(inner, child)) if self.size(inner, child) < 4096 else "/"
-                )
+                if self.size(inner, child) > _LONGEST_LINK:
+                    return None
+                target = os.fsdecode(self.read(inner, child))
                 if os.path.isabs(target):
                     return None
                 parts += target.split("/")[::-1]
@@ -91,7 +95,7 @@ class Contents(ABC):
         return trail[-1] if trail else None
 
     def read_skill(self, folder: str, privacy: Privacy, installed: Collection[str] = ()) -> Reading:
-        """Every file under a folder, with each link replaced by what it points at.
+        """Read every file under a folder, with each link replaced by what it points at.
 
         What is `installed` already stays, even if the library's `ignore` has come to name it.
         """
@@ -256,7 +260,11 @@ def _mode(entry: os.DirEntry[str]) -> int | None:
     """Return git's mode for an entry, or None for one that git cannot hold."""
     if entry.is_symlink():
         return LINK
-    return FOLDER if entry.is_dir() else mode_of(entry.stat()) if entry.is_file() else None
+    if entry.is_dir():
+        return FOLDER
+    if entry.is_file():
+        return mode_of(entry.stat())
+    return None
 
 
 def _contains(folder: str, path: str) -> bool:

@@ -154,7 +154,7 @@ class _SourceSnapshot(Snapshot):
         self._root = root
         self._is_private = contents.privacy_test("")
 
-    def _find(self, path: str) -> tuple[str, Node] | None:
+    def _public_entry(self, path: str) -> tuple[str, Node] | None:
         """Return the real place of one of the library's paths, unless it is absent or private."""
         found = self._contents.resolve(posixpath.join(self._root, path))
         if found is None:
@@ -166,28 +166,32 @@ class _SourceSnapshot(Snapshot):
         return path
 
     def kind(self, path: str) -> Kind | None:
-        found = self._find(path)
+        found = self._public_entry(path)
         return kind_of(found[1].mode) if found else None
 
     def entries(self, folder: str) -> dict[str, Kind]:
-        found = self._find(folder)
+        """Return the kind of each entry of a folder, without private files and links.
+
+        Links are left out because a library's own only repeat its skills.
+        """
+        found = self._public_entry(folder)
         if found is None or found[1].mode != FOLDER:
             return {}
         return {
             name: kind_of(node.mode)
             for name, node in self._contents.children(found[0]).items()
-            if node.mode != LINK and self._find(f"{folder}/{name}")
+            if node.mode != LINK and self._public_entry(f"{folder}/{name}")
         }
 
     def read_file(self, path: str) -> bytes | None:
-        found = self._find(path)
+        found = self._public_entry(path)
         if found is None or found[1].mode == FOLDER:
             return None
         Allowance().take(path, self._contents.size(*found))
         return self._contents.read(*found)
 
     def read_folder(self, path: str) -> Tree | None:
-        found = self._find(path)
+        found = self._public_entry(path)
         if found is None or found[1].mode != FOLDER:
             return None
         return self._contents.read_skill(found[0], self.privacy).tree

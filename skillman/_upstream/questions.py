@@ -109,6 +109,7 @@ class WaitingQuestions:
         return ids
 
     def _with_passages(self, path: str, decisions: Mapping[str, Decision]) -> bytes:
+        """Return a file with its decided conflicts resolved, and the others still marked."""
         ids = [id for id in self.conflicts if self._paths[id] == path]
 
         def answer(conflict: Conflict) -> Resolution | None:
@@ -119,6 +120,7 @@ class WaitingQuestions:
         return resolve_markers(self._files[path].data, answer)
 
     def _add(self, path: str, line: int, conflict: Conflict) -> None:
+        """Record a marked conflict as a question, with an id and its section."""
         texts = conflict.base, conflict.ours, conflict.theirs
         id, section = self._new_id(path, *texts), conflict.section
         if not section and is_markdown(path):
@@ -134,7 +136,10 @@ class WaitingQuestions:
         return next(id for id in ids if id not in taken)
 
     def _open_choices(self) -> Iterator[FileChoice]:
-        """A merge that an earlier release left waiting has noted none."""
+        """Yield the choices between whole files that are still open.
+
+        An older release recorded none, so a pair of version files is a choice too.
+        """
         suffixes = tuple(SIDE_SUFFIXES.values())
         undecided = {file.rpartition(".")[0] for file in self._files if file.endswith(suffixes)}
         undecided -= self._files.keys()

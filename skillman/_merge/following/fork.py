@@ -62,6 +62,7 @@ def merge_into_fork(base: Tree, fork: Tree, upstream: Tree, strategy: Strategy) 
 
 
 def _merge(base: Tree, fork: Tree, upstream: Tree, strategy: Strategy) -> ForkMerge:
+    """Merge a fork with upstream, and note where its edits moved or gave way."""
     follower = _Follower(base=base, fork=fork, upstream=upstream, line_only=strategy.line_only)
     merge = merge_trees(base, fork, upstream, strategy=strategy, follower=follower)
     _check_unmerged_files(merge, follower=follower, strategy=strategy)
@@ -96,6 +97,7 @@ class _Follower:
     def body(
         self, path: str, pieces: list[Piece], base: str, ours: str, theirs: str
     ) -> list[Piece]:
+        """Apply the rules for forks to a merged Markdown body, and ask about what is in doubt."""
         self.checked.add(path)
         if not settled(pieces) and not self._line_only:
             self.reshaped.add(path)
