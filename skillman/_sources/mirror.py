@@ -152,7 +152,7 @@ class Mirror:
         return [line.split("/", 2)[2] for line in lines.splitlines()]
 
     def log(self, old: str, new: str, *options: str, paths: Sequence[str] = ()) -> str:
-        """Return `git log` of a range, or nothing if that history was rewritten or is not to be had."""
+        """Return `git log` of a range, or nothing if that history cannot be had."""
         span = f"{old}..{new}"
         with suppress(SkillmanError):
             # A commit with no parent in it shows that the range runs past what was fetched.
@@ -187,7 +187,7 @@ class Mirror:
         return self._git.odb.read_header(blob)[1]
 
     def history(self, tip: str) -> Iterator[str]:
-        """Yield the tip's ancestors, newest first, and then the commits that only other refs reach."""
+        """Yield the tip's ancestors, newest first, and then what only other refs reach."""
         self._fetch_history()
         order = pygit2.enums.SortMode.TOPOLOGICAL | pygit2.enums.SortMode.TIME
         yield from (str(commit.id) for commit in self._git.walk(tip, order))

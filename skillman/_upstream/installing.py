@@ -98,7 +98,7 @@ class _Installer:
         self.changed: set[str] = set()
 
     def run(self, choose: Chooser | None) -> None:
-        """Bring a source's installed skills in line with its catalog: add, update, rename, remove."""
+        """Add, update, rename and remove skills, so that they match the source's catalog."""
         change, offers = self._change, self._catalog.offers
         self._keep_what_no_longer_loads()
         renames = self._renames()
