@@ -250,7 +250,7 @@ class Library:
         return edits.list_edits(self._place, name)
 
     def explain_edit(self, name: str, id: str, why: str, **how: Unpack[Writing]) -> Report:
-        return edits.explain_edit(self._place, Options(**how), name, id, why)
+        return edits.explain_edits(self._place, Options(**how), name, [id], why)
 
     def drop_edit(self, name: str, id: str, **how: Unpack[Writing]) -> Report:
         return edits.drop_edit(self._place, Options(**how), name, id)

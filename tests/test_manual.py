@@ -126,7 +126,7 @@ def test_customising(empty, superpowers):
     assert "`work/`" in merged and "accessibility" in merged
 
     empty.write(FORK, skill_text("brainstorming", sections=[]))
-    guide.run("skillman diff")
+    assert "+Ask about accessibility" in guide.run("skillman restore")
     assert empty.served("brainstorming") == merged and guide.left == []
 
 
@@ -157,11 +157,12 @@ def test_teams(empty, superpowers, github, tmp_path):
     company.git("branch", "rules")
     for branch, rule in (("pins", "- Book a room."), ("rules", "- Invite support.")):
         company.git("switch", branch)
-        company.run("improve", "brainstorming", "--section", "Ours", "--add", rule)
+        company.run("improve", "brainstorming", "--section", "Ours", "--add", rule, "--why", branch)
     assert "CONFLICT" in company.git("merge", "pins", check=False)
     guide.run("git restore")
     assert "Book a room" in company.served("brainstorming")
     assert "Invite support" in company.served("brainstorming")
+    assert [edit["why"] for edit in company.json("edits")["edits"]] == ["rules; pins"]
 
     guide.folder = superpowers
     assert "3 skills" in guide.run("skillman check --pack") and guide.left == []

@@ -49,7 +49,7 @@ def answer_at_terminal(place: Place, options: Options, report: Report) -> Report
             if notice.skill == name and notice.code == "conflict":
                 say(paint(f"\n{name}: {notice.message}", "yellow"))
         check = partial(resolve, place, Options(dry_run=True), name)
-        answers, has_quit = pick_answers(name, questions(place, name).conflicts, check)
+        answers, has_quit = pick_answers(questions(place, name), check)
         if answers:
             say()
             report = joined(report, resolve(place, options, name, answers))

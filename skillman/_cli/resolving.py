@@ -10,7 +10,7 @@ import click
 from patiencediff import PatienceSequenceMatcher
 
 from skillman._cli.output import a_few, line_width, paint, plural, print_error, safe, say
-from skillman._commands.resolve import Answers
+from skillman._commands.resolve import Answers, Questions
 from skillman._errors import SkillmanError
 from skillman._library.report import Outcome
 from skillman._merge.edits import hunks_between, place_of
@@ -18,6 +18,7 @@ from skillman._skill.gate import marker_lines
 from skillman._skill.text.cues import word_set
 from skillman._skill.text.words import likeness
 from skillman._skill.tree import File, decode, encode
+from skillman._upstream.briefs import ExplainedEdit
 from skillman._upstream.questions import Question
 
 _Answer = str | dict[str, str]
@@ -50,16 +51,15 @@ def ask_whether_model(model: str, count: int) -> Literal["yes", "always", "no"]:
     return "always" if key == "a" else "yes"
 
 
-def pick_answers(
-    name: str, questions: list[Question], check: Callable[[Answers], object]
-) -> tuple[Answers, bool]:
+def pick_answers(merge: Questions, check: Callable[[Answers], object]) -> tuple[Answers, bool]:
     """Ask about each question. Return the answers, and whether the person has quit.
 
     `check` raises for answers that would be refused, and the last is then asked for again.
     """
     answers: dict[str, _Answer] = {}
-    for number, question in enumerate(questions, 1):
-        show_question(f"{number} of {len(questions)}: {name}/{question.path}", question)
+    for number, question in enumerate(merge.conflicts, 1):
+        title = f"{number} of {len(merge.conflicts)}: {merge.name}/{question.path}"
+        show_question(title, question, merge.edits)
         try:
             answer = _checked_answer(question, answers, check)
         except _QuitError:
@@ -103,7 +103,7 @@ def _ask_for_answer(question: Question) -> _Answer | None:
             return {"text": edited}
 
 
-def show_question(title: str, question: Question) -> None:
+def show_question(title: str, question: Question, edits: list[ExplainedEdit]) -> None:
     """Print a question, with each side's change to its passage."""
     base, fork, upstream = question.base, question.fork, question.upstream
     section = f"  § {question.section}" if question.section else ""
@@ -114,6 +114,9 @@ def show_question(title: str, question: Question) -> None:
     else:
         say(_our_side(base.strip("\n"), fork.strip("\n")))
         say(_their_side(question))
+    reasons = [edit.why for edit in edits if edit.why and edit.id in question.edits]
+    for reason in dict.fromkeys(reasons):
+        say(paint(f"  your reason: {reason}", dim=True))
     for subject in question.commits[:_MOST_COMMITS]:
         say(paint(f"  commit: {subject}", dim=True))
     if question.commits[_MOST_COMMITS:]:
@@ -165,7 +168,8 @@ def _their_side(question: Question) -> str:
         label += f": now in {place_of(found.path, found.section)}"
         return f"{paint(label, 'cyan')}\n{word_diff(base, found.text)}"
     if not text:
-        return paint(f"{label}: has nothing here", "cyan")
+        why = "it changed the text or the headings around this place"
+        return paint(f"{label}: has nothing here; {why}", "cyan")
     if base and likeness(word_set(base), word_set(text)) < _REWRITTEN:
         return f"{paint(f'{label}: rewrote it', 'cyan')}\n{word_diff(text, text)}"
     return f"{paint(label, 'cyan')}\n{word_diff(base, text)}"

@@ -46,22 +46,24 @@ def list_edits(place: Place, name: str | None = None) -> list[ExplainedEdit]:
     return found
 
 
-def explain_edit(place: Place, options: Options, name: str, id: str, why: str) -> Report:
-    """Give one edit a reason, in place of any that it had."""
+def explain_edits(
+    place: Place, options: Options, name: str, ids: Sequence[str], why: str
+) -> Report:
+    """Give some edits a reason, in place of any that they had."""
     with changing(place, options, "explain an edit of {skills}") as change:
         fork = change.evaluate().find(name)
         edits = _edits_to_change(fork)
-        edit = edit_named(fork, id)
+        named = [edit_named(fork, id) for id in dict.fromkeys(ids)]
         reasons = read_reasons(change.library, fork.key)
-        reasons = [reason for reason in reasons if best_match(reason.signature, edits) != edit]
+        reasons = [reason for reason in reasons if best_match(reason.signature, edits) not in named]
         if why.strip():
-            reasons.append(reason_for(edit, why.strip()))
+            reasons += [reason_for(edit, why.strip()) for edit in named]
         write_reasons(change, fork.key, reasons)
         if change.commits:
             # A reason is of no use to a teammate without its edit.
             for path in layout.own_paths(fork.key):
                 change.draft.keep(path)
-        change.did(fork.key, "explained", edit.section)
+        change.did(fork.key, "explained", ", ".join(edit.section for edit in named))
     return change.report
 
 

@@ -19,9 +19,11 @@ from skillman._library.change import Change
 from skillman._library.evaluate import Verdict
 from skillman._library.pristine import pristine_original
 from skillman._library.provenance import parse_provenance
+from skillman._library.reasons import read_reasons, write_reasons
 from skillman._library.render import render_fork, served_rewrites
 from skillman._library.report import Options, Outcome, Report, placed
 from skillman._library.snapshot import CommitSnapshot, mode_of
+from skillman._library.view import LibraryView
 from skillman._library.writer import write_tree
 from skillman._merge.values import FileMerge
 from skillman._skill.header import SKILL_FILE, skill_file
@@ -167,6 +169,14 @@ def _action(path: str, before: Tree, after: Tree) -> str:
     return "updated" if path in after else "deleted"
 
 
+def _take_reasons(change: Change, key: str, commit: Commit) -> None:
+    """Add the reasons that a fork has at another commit to its own."""
+    other = LibraryView(CommitSnapshot(change.place, change.draft.objects, commit.tree))
+    own = read_reasons(change.library, key)
+    if new := [reason for reason in read_reasons(other, key) if reason not in own]:
+        write_reasons(change, key, own + new)
+
+
 def _merge_other_fork(change: Change, skill: Verdict, revision: str) -> None:
     """Merge the edits that a fork has at another revision. A conflict leaves a merge waiting."""
     from skillman._merge.trees import merge_trees
@@ -178,6 +188,7 @@ def _merge_other_fork(change: Change, skill: Verdict, revision: str) -> None:
     theirs = _fork_at(repository, commit, key)
     if commit is None or theirs is None:
         raise NotFoundError(f"'{revision}' is no commit with a fork of '{key}'.", "See `git log`.")
+    _take_reasons(change, key, commit)
     merge = merge_trees(_common_state(repository, commit, key), skill.tree, theirs)
     if not merge.conflicts:
         _improve(change, key, lambda key, tree: merge.tree)

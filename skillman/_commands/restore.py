@@ -10,10 +10,12 @@ from skillman._files import layout
 from skillman._files.layout import Place
 from skillman._files.records import CorruptError
 from skillman._git.objects import Node
+from skillman._git.patches import patch
 from skillman._library import forks
 from skillman._library.change import Change
 from skillman._library.evaluate import Verdict, gate_failures
 from skillman._library.history import own_operations
+from skillman._library.last_good import last_good
 from skillman._library.notices import failure_notices
 from skillman._library.pristine import pristine_base, pristine_original
 from skillman._library.provenance import Provenance, parse_provenance
@@ -23,6 +25,8 @@ from skillman._merge.values import FileMerge
 from skillman._skill.header import skill_file
 from skillman._skill.rewrite import apply_rewrites
 from skillman._skill.tree import FOLDER, Tree, changed_paths, with_lf
+
+_KEPT = "its last state that passed, which was not committed"
 
 
 def restore(place: Place, options: Options, name: str, revision: str | None = None) -> Report:
@@ -123,13 +127,19 @@ def _restore_provenance(change: Change, key: str) -> None:
 def _earlier_states(change: Change, key: str, provenance: Provenance) -> Iterator[tuple[str, Tree]]:
     """Yield a skill's states from commits and then from operations, newest first, with a label.
 
-    They are all on the present base, since an older one would undo merges for good.
+    The state that `sync` last kept comes just before the commit that it was an edit of. They are
+    all on the present base, since an older one would undo merges for good.
     """
     folder, base_folder = layout.local_folder(key), layout.base_folder(key)
     base, objects = Node(FOLDER, provenance.base.tree), change.draft.objects
+    kept = last_good(change, key, base.id)
+    if kept and kept.committed is None:
+        yield _KEPT, kept.tree
     if repository := change.repository:
         for commit in repository.touching([folder, base_folder]):
             node = repository.node_at(commit, folder)
+            if kept and node and node == kept.committed:
+                yield _KEPT, kept.tree
             if node and node.mode == FOLDER and repository.node_at(commit, base_folder) == base:
                 yield f"commit {commit.id[:7]}", objects.read_tree(node)
     for operation in own_operations(change.place):
@@ -164,6 +174,8 @@ def _write(change: Change, verdict: Verdict, tree: Tree, label: str) -> None:
         for path in changed_paths(verdict.tree, tree)
     )
     change.report.skills.append(Outcome(verdict.key, "restored", f"from {label}", files))
+    if change.report.dry_run:
+        change.report.diff += patch(verdict.tree, tree, verdict.local)
 
 
 def _what_drops(old: Tree, new: Tree, path: str) -> str:

@@ -4,6 +4,7 @@ The answer edits the draft, which is the merge with upstream's side at each ques
 keeps the meaning of both sides is not a fact, and is left to a reviewer.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -101,8 +102,13 @@ def revived_lines(base: Tree, upstream: Tree, result: Tree) -> list[tuple[str, s
         for path, file in result.items()
         if removed and file != upstream.get(path)
         for line in lines_in(file)
-        if line.strip() in removed and len(words(line)) >= _FEWEST_WORDS_OF_A_LINE
+        if without_number(line) in removed and len(words(line)) >= _FEWEST_WORDS_OF_A_LINE
     ]
+
+
+def without_number(line: str) -> str:
+    """Return a line as it is compared: with no indent, and no step number, which merges change."""
+    return re.sub(r"^\d+[.)] +", "", line.strip())
 
 
 def quoted(text: str) -> str:
@@ -114,7 +120,7 @@ def quoted(text: str) -> str:
 
 
 def _lines(tree: Tree) -> set[str]:
-    return {line.strip() for file in tree.values() for line in lines_in(file)}
+    return {without_number(line) for file in tree.values() for line in lines_in(file)}
 
 
 def _verdict_faults(answer: SkillAnswer, draft: Tree) -> Iterator[str]:
@@ -161,7 +167,7 @@ def _result_faults(result: Tree, sides: Sides) -> Iterator[str]:
     already_back = set(revived_lines(base, upstream, draft))
     written_by_person = _lines(fork) - _lines(base)
     for path, line in revived_lines(base, upstream, result):
-        if (path, line) not in already_back and line not in written_by_person:
+        if (path, line) not in already_back and without_number(line) not in written_by_person:
             yield f"{path} has a line back that upstream removed: {quoted(line)}"
 
     known = "".join(text_of(file) for side in (fork, upstream) for file in side.values())

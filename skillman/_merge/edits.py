@@ -195,16 +195,32 @@ def _file_hunks(path: str, base: Tree, side: Tree) -> list[Hunk]:
     hunks = []
     old_done = new_done = 0
     for old_start, new_start, size in matches(old, new):
-        removed, added = tuple(old[old_done:old_start]), range(new_done, new_start)
-        if removed and not "".join(new[new_done:new_start]).strip():
-            section = old_sections.title_of(range(old_done, old_start))
-            hunks.append(Hunk(path, old_done, removed, tuple(new[new_done:new_start]), section))
+        removed, added = range(old_done, old_start), range(new_done, new_start)
+        if removed:
+            hunks += _replacing_hunks(path, old_sections, removed, new_sections, added)
         elif added:
-            for part in [added] if removed else new_sections.split(added):
-                lines = tuple(new[part.start : part.stop])
-                hunks.append(Hunk(path, old_done, removed, lines, new_sections.title_of(part)))
+            for part in new_sections.split(added):
+                title = new_sections.title_of(part)
+                hunks.append(Hunk(path, old_done, (), new_sections.lines_at(part), title))
         old_done, new_done = old_start + size, new_start + size
     return hunks
+
+
+def _replacing_hunks(
+    path: str, old: "_Sections", removed: range, new: "_Sections", added: range
+) -> list[Hunk]:
+    """Return the hunks for some old lines and the new ones in their place.
+
+    Unless the new lines have headings of their own, each further section that went is a hunk.
+    """
+    parts = [removed] if new.has_heading(added) else old.split(removed)
+    first, *others = [
+        Hunk(path, part.start, old.lines_at(part), (), old.title_of(part)) for part in parts
+    ]
+    first = first._replace(added=new.lines_at(added))
+    if "".join(first.added).strip():
+        first = first._replace(section=new.title_of(added))
+    return [first, *others]
 
 
 def _is_editable(file: File | None) -> bool:
@@ -222,6 +238,12 @@ class _Sections:
     def _headings(self) -> list[Heading]:
         return headings("".join(self._lines)) if self._is_markdown else []
 
+    def lines_at(self, part: range) -> tuple[str, ...]:
+        return tuple(self._lines[part.start : part.stop])
+
+    def has_heading(self, part: range) -> bool:
+        return any(heading.line in part for heading in self._headings)
+
     def title_of(self, part: range) -> str:
         """Return the title of the section in which the text of some lines begins."""
         first = next((index for index in part if self._lines[index].strip()), part.start)
@@ -233,7 +255,7 @@ class _Sections:
         return ""
 
     def split(self, part: range) -> Iterator[range]:
-        """Split added lines before each of their highest headings, and the blank lines above it."""
+        """Split some lines before each of their highest headings, and the blank lines above it."""
         inside = [heading for heading in self._headings if heading.line in part]
         top = min((heading.level for heading in inside), default=0)
         start = part.start

@@ -57,7 +57,9 @@ def vanished_warnings(
             message = (
                 f"{path} {what} since {revision}: {_named(titles or gone)} ({words_lost} words)"
             )
-            hint = f"`git diff {shlex.quote(revision)}` shows it. If it was meant, commit it."
+            hint = f"`git diff {shlex.quote(revision)}` shows it."
+            if revision == "HEAD":
+                hint += " If it was meant, commit it."
             notices.append(Notice("warning", "lost", message, path=path, hint=hint))
     return notices
 

@@ -182,7 +182,9 @@ class ClaudeCode(_Program):
         has_replied = not result.get("is_error") or result.get("subtype") == _BUDGET_USED_UP
         if not result or not (has_replied or stop_reason == "refusal"):
             said = result.get("result") or result.get("subtype") or done.stderr or done.stdout
-            raise self._failure(said, billed=bool(cost))
+            # A program that died after the model began to reply has no cost to report.
+            has_died = not result and any(event.get("type") == "assistant" for event in events)
+            raise self._failure(said, billed=bool(cost) or has_died)
         message = Message("assistant", _claude_answer(events, result))
         reply = Reply(message, usage, cut_short=stop_reason == "max_tokens")
         return Delivery(reply, cost, refused=stop_reason == "refusal")

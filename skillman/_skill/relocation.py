@@ -3,8 +3,9 @@
 Agents resolve `..` in two ways: a shell goes through a link, and a file tool cancels it first. A
 rewritten copy lies as deep as `.agents/skills/NAME`, so that both ways reach the project's root.
 
-A path in Markdown or in a shell script is a reference. In any other file, a path that is not meant
-from the file itself may be compared or written out, so it is left as it is and reported.
+A path in Markdown or in a shell script is a reference, unless the script compares it. In any other
+file, a path that is not meant from the file itself may be compared or written out, so it is left as
+it is and reported.
 """
 
 import posixpath
@@ -29,8 +30,12 @@ _OWN_FOLDER = re.compile(r"(?:\$\{?\w+\}?)?/(?=\.\./)")
 # Between quotes or angle brackets, a path may have spaces.
 _QUOTED = re.compile(r"""(?<=[<"'`])[^<>"'`#]{1,300}(?=[>"'`#])""")
 _FILE_NAME = re.compile(r"\.\w+$")
-_PROSE_OR_SHELL = re.compile(r"(?i)\.(?:md|mdx|mdc|markdown|txt|rst|sh|bash|zsh)$")
+_SHELL = re.compile(r"(?i)\.(?:sh|bash|zsh)$")
 _SHELL_SHEBANG = re.compile(rb"#!.*\b(?:ba|z|da|k)?sh\b")
+# What stands before a string that a shell compares: a test's operator, a glob or grep's options.
+_COMPARISON = re.compile(r"""(?:\s(?:==?|!=|=~)\s+|\*|\bgrep(?:\s+-[a-eg-zA-Z]+)*\s+)["']?$""")
+_LONGEST_LEAD = 40
+_PROSE = re.compile(r"(?i)\.(?:md|mdx|mdc|markdown|txt|rst)$")
 _FORKS = "skill-library/local"
 # A path that starts with one of these is as likely to mean the user's project as the source.
 _PROJECT_FOLDERS = frozenset(
@@ -150,7 +155,7 @@ class _Planner:
         hints = {hint for hint in hints if encode(hint) in data}
         if not hints:
             return []
-        is_program = not (_PROSE_OR_SHELL.search(path) or _SHELL_SHEBANG.match(data))
+        is_program = not (_PROSE.search(path) or _SHELL.search(path) or _SHELL_SHEBANG.match(data))
         lines = decode(data).split("\n")
         numbers = {number for hint in hints for number, line in enumerate(lines) if hint in line}
         rewrites: list[Rewrite] = []
@@ -182,7 +187,11 @@ class _Planner:
             change = self._anchored(reference, spaced[0] if spaced else None, meant_from)
             if change is None and not reference.startswith(("../", "./../")):
                 is_link = line.endswith("](", 0, column)
-                change = self._unanchored(reference, path, number, is_program, is_link)
+                is_compared = not _PROSE.search(path) and _COMPARISON.search(
+                    line[max(0, column - _LONGEST_LEAD) : column]
+                )
+                may_be_data = is_program or bool(is_compared)
+                change = self._unanchored(reference, path, number, may_be_data, is_link)
             if change and change.old != change.new and column >= rewritten_up_to:
                 rewritten_up_to = column + len(change.old)
                 yield Rewrite(number, column, len(change.old), change.new)
@@ -209,11 +218,11 @@ class _Planner:
         return None
 
     def _unanchored(
-        self, reference: str, path: str, number: int, is_program: bool, is_link: bool
+        self, reference: str, path: str, number: int, may_be_data: bool, is_link: bool
     ) -> _Replacement | None:
         """Replace a reference to the skill's old folder, or one from the source's root."""
         change = self._to_own_folder(reference, path)
-        if change and is_program and not reference.startswith("$"):
+        if change and may_be_data and not reference.startswith("$"):
             # A path into the library's own upstream folder goes on working.
             if change.old.removeprefix("./") not in self._move.old_places:
                 self.left.append(LeftPath(path, number + 1, reference))
@@ -229,7 +238,7 @@ class _Planner:
         # Support files lie at the source's root, but are not run from there.
         if self._has(_beside(path, target)) or (self._move.key and self._has(target)):
             return None
-        if is_program or top in _PROJECT_FOLDERS:
+        if may_be_data or top in _PROJECT_FOLDERS:
             if self._move.source.has_file(target):
                 self.left.append(LeftPath(path, number + 1, reference))
             return None

@@ -60,8 +60,8 @@ def fork_as_found(change: Change, original: Original, base: Tree, copy: Tree) ->
     if (fork := change.evaluate().find(key)).failures:
         accept_state(change, fork)
         lost = "; ".join(failure.message for failure in fork.failures)
-        hint = f"See `skillman diff {key}`. `skillman unfork {key}` serves the original."
-        message = f"it keeps serving, though the gate would fail its edits: {lost}"
+        hint = f"If that was not meant, `skillman edits {key}` lists each edit, to keep or drop."
+        message = f"it has less than its original, which is accepted as meant: {lost}"
         change.tell("warning", "degraded", message, key, hint)
 
 

@@ -24,12 +24,12 @@ from skillman._merge.answers import (
     answered_draft,
 )
 from skillman._merge.counterparts import RELATED, Counterpart, Counterparts
-from skillman._merge.edits import Edit, find_edits, lines_in
+from skillman._merge.edits import FORMATTING, Edit, find_edits, lines_in
 from skillman._merge.following.blocks import markdown_paths
 from skillman._merge.swaps import names_in
 from skillman._skill.text.cues import topic
 from skillman._skill.text.words import likeness
-from skillman._skill.tree import Tree, changed_paths, text_of
+from skillman._skill.tree import Tree, text_of
 from skillman._upstream.questions import Question, WaitingQuestions
 from skillman._upstream.slots import waiting_folder
 from skillman._upstream.waiting import Waiting, merge_failures, read_waiting, resolution
@@ -164,7 +164,7 @@ class Brief:
         """Return the skill as an answer leaves it. Raises RefusedAnswerError for a wrong fact."""
         self.verdicts_by_question(answer)
         tree = answered_draft(answer, self.sides)
-        faults = list(self._library_faults(tree))
+        faults = [*self._false_moots(answer, tree), *self._library_faults(tree)]
         failures = merge_failures(
             self.waiting, tree, human=self.fork.human, accept_loss=accept_loss
         )
@@ -172,6 +172,18 @@ class Brief:
         if faults:
             raise RefusedAnswerError(faults)
         return tree
+
+    def _false_moots(self, answer: SkillAnswer, tree: Tree) -> Iterator[str]:
+        """Yield each edit that is called moot, though all that it removed is in the result."""
+        verdicts = self.verdicts_by_edit(answer)
+        for edit in self.edits:
+            is_moot = edit.id in verdicts and verdicts[edit.id].verdict == "moot"
+            if not is_moot or edit.section == FORMATTING:
+                continue
+            removed = _stripped([line for hunk in edit.hunks for line in hunk.removed])
+            present = _stripped([line for path in edit.paths for line in lines_in(tree.get(path))])
+            if removed and removed <= present:
+                yield f"the edit {edit.id} is not `moot`, since the text that it changed is there"
 
     def _library_faults(self, tree: Tree) -> Iterator[str]:
         """Yield an answer's new files that are private, and its references that lead nowhere."""
@@ -187,10 +199,8 @@ class Brief:
                 for reference in dangling(library, folder, files, path, text_of(files[path]))
             }
 
-        if not changed_paths(self.sides.draft, tree):
-            return
         dead = dead_references(tree, markdown_paths(tree))
-        for side in (self.sides.draft, self.sides.fork) if dead else ():
+        for side in (self.sides.upstream, self.sides.fork) if dead else ():
             excused = {target for _, target in dead_references(side, markdown_paths(side))}
             dead = {(path, target) for path, target in dead if target not in excused}
         for path, target in sorted(dead):

@@ -7,7 +7,7 @@ from skillman._files import layout
 from skillman._library.change import Change
 from skillman._library.reasons import best_match, reason_for, write_reasons
 from skillman._library.report import EditOutcome
-from skillman._merge.answers import EditVerdict, quoted, revived_lines
+from skillman._merge.answers import EditVerdict, quoted, revived_lines, without_number
 from skillman._merge.edits import Edit, find_edits, hunks_between, lines_in, place_of
 from skillman._skill.notice import Notice, a_few
 from skillman._skill.tree import Tree
@@ -101,7 +101,7 @@ def unreviewed_notices(base: Tree, edits: list[Edit], upstream: Tree) -> list[No
 
 def _is_made(edit: Edit, result: Tree) -> bool:
     """Return whether a skill has the lines that an edit added, and none that it removed."""
-    lines = {line.strip() for path in edit.paths for line in lines_in(result.get(path))}
-    added = {line.strip() for hunk in edit.hunks for line in hunk.added}
-    removed = {line.strip() for hunk in edit.hunks for line in hunk.removed} - added - {""}
+    lines = {without_number(line) for path in edit.paths for line in lines_in(result.get(path))}
+    added = {without_number(line) for hunk in edit.hunks for line in hunk.added}
+    removed = {without_number(line) for hunk in edit.hunks for line in hunk.removed} - added - {""}
     return bool(removed or added - {""}) and added - {""} <= lines and lines.isdisjoint(removed)

@@ -364,3 +364,18 @@ def test_a_model_s_answers_are_in_one_report_with_the_sources(behind, model):
     assert body.count("Reword the second step") == 1 and "Open questions" not in body
     assert "`pack` moved from" in body and "The ink stains" in body
     assert "carried into upstream's new text" in behind.git("log", "-1", "--format=%b")
+
+
+def test_an_edit_is_not_moot_while_the_text_that_it_changed_is_there(forked, pack):
+    forked.replace(FORK, OLD, MINE)
+    pack.replace("skills/pdf/SKILL.md", f"{OLD}\n\n", "")
+    pack.release("pdf", "## Checks\n\n", f"## Checks\n\n{OLD}\n\n")
+    forked.run("merge-upstream", status=1)
+
+    refusal = answer(forked, "moot", replacements=[], status=2)
+
+    assert "is not `moot`" in refusal["error"]["message"]
+
+
+def test_a_question_shows_the_reason_of_its_edit(stopped):
+    assert "your reason: The ink stains" in stopped.run("resolve", "pdf").out

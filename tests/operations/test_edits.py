@@ -181,3 +181,20 @@ def test_the_edits_are_the_whole_difference(base, fork):
     assert with_edits(before, after, found) == after
     assert with_edits(before, after, []) == before
     assert len({edit.id for edit in found}) == len(found)
+
+
+def test_one_reason_may_explain_several_edits(forked):
+    forked.replace(FORK, "Setup of pdf, point 1", "First")
+    forked.replace(FORK, "Checks of pdf, point 3", "Last")
+    first, last = (edit["id"] for edit in forked.json("edits")["edits"])
+
+    forked.run("edits", "pdf", "--edit", first, "--edit", last, "--why", "Shorter")
+
+    assert [edit["why"] for edit in forked.json("edits")["edits"]] == ["Shorter", "Shorter"]
+
+
+def test_each_deleted_section_is_an_edit(forked):
+    text = forked.read(FORK)
+    forked.write(FORK, text[: text.index("## Checks")])
+
+    assert [edit["section"] for edit in forked.json("edits")["edits"]] == ["Checks", "Tools"]

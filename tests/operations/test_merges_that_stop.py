@@ -155,3 +155,17 @@ def test_strict_still_refuses_a_risk(project, pack):
     project.run("merge-upstream", "--strict", status=1)
 
     assert not (project / f"{LOCAL}/deploy/run.sh").exists()
+
+
+def test_keeping_an_edited_step_does_not_bring_back_the_list_that_upstream_replaced(empty, pack):
+    old = "1. Open the tracker.\n2. Ask the lead for a slot.\n3. Deploy with the legacy uploader.\n"
+    pack.append("skills/notes/SKILL.md", f"## Work\n\n{old}")
+    pack.commit()
+    empty.run("add", pack.url)
+    empty.run("improve", "notes", "--replace", "the lead", "Ann", "--why", "Ann decides")
+    pack.release("notes", old, "1. Start the pipeline.\n2. Never upload anything by hand.\n")
+
+    (outcome,) = empty.json("merge-upstream", "--ours")["skills"]
+
+    assert "Ask Ann" in empty.served("notes") and "legacy" not in empty.served("notes")
+    assert [edit["verdict"] for edit in outcome["edits"]] == ["kept"]

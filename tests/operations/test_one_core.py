@@ -298,3 +298,16 @@ def test_the_log_of_a_skill_goes_back_past_its_renames(forked, pack, tmp_path):
     for project in (forked, forked.clone(tmp_path / "clone")):
         summaries = " ".join(entry["summary"] for entry in project.json("log", "forms")["entries"])
         assert all(done in summaries for done in ("add pack", "fork pdf", "improve pdf", "rename"))
+
+
+def test_a_path_that_a_shell_script_compares_is_left_and_one_that_it_runs_is_not(empty, pack):
+    path = "skills/pdf/scripts/fill.py"
+    compared = f'[ "$1" = "{path}" ]\ncase "$1" in *{path}*) ;; esac\ngrep -q "{path}" log\n'
+    pack.write("skills/pdf/run.sh", f"{compared}file={path}\ngrep -c print {path}\n")
+    pack.commit()
+
+    assert "script-path" in codes(empty.json("add", pack.url))
+    empty.run("fork", "pdf")
+
+    moved = "skill-library/local/pdf/scripts/fill.py"
+    assert empty.served("pdf", "run.sh") == f"{compared}file={moved}\ngrep -c print {moved}\n"

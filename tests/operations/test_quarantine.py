@@ -204,3 +204,36 @@ def test_a_changed_base_stops_the_merge(forked, pack):
     assert "restore --pristine" in forked.run("merge-upstream", status=1).err
 
     assert "point one" not in forked.served("pdf")
+
+
+@pytest.mark.parametrize("commits_the_damage", [False, True])
+def test_a_good_edit_that_was_never_committed_is_restored(forked, commits_the_damage):
+    forked.append(FORK, "\nMine.\n")
+    forked.run("sync")
+    forked.write(FORK, STUB)
+    if commits_the_damage:
+        forked.commit()
+    forked.run("sync", status=1)
+
+    assert "+Mine." in forked.run("restore", "pdf", "--diff").out
+    forked.run("restore", "pdf")
+
+    assert forked.served("pdf").endswith("Mine.\n")
+
+
+@pytest.mark.parametrize("later", ["discarded", "superseded"])
+def test_an_uncommitted_state_does_not_outlive_what_came_after_it(forked, later):
+    forked.append(FORK, "\nA first try.\n")
+    forked.run("sync")
+    forked.git("restore", FORK)
+    if later == "discarded":
+        forked.run("sync")
+    else:
+        forked.append(FORK, "\nThe real thing.\n")
+        forked.commit()
+    good = forked.served("pdf")
+    forked.write(FORK, STUB)
+
+    forked.run("restore", "pdf")
+
+    assert forked.served("pdf") == good

@@ -6,28 +6,34 @@ import click
 
 from skillman._cli.invocation import Invocation, changing, skill_names
 from skillman._cli.output import paint, print_diff, say
-from skillman._commands.edits import drop_edit, explain_edit, list_edits
+from skillman._commands.edits import drop_edit, explain_edits, list_edits
 from skillman._upstream.briefs import ExplainedEdit
 
 
 @click.command()
 @click.argument("name", required=False, shell_complete=skill_names)
-@click.option("--edit", "id", metavar="ID", help="The edit that --why is about.")
+@click.option("--edit", "ids", metavar="ID", multiple=True, help="An edit that --why is about.")
 @click.option("--why", metavar="TEXT", help="Record this as the edit's reason.")
-@click.option("--drop", metavar="ID", help="Take this edit out of the fork.")
+@click.option(
+    "--drop", "drops", metavar="ID", multiple=True, help="Take this edit out of the fork."
+)
 @changing
 def edits_command(
-    call: Invocation, name: str | None, id: str | None, why: str | None, drop: str | None
+    call: Invocation,
+    name: str | None,
+    ids: tuple[str, ...],
+    why: str | None,
+    drops: tuple[str, ...],
 ) -> None:
     """List the library's customisations with their reasons. With NAME, show their text too."""
-    if (id is None) != (why is None) or (id and drop):
-        raise click.UsageError("Give --edit with --why, or --drop alone.")
-    if (id or drop) and not name:
+    if bool(ids) != (why is not None) or (ids and drops) or len(drops) > 1:
+        raise click.UsageError("Give --edit with --why, or one --drop alone.")
+    if (ids or drops) and not name:
         raise click.UsageError("Name the skill that has the edit.")
-    if name and drop:
-        call.report(drop_edit(call.place(), call.options, name, drop))
-    elif name and id:
-        call.report(explain_edit(call.place(), call.options, name, id, why or ""))
+    if name and drops:
+        call.report(drop_edit(call.place(), call.options, name, drops[0]))
+    elif name and ids:
+        call.report(explain_edits(call.place(), call.options, name, ids, why or ""))
     else:
         with_text = bool(name) or call.verbose
         edits = list_edits(call.place(), name)

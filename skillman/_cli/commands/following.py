@@ -220,9 +220,7 @@ def resolve_command(call: Invocation, name: str, file: BinaryIO | None, accept_l
         return print_json(found)
     if not at_terminal() or not found.waiting:
         return _print(found)
-    answers, _ = pick_answers(
-        found.name, found.conflicts, lambda answers: take(answers, Options(dry_run=True))
-    )
+    answers, _ = pick_answers(found, lambda answers: take(answers, Options(dry_run=True)))
     say()
     return call.report(take(answers, call.options))
 
@@ -243,11 +241,11 @@ def _print(found: Questions) -> None:
     if found.remark:
         say(paint(f"A review objected to the last answer: {found.remark}", "yellow"))
     for question in found.conflicts:
-        show_question(f"{question.id}: {found.name}/{question.path}", question)
+        show_question(f"{question.id}: {found.name}/{question.path}", question, found.edits)
     if found.conflicts:
         count = plural(len(found.conflicts), "question")
         say(f"\n{count}. Answer at a terminal, or with --answers.")
     elif found.waiting:
         say(paint(f"No question is left. `skillman merge-upstream {name} --continue` finishes."))
     else:
-        say(paint(f"No merge of {name} waits."))
+        say(paint(f"No merge of {name} waits. `skillman merge-upstream {name}` starts one."))

@@ -375,10 +375,13 @@ class Comparison:
         return passage
 
     def _with_deleted_steps(self, passage: Passage) -> Passage:
-        """Widen an edited step to its whole list, if upstream deleted that."""
+        """Widen an edited step to its whole list, if upstream deleted that and wrote no other."""
         units = self.base.units
         start, stop = passage.base.start, passage.base.stop
         if not passage.base or units[start].number is None:
+            return passage
+        _, unpaired = self.aligned.unpaired_around(passage.base)
+        if any(unit.number is not None for unit in cut(self.theirs.units, unpaired)):
             return passage
         while start > 0 and units[start - 1].rank > TOP_RANK:
             start -= 1
