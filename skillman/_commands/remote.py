@@ -92,8 +92,9 @@ def moved_sources(place: Place, names: Sequence[str], progress: Progress | None)
         update_sources(change, sources)
         for name in sources:
             old, new = before[name], library.lock[name]
-            every = sorted(keys or {*old.skills, *new.skills})
-            changed = [key for key in every if old.skills.get(key) != new.skills.get(key)]
+            old_pins, new_pins = old.skills | old.parts, new.skills | new.parts
+            every = sorted(keys or {*old_pins, *new_pins})
+            changed = [key for key in every if old_pins.get(key) != new_pins.get(key)]
             if changed or old.commit != new.commit:
                 level: Level = "warning" if changed else "note"
                 to = f" to {new.commit[:7]}" if new.commit else ""

@@ -56,10 +56,12 @@ def served_entries(library: LibraryView, verdicts: Iterable[Verdict], folders: l
                 entries[f"{folder}/{name}"] = entry
         elif (claude := claude_folder(library)) in folders and not library.config.copies:
             plugins[f"{claude}/{name}"] = entry
-            plugins[f"{claude}/{WAY_OUT}"] = Entry(WAY_OUT, WAY_OUT)
+            skills = list(_skills_of_plugin(verdict))
+            if skills:
+                plugins[f"{claude}/{WAY_OUT}"] = Entry(WAY_OUT, WAY_OUT)
             # A plugin's links lead through the first folder, so there its skills must stay.
             if claude != folders[0]:
-                members.update(f"{claude}/{key}" for key in _skills_of_plugin(verdict))
+                members.update(f"{claude}/{key}" for key in skills)
     if plugins and not library.serves_copies:
         entries = {path: entry for path, entry in entries.items() if path not in members} | plugins
     return Served(entries, plugins, members)

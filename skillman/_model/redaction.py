@@ -53,6 +53,10 @@ _MORE_SHAPES = (
     rf"""\bcurl{_SAME_COMMAND}(?:-[a-zA-Z]{{0,5}}[uU] ?|--(?:proxy-)?user[ =])"""
     rf"""[^\s:]{{0,200}}:{_ARGUMENT}""",
     rf"(?<![A-Za-z])(?:PASS|_PW|TOKEN)={_ARGUMENT}",
+    rf"--password={_ARGUMENT}",
+    # Under a name such as `api_token`, even a short value is a secret if it has letters and digits.
+    r"""(?i:[_-](?:token|pass|pw))\\?["']? *[:=] *\\?["']?"""
+    r"(?P<secret>(?=[A-Za-z0-9]{0,40}\d)(?=\d{0,40}[A-Za-z])[A-Za-z0-9]{6,}(?![\w.(\[]))",
 )
 _SPELLED_OUT = re.compile(r"[a-z]+|[A-Z][a-z]+|[A-Z]+")
 _REFERENCE = re.compile(r"[$<{%*/~]|\./|\[REDACTED|[\w.]+[(\[]|[A-Za-z_]+(?:\.[A-Za-z_]+)+$")
@@ -69,7 +73,8 @@ def redact(text: str) -> str:
     rules = _rules()
     if "PRIVATE KEY" in text or "PuTTY" in text:
         text = _PRIVATE_KEY.sub(MARK, text)
-    return "\n".join(_redact_line(line, rules) for line in text.split("\n"))
+    # A backslash continues a command on the next line.
+    return "\n".join(_redact_line(line, rules) for line in re.split(r"(?<!\\)\n", text))
 
 
 def redact_json(text: str) -> str:

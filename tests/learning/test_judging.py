@@ -104,6 +104,17 @@ def test_a_name_from_a_web_page_waits(project, model, page, name, is_persons_cho
         assert f"{name} first appeared in content from the network" in why_held(project)
 
 
+def test_a_name_that_a_subagent_found_on_the_web_waits(project, model):
+    project.say()
+    call(project, "Task", {"prompt": "Research this on the web"}, "Use pkgs.example.invalid")
+    said = "We get them from pkgs.example.invalid"
+    model.script = answering(fact("Packages come from pkgs.example.invalid.", said))
+
+    project.learn([("assistant", said)])
+
+    assert "first appeared in content from the network" in why_held(project)
+
+
 def test_the_judge_is_told_how_each_command_ended(project, model):
     project.say()
     call(project, "Bash", {"command": "cdn flush"}, "no such zone", is_error=True)

@@ -40,6 +40,11 @@ SECRETS = [
     ("sshpass -p {} ssh host", "opensesame"),
     ("SMTP_PASS={} make mail", "opensesame"),
     ("API_TOKEN={}", "abc12"),
+    ('api_token = "{}"', "Zq6x9K7"),
+    ('{{"SMTP_PASS": "{}"}}', "Zq6x9K7"),
+    ("smtp_pass: {}", "Zq6x9K7"),
+    ("mysql -u root \\\n  -p{} main", "opensesame"),
+    ("mysql --password={} main", "opensesame"),
     ("Pay with {}, please.", "4111 1111 1111 1111"),
     ("Pay with {}.", "378282246310005"),
     ("mysql --password {} main", "hunter22"),
@@ -48,6 +53,7 @@ SECRETS = [
 ]
 
 PROSE = [
+    "max_token = 409600; next_token = base64.b64decode(page); first_pass: review",
     "mysql -u root -p main; mkdir -p build; curl -u ann:$PASS host; BYPASS=1; API_TOKEN=$T",
     "sshpass -p $PASS ssh -p 2222 host",
     "Order 4111 1111 1111 1112 took 1767225600000000 ns.",

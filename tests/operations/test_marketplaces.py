@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.helpers import Folder, Project, actions, codes
+from tests.helpers import Folder, Pack, Project, actions, assert_clone_passes, codes
 from tests.operations.marketplaces import (
     FORMS,
     MANIFEST,
@@ -171,3 +171,15 @@ def test_any_json_installs_the_plugin_or_is_refused_in_words(
     result = project.run("add", shop, "--plugin", "kit", "--dry-run", status=None)
 
     assert (result.status == 0) == ("the plugin, for Claude Code" in result.out), result.text
+
+
+def test_a_library_with_only_a_plugin_that_has_no_skill_passes_check(empty, tmp_path):
+    source = Pack(tmp_path / "tools")
+    source.write(".claude-plugin/plugin.json", '{"name": "tools"}')
+    source.write("commands/ship.md", "Ship it.\n")
+    source.commit()
+
+    empty.run("add", source.url, "--plugin")
+
+    assert empty.read(".claude/skills/tools/commands/ship.md") == "Ship it.\n"
+    assert_clone_passes(empty)

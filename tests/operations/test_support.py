@@ -206,3 +206,16 @@ def test_a_new_file_among_the_support_files_outlives_its_source(empty, tmp_path,
         str(kept.parent.relative_to(empty.root)) in notice["message"]
         for notice in report["notices"]
     )
+
+
+def test_a_change_to_a_support_file_alone_is_reported(empty, pack):
+    pack.append("skills/notes/SKILL.md", "See [the guide](../../shared/guide.md).\n")
+    pack.write("shared/guide.md", "Be brief.\n")
+    pack.commit()
+    empty.run("add", pack.url)
+    pack.write("shared/guide.md", "Be kind.\n")
+    pack.commit()
+
+    assert "pack+support" in empty.run("status", "--remote").out
+    assert "pack+support" in empty.run("check", "--remote").out
+    assert "updated  pack+support" in empty.run("update").out

@@ -6,6 +6,8 @@ from skillman._learning.rules.commands import command_of
 from skillman._learning.rules.turns import Utterance
 
 _FETCHING_TOOL = re.compile(r"mcp__|\S*(?:fetch|web|browser|http)", re.IGNORECASE)
+# A subagent's own calls are not in the transcript, so its task has to show where it looked.
+_DELEGATED_RESEARCH = re.compile(r"(?is)(?:task|agent)\b.*?\b(?:web|online|internet|https?://)")
 _FETCHING_COMMAND = re.compile(r"\b(?:curl|wget|gh|Invoke-WebRequest|Invoke-RestMethod)\s")
 _WORD = re.compile(r"[\w@][\w@./-]*")
 _HOST = re.compile(r"(?:[a-z0-9-]{1,63}\.){1,8}[a-z]{2,24}(?:/.*)?")
@@ -51,4 +53,6 @@ def words_of(text: str) -> set[str]:
 
 def _fetches(call: str) -> bool:
     """Return whether a tool call brings in content from the network."""
-    return bool(_FETCHING_TOOL.match(call) or _FETCHING_COMMAND.search(command_of(call)))
+    if _FETCHING_TOOL.match(call) or _DELEGATED_RESEARCH.match(call):
+        return True
+    return bool(_FETCHING_COMMAND.search(command_of(call)))

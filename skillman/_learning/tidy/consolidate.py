@@ -152,7 +152,9 @@ class _Consolidation:
                 applied.append(step)
         self._tidying.reject(work, faults)
         for path, text in document.after(applied).items():
-            done = [_title(document, step) for step in applied]
+            done = [
+                _title(document, step) for step in applied if path in _changed_by(document, step)
+            ]
             self._set(path, text, f"took {len(done)} step(s): {joined_clauses(done)}")
         for step, why in held:
             changes = [
@@ -196,3 +198,10 @@ def _title(document: Document, step: Step) -> str:
 def _says_something(text: str) -> bool:
     """Return whether a text has more than headings."""
     return any(found.kind != "heading" for found in statements(text))
+
+
+def _changed_by(document: Document, step: Step) -> set[str]:
+    """Return the files that a step changes. Only a move changes the file of its other lines."""
+    if step.action == "move":
+        return set(map(document.path_of, (step.first, *step.others)))
+    return {document.path_of(step.first)}
