@@ -341,13 +341,14 @@ def _first_difference(old: str, new: str) -> Swap:
 
 def _patched(lines: list[str], hunks: list[Hunk], order: list[Hunk]) -> str:
     """Return a text with some hunks applied. Those that start at one line keep their `order`."""
+    # Equal hunks may start at one line, so each takes a place of its own in the order.
+    places: dict[Hunk, list[int]] = defaultdict(list)
+    for index, hunk in enumerate(order):
+        places[hunk].append(index)
 
     def position(hunk: Hunk) -> tuple[int, int, int]:
-        return (
-            hunk.start or 0,
-            len(hunk.removed),
-            order.index(hunk) if hunk in order else len(order),
-        )
+        place = places[hunk].pop(0) if places[hunk] else len(order)
+        return hunk.start or 0, len(hunk.removed), place
 
     parts, done = [], 0
     for hunk in sorted(hunks, key=position):

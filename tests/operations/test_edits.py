@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from skillman._merge.edits import find_edits, with_edits
@@ -173,6 +173,7 @@ LINES = st.lists(st.sampled_from(["# A\n", "## B\n", "\n", "x a/b\n", "x c/b\n",
 
 
 @settings(max_examples=300)
+@example(base=[], fork=["# A\n", "# A\n", "## B\n", "# A\n"])
 @given(base=LINES, fork=LINES)
 def test_the_edits_are_the_whole_difference(base, fork):
     before, after = ({"SKILL.md": File("".join(lines).encode())} for lines in (base, fork))
