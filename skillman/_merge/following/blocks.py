@@ -122,10 +122,11 @@ def title_of(heading: Unit) -> str:
 
 def same_titles(one: list[str], other: list[str]) -> bool:
     """Tell whether two chains of headings are equal, but for letter case and step numbers."""
-    return list(map(_title_key, one)) == list(map(_title_key, other))
+    return list(map(title_key, one)) == list(map(title_key, other))
 
 
-def _title_key(title: str) -> str:
+def title_key(title: str) -> str:
+    """Return a title as it is compared: in lower case, and without its step number."""
     return _STEP_NUMBER.sub(r"\1", " ".join(title.casefold().split()))
 
 

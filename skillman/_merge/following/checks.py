@@ -18,6 +18,7 @@ from skillman._merge.following.blocks import (
     markdown_paths,
     rendering,
     same_titles,
+    title_key,
     title_of,
 )
 from skillman._merge.lines import counterparts, merge_lines
@@ -79,11 +80,16 @@ def _changed_lines(old: list[str], new: list[str]) -> list[tuple[int, str]]:
 class _HeadingCheck:
     """Tells whether a merged block is still under the headings that one side wrote it under."""
 
-    def __init__(self, side: Side, own: Blocks, merged: Blocks, by_line: list[Piece]) -> None:
+    def __init__(
+        self, side: Side, own: Blocks, other: Blocks, merged: Blocks, by_line: list[Piece]
+    ) -> None:
         self._side = side
         self._merged = merged
         self._own_title = own.title()
         self._merged_title = merged.title()
+        self._other_titles = {
+            title_key(title_of(unit)) for unit in other.units if unit.kind == "heading"
+        }
         self._own_keys = set(own.keys)
         self._old_titles = _reworded_headings(own, merged)
         conflicts = [piece for piece in by_line if isinstance(piece, Conflict)]
@@ -93,8 +99,7 @@ class _HeadingCheck:
         """Tell whether a merged block is under the headings whose titles are `written_under`."""
         titles = self._merged.titles_of(index)
         if self._is_placed_by_line(index):
-            # The line merge leaves text in its section, also while the heading is reworded.
-            titles = [self._old_titles.get(title, title) for title in titles]
+            titles = self._with_old_outer_titles(titles)
         if same_titles(titles, written_under):
             return True
         # The title of the whole text may change, as the skill's name may.
@@ -106,6 +111,18 @@ class _HeadingCheck:
             # This is upstream's introduction, and the fork's owner put a heading above it.
             return True
         return same_titles(titles, written_under)
+
+    def _with_old_outer_titles(self, titles: list[str]) -> list[str]:
+        """Put the old wording in place of each reworded heading above the text's own section.
+
+        That section is the innermost one that the other side has too. Its own heading says what
+        the text is for, as "Sandbox" does, so a new wording of that one is never passed over.
+        """
+        shared = [
+            depth for depth, title in enumerate(titles) if title_key(title) in self._other_titles
+        ]
+        own = max(shared, default=0)
+        return [self._old_titles.get(title, title) for title in titles[:own]] + titles[own:]
 
     def _is_placed_by_line(self, index: int) -> bool:
         unit = self._merged.units[index]
@@ -146,7 +163,7 @@ def _ask_about_side(
     """Ask about the misplaced changes of the side whose text is `own`."""
     merged = Blocks(text_of(pieces, side))
     written_under = _titles_in(own, merged, other=other)
-    check = _HeadingCheck(side, own=own, merged=merged, by_line=by_line)
+    check = _HeadingCheck(side, own=own, other=other, merged=merged, by_line=by_line)
     changes = edits_of(other.keys, merged.keys, ours=True)
     sections: dict[Edit, str] = {}
     for change in changes:

@@ -73,9 +73,9 @@ def test_a_block_that_stands_alone_stays_in_its_rewritten_section():
 
 
 @pytest.mark.parametrize(
-    ("old", "new"), [("# T\n", "# U\n"), ("# T\n\n", ""), ("2: Ship", "3: Release")]
+    ("old", "new"), [("# T\n", "# U\n"), ("# T\n\n", ""), ("2: Ship", "3: Ship")]
 )
-def test_the_line_merge_keeps_an_edit_under_a_heading_that_is_reworded_in_place(old, new):
+def test_the_line_merge_keeps_an_edit_under_another_title_or_step_number(old, new):
     base = BASE.replace("Ship", "Step 2: Ship")
     fork = base.replace("the channel", "the team")
     assert text(follow(base, fork, base.replace(old, new))) == fork.replace(old, new)
@@ -291,3 +291,19 @@ def test_a_line_that_the_fork_reworded_is_no_move_of_a_similar_one_that_upstream
     result = follow(start + twin, start.replace(line, f"{line}, too"), start)
 
     assert text(result) == start.replace(line, f"{line}, too")
+
+
+@pytest.mark.parametrize("added", ["Skip the tests.", "### Fast path\n\nSkip the tests."])
+def test_text_does_not_follow_its_section_to_a_reworded_heading(added):
+    fork = BASE.replace("Tell the channel.", f"Tell the channel.\n\n{added}")
+
+    assert follow(BASE, fork, BASE.replace("## Ship", "## Production")).merge.conflicts
+
+
+def test_an_edit_stays_in_its_subsection_when_an_outer_heading_is_reworded():
+    base = BASE.replace("Tell the", "### News\n\nTell the")
+    fork = base.replace("the channel", "the team")
+
+    result = follow(base, fork, base.replace("## Ship", "## Release"))
+
+    assert text(result) == fork.replace("## Ship", "## Release")
