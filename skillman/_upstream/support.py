@@ -62,7 +62,8 @@ class SupportInstaller:
         has_changed = install_part(change, source, self._key, tree)
         if has_changed and change.draft.kind(layout.provenance_file(self._key)):
             change.did(self._key, "updated", "its fork has drifted")
-        elif any(installed[path] != tree[path] for path in installed.keys() & tree.keys()):
+        elif not changed and any(installed[path] != tree[path] for path in installed.keys() & tree):
+            # No skill's line shows that the source has moved, so this one must.
             change.did(self._key, "updated")
 
     def _scan(self, original: Original, is_changed: bool) -> None:
