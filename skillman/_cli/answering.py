@@ -47,7 +47,7 @@ def answer_at_terminal(place: Place, options: Options, report: Report) -> Report
     for name in [outcome.name for outcome in report.skills if outcome.waiting]:
         for notice in report.notices:
             if notice.skill == name and notice.code == "conflict":
-                say(paint(f"\n{name}: {notice.message}", "yellow"))
+                say("\n" + paint(f"{name}: {notice.message}", "yellow"))
         check = partial(resolve, place, Options(dry_run=True), name)
         answers, has_quit = pick_answers(questions(place, name), check)
         if answers:
