@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from skillman._errors import SkillmanError
 from skillman._files.layout import Place
 from skillman._git.patches import patch
-from skillman._library.evaluate import Verdict, Verdicts
+from skillman._library.evaluate import Verdict, Verdicts, provenance_of_fork
 from skillman._library.render import unedited_copy
 from skillman._library.view import LibraryView, settled_library
 from skillman._skill.notice import Notice
@@ -76,13 +76,8 @@ def _with_one_edit(fork: Verdict, id: str) -> Tree:
 
 def _base_of_fork(library: LibraryView, fork: Verdict) -> Tree:
     """Return a fork's base, or raise an error if the skill has none."""
-    if fork.kind != "fork":
-        hint = "`skillman update --dry-run` shows what is new upstream."
-        raise SkillmanError(f"'{fork.key}' is not a fork.", hint)
-    if fork.provenance is None:
-        message = f"The provenance of '{fork.key}' cannot be read."
-        raise SkillmanError(message, f"`skillman accept {fork.key}` rebuilds it.")
-    return library.read_base(fork.key, fork.provenance)
+    hint = "`skillman update --dry-run` shows what is new upstream."
+    return library.read_base(fork.key, provenance_of_fork(fork, hint))
 
 
 def _own_files(library: LibraryView, skill: Verdict) -> Tree:

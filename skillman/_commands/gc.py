@@ -18,7 +18,7 @@ from skillman._library.model_work import saved_runs, waiting_proposals
 from skillman._library.plan import Operation, operation_ids, operation_path, read_operation
 from skillman._library.view import LibraryView, settled_library
 from skillman._skill.notice import Notice
-from skillman._skill.tree import FOLDER, encode, fingerprint
+from skillman._skill.tree import FOLDER
 from skillman._sources.addresses import location_of
 from skillman._sources.cache import drop_fetch, fetch_path, fetches
 
@@ -148,11 +148,10 @@ def _keep_pristine_bytes(library: LibraryView, repository: Repository) -> None:
         for tree in trees
         if objects.find_tree(tree) and not objects.is_shelved(tree)
     }
-    owner = fingerprint(encode(library.place.state))[:12]
     commit = None
     if whole := objects.graft(None, nodes):
         commit = objects.put_fixed_commit(whole, "skillman: the pristine copies in use")
-    repository.set_ref(f"refs/skillman/in-use/{owner}", commit)
+    repository.set_ref(f"refs/skillman/in-use/{library.place.state_id}", commit)
 
 
 def _old_runs(place: Place, limit: float) -> list[str]:

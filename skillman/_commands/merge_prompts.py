@@ -239,4 +239,5 @@ def _names(brief: Brief, installed: list[str]) -> str:
 def _tagged(tag: str, text: str, attributes: str = "") -> str:
     """Return a text between tags."""
     opening = f"{tag} {attributes}".strip()
-    return f"<{opening}>\n{text.removesuffix(chr(10))}\n</{tag}>"
+    body = text.removesuffix("\n")
+    return f"<{opening}>\n{body}\n</{tag}>"

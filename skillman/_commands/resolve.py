@@ -12,7 +12,7 @@ from skillman._files import records
 from skillman._files.layout import Place
 from skillman._git.patches import patch
 from skillman._library.change import Change
-from skillman._library.evaluate import Verdict, Verdicts
+from skillman._library.evaluate import Verdict, Verdicts, provenance_of_fork
 from skillman._library.report import Options, Report
 from skillman._library.view import LibraryView, settled_library
 from skillman._merge.answers import SkillAnswer
@@ -140,13 +140,7 @@ def _whole_answer(answers: Answers) -> SkillAnswer:
 def _fork(library: LibraryView, name: str) -> Verdict:
     """Return the fork of this name, or raise an error."""
     fork = Verdicts(library).find(name)
-    if fork.kind != "fork":
-        raise SkillmanError(
-            f"'{fork.key}' is not a fork.", "Only a fork can disagree with upstream."
-        )
-    if fork.provenance is None:
-        message = f"The provenance of '{fork.key}' cannot be read."
-        raise SkillmanError(message, f"`skillman accept {fork.key}` rebuilds it.")
+    provenance_of_fork(fork, hint="Only a fork can disagree with upstream.")
     return fork
 
 

@@ -145,6 +145,11 @@ class Place(NamedTuple):
             return ""
         return f"-{blake3(os.fsencode(self.prefix)).hexdigest(4)}"
 
+    @property
+    def state_id(self) -> str:
+        """A name for this library in this worktree, among the refs that all worktrees share."""
+        return blake3(self.state.encode("utf-8", "surrogateescape")).hexdigest()[:12]
+
     def base_ref(self, key: str) -> str:
         """Return the name of the ref that points at a fork's base commit."""
         return f"refs/skillman/base{self._tag}/{key}"

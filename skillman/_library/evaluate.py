@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from skillman._errors import unknown
+from skillman._errors import SkillmanError, unknown
 from skillman._files import layout
 from skillman._files.records import CorruptError
 from skillman._library.provenance import Provenance
@@ -310,6 +310,16 @@ class Verdicts:
         if answer.failures:
             return answer._replace(failures=[Failure(*failure) for failure in answer.failures])
         return answer
+
+
+def provenance_of_fork(skill: Verdict, hint: str) -> Provenance:
+    """Return a fork's provenance, or raise an error. `hint` is for a skill that is no fork."""
+    if skill.kind != "fork":
+        raise SkillmanError(f"'{skill.key}' is not a fork.", hint)
+    if skill.provenance is None:
+        message = f"The provenance of '{skill.key}' cannot be read."
+        raise SkillmanError(message, f"`skillman accept {skill.key}` rebuilds it.")
+    return skill.provenance
 
 
 def shown_copy(verdict: Verdict) -> Verdict | None:

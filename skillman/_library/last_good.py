@@ -13,7 +13,7 @@ from skillman._git.objects import Node
 from skillman._git.repository import Repository, explaining_git_errors
 from skillman._library.change import Change
 from skillman._library.evaluate import Verdict
-from skillman._skill.tree import Tree, encode, fingerprint
+from skillman._skill.tree import Tree
 
 
 class LastGood(NamedTuple):
@@ -66,6 +66,5 @@ def _commit_of_state(change: Change, repository: Repository, skill: Verdict) -> 
 
 
 def _ref(change: Change, key: str) -> str:
-    """Return a skill's ref. Worktrees share their refs, so each library has a folder of them."""
-    owner = fingerprint(encode(change.place.state))[:12]
-    return f"refs/skillman/last-good/{owner}/{key}"
+    """Return the ref that keeps a skill's last good state."""
+    return f"refs/skillman/last-good/{change.place.state_id}/{key}"

@@ -42,7 +42,7 @@ class Overview:
     def __init__(self, report: Report) -> None:
         self._report = report
         self._originals = {each.name: each for move in report.sources for each in move.changed}
-        # Support files have an outcome only where they are forked, but agents read them anyway.
+        # Changed support files do not always have an outcome, but agents read them anyway.
         reported = {outcome.name for outcome in report.skills}
         self._outcomes = report.skills + [
             Outcome(name, "updated")

@@ -51,17 +51,17 @@ def likeliest(candidates: Sequence[Candidate], copy: Tree, date: int | None) -> 
     never overrules the text, since a rewritten history has false dates.
     """
     ours = _phrases_by_file(copy)
-    field = [_compare(candidate, ours) for candidate in candidates]
-    close = _most_alike(field, lambda likeness: likeness.skill_file)
+    compared = [_compare(candidate, ours) for candidate in candidates]
+    close = _most_alike(compared, lambda likeness: likeness.skill_file)
     close = _most_alike(close, lambda likeness: likeness.other_files)
 
     # A copy that lost much of a version is less like it, though it has words of no other.
-    most_shared = max(likeness.skill_file.shared for likeness in field)
-    fullest = [each for each in field if most_shared - each.skill_file.shared < PHRASE_WORDS]
+    most_shared = max(likeness.skill_file.shared for likeness in compared)
+    fullest = [each for each in compared if most_shared - each.skill_file.shared < PHRASE_WORDS]
     doubts = [] if any(each in fullest for each in close) else fullest
 
     if date is not None:
-        existing = [each for each in field if each.candidate.version.date <= date]
+        existing = [each for each in compared if each.candidate.version.date <= date]
         released = [each for each in existing if each.candidate.version.is_released]
         newest = min(released, key=lambda each: each.candidate.version.ages[0], default=None)
         if newest and newest in doubts:
@@ -120,10 +120,14 @@ def _compare(candidate: Candidate, ours: dict[str, frozenset[int]]) -> _Likeness
     return _Likeness(candidate, overlap([SKILL_FILE]), overlap(ours.keys() - {SKILL_FILE}), absent)
 
 
-def _most_alike(field: list[_Likeness], part: Callable[[_Likeness], _Overlap]) -> list[_Likeness]:
+def _most_alike(
+    compared: list[_Likeness], part: Callable[[_Likeness], _Overlap]
+) -> list[_Likeness]:
     """Return those whose share of common phrases is the highest, or within one word of that."""
-    best = max(overlap.shared / max(overlap.either, 1) for overlap in map(part, field))
-    return [each for each in field if best * part(each).either - part(each).shared < PHRASE_WORDS]
+    best = max(overlap.shared / max(overlap.either, 1) for overlap in map(part, compared))
+    return [
+        each for each in compared if best * part(each).either - part(each).shared < PHRASE_WORDS
+    ]
 
 
 def _all_phrases(tree: Tree) -> set[int]:
